@@ -1,0 +1,27 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { RenderedUserData } from "../bootstrap";
+import type { GroupSpec, Template } from "../spec/types";
+import type { Draft, Unknown } from "../spec/unknown";
+
+/** What a `ClusterAutoscaler` needs of a `NodeGroup`, kept out of the public API. */
+export interface PoolSource {
+  readonly name: string;
+  readonly minSize: number;
+  readonly maxSize?: number;
+  /** The keys of the group's node labels, which are known when the program starts. */
+  readonly nodeLabelKeys: readonly string[];
+  /** The validated args, credentials included. It settles in previews too. */
+  readonly draft: Promise<Draft<GroupSpec>>;
+  readonly userData: Promise<RenderedUserData | Unknown>;
+  /** Whether a secret went into the settings, such as a label's value. */
+  readonly secretSettings: Promise<boolean>;
+  /** What depends on this gets a template only after the canary, and goes before the sweep. */
+  readonly serverGroup: pulumi.Resource;
+  readonly groupId: pulumi.Output<string>;
+  readonly template: pulumi.Output<Template>;
+  /** The group's Nodes whose provider id is not `hcloud://…`. */
+  readonly nodesWithoutProviderId: pulumi.Output<readonly string[]>;
+}
+
+/** Filled in by each `NodeGroup` as it is constructed. */
+export const poolSources = new WeakMap<pulumi.Resource, PoolSource>();

@@ -1,0 +1,60 @@
+// Hetzner's objects, in the API's own words, cut down to the fields that this package reads.
+
+import type { Architecture, Labels } from "./types";
+
+export interface Deprecation {
+  readonly unavailable_after: string;
+}
+
+export interface LocationPrice {
+  readonly location: string;
+  readonly price_monthly: { readonly net: string };
+}
+
+/** What a server type is, as opposed to where and for how much it is sold. */
+export interface Hardware {
+  readonly name: string;
+  readonly cores: number;
+  readonly memory: number;
+  readonly disk: number;
+  readonly architecture: Architecture;
+  readonly cpu_type: string;
+  readonly category?: string;
+}
+
+export interface ServerType extends Hardware {
+  readonly id: number;
+  readonly prices: readonly LocationPrice[];
+  readonly locations: readonly {
+    readonly name: string;
+    readonly available?: boolean;
+    readonly deprecation?: Deprecation | null;
+  }[];
+}
+
+export interface Server {
+  readonly id: number;
+  readonly name: string;
+  readonly status: string;
+  readonly created: string;
+  readonly labels: Labels;
+  readonly location?: { readonly name: string } | null;
+  readonly server_type?: Hardware | null;
+  readonly image?: { readonly id: number; readonly name: string | null } | null;
+  readonly public_net: {
+    readonly ipv4?: { readonly ip: string } | null;
+    readonly ipv6?: { readonly ip: string } | null;
+  };
+  readonly private_net?: readonly { readonly network: number; readonly ip: string }[];
+  readonly placement_group?: { readonly id: number } | null;
+  readonly volumes?: readonly number[];
+  readonly protection?: { readonly delete: boolean };
+}
+
+/** Net monthly prices. */
+export interface PriceList {
+  readonly currency: string;
+  readonly serverTypes: readonly ServerType[];
+  /** Of one IPv4 address. */
+  readonly ipv4: readonly LocationPrice[];
+}

@@ -1,0 +1,49 @@
+// Label, annotation and taint keys. They are stored on users' servers and nodes: never change one.
+
+const OURS = "hcloud-nodegroup/";
+
+export const Label = {
+  /** On a server: the group id. Membership is this label and nothing else. */
+  group: "hcloud/node-group",
+  cluster: `${OURS}cluster`,
+  name: `${OURS}name`,
+  userDataHash: `${OURS}user-data-hash`,
+  /** On a server: the id of the server that it succeeds. */
+  replaces: `${OURS}replaces`,
+  /** On a server: `outdated` under `paused`. Any other value is a person's request. */
+  needsUpdate: `${OURS}needs-update`,
+  /** On a server: `pulumi`, `adopted`, or `trial` for one that only tries a template. */
+  origin: `${OURS}origin`,
+  /** On the ConfigMap that describes a group. */
+  summary: `${OURS}summary`,
+  excludeFromLoadBalancers: "node.kubernetes.io/exclude-from-external-load-balancers",
+} as const;
+
+export const Annotation = {
+  /** On a node: its group id, and the labels and taints that the group put there. */
+  owned: `${OURS}owned`,
+  /** On a node: the labeler has patched it. */
+  labeled: `${OURS}labeled`,
+  /** On a node: how far its retirement has come, and what to undo if that is called off. */
+  retiring: `${OURS}retiring`,
+  /** On a node: `scaleDownDisabled` is ours to lift. */
+  shielded: `${OURS}shielded`,
+  scaleDownDisabled: "cluster-autoscaler.kubernetes.io/scale-down-disabled",
+  safeToEvict: "cluster-autoscaler.kubernetes.io/safe-to-evict",
+} as const;
+
+export const TaintKey = {
+  /** Steers evicted pods away from nodes that are about to go too. */
+  outdated: "status-taint.cluster-autoscaler.kubernetes.io/hcloud-nodegroup-outdated",
+  /** Keeps pods off an autoscaled node until the labeler has patched it. */
+  unlabeled: "startup-taint.cluster-autoscaler.kubernetes.io/hcloud-nodegroup-unlabeled",
+  toBeDeleted: "ToBeDeletedByClusterAutoscaler",
+  notReady: "node.kubernetes.io/not-ready",
+  uninitialized: "node.cloudprovider.kubernetes.io/uninitialized",
+  unschedulable: "node.kubernetes.io/unschedulable",
+} as const;
+
+/** Whether a label key belongs to this package, so that users may not declare it. */
+export function isReservedKey(key: string): boolean {
+  return key === Label.group || key.startsWith(OURS);
+}

@@ -1,0 +1,59 @@
+// Kubernetes objects, cut down to the fields that a roll reads.
+
+import type { Labels, Taint } from "./types";
+
+export interface ObjectMeta {
+  readonly name: string;
+  readonly namespace?: string;
+  readonly uid?: string;
+  readonly resourceVersion?: string;
+  readonly deletionTimestamp?: string;
+  readonly labels?: Labels;
+  readonly annotations?: Labels;
+  readonly ownerReferences?: readonly { readonly kind: string; readonly controller?: boolean }[];
+}
+
+export interface NodeCondition {
+  readonly type: string;
+  readonly status: string;
+  readonly message?: string;
+  readonly lastTransitionTime?: string;
+}
+
+export interface Node {
+  readonly metadata: ObjectMeta;
+  readonly spec?: {
+    readonly providerID?: string;
+    readonly unschedulable?: boolean;
+    readonly taints?: readonly Taint[];
+  };
+  readonly status?: {
+    readonly conditions?: readonly NodeCondition[];
+    readonly allocatable?: Labels;
+    readonly volumesAttached?: readonly { readonly name: string }[];
+  };
+}
+
+export interface Toleration {
+  readonly key?: string;
+  readonly operator?: string;
+  readonly value?: string;
+  readonly effect?: string;
+}
+
+export interface Pod {
+  readonly metadata: ObjectMeta;
+  readonly spec?: {
+    readonly nodeName?: string;
+    readonly tolerations?: readonly Toleration[];
+    readonly volumes?: readonly { readonly persistentVolumeClaim?: unknown }[];
+  };
+  readonly status?: { readonly phase?: string };
+}
+
+/** Whether a toleration lets a pod past a taint, by the scheduler's rule. */
+export function tolerates(toleration: Toleration, taint: Taint): boolean {
+  if (toleration.effect && toleration.effect !== taint.effect) return false;
+  if (toleration.key && toleration.key !== taint.key) return false;
+  return toleration.operator === "Exists" || (toleration.value ?? "") === (taint.value ?? "");
+}

@@ -1,0 +1,191 @@
+// A group after validation: defaults filled in, input normalised, durations in milliseconds.
+
+export type Labels = Readonly<Record<string, string>>;
+
+export type TaintEffect = "NoSchedule" | "PreferNoSchedule" | "NoExecute";
+
+/** A Kubernetes taint. An empty value is left out. */
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: TaintEffect;
+}
+
+/** What a node registers with. It holds only labels that a kubelet may set. */
+export interface Registration {
+  readonly nodeLabels: Record<string, string>;
+  readonly taints: Taint[];
+}
+
+export interface RancherBootstrap {
+  readonly kind: "k3s" | "rke2";
+  /** `https://host:port` */
+  readonly server: string;
+  readonly token: string;
+  readonly config: Readonly<Record<string, unknown>>;
+}
+
+export interface KubeadmBootstrap {
+  readonly kind: "kubeadm";
+  /** `host:port`, with no scheme. */
+  readonly endpoint: string;
+  readonly token: string;
+  /** Each is `sha256:<hex>`. Empty when a pasted command skips the CA check. */
+  readonly caCertHashes: readonly string[];
+  readonly config: Readonly<Record<string, unknown>>;
+}
+
+export interface TalosBootstrap {
+  readonly kind: "talos";
+  readonly machineConfig: string;
+}
+
+export interface CustomBootstrap {
+  readonly kind: "custom";
+  readonly userData: string | ((registration: Registration) => string);
+}
+
+export type Bootstrap = RancherBootstrap | KubeadmBootstrap | TalosBootstrap | CustomBootstrap;
+
+export interface KubernetesVersion {
+  readonly major: number;
+  readonly minor: number;
+  readonly patch: number;
+  /** What follows `+`, such as `k3s1`. */
+  readonly build?: string;
+}
+
+export type RequirementKey =
+  | "cpu"
+  | "memory"
+  | "disk"
+  | "category"
+  | "cpuType"
+  | "kubernetes.io/arch"
+  | "node.kubernetes.io/instance-type";
+
+export type RequirementOperator = "In" | "NotIn" | "Gt" | "Lt" | "Exists";
+
+export interface Requirement {
+  readonly key: RequirementKey;
+  readonly operator: RequirementOperator;
+  /** Lower case. Architectures are `amd64` and `arm64`. */
+  readonly values: readonly string[];
+}
+
+export interface Fallback {
+  readonly serverType?: string;
+  readonly location?: string;
+}
+
+/** A number of servers, or a share of the group's target size. */
+export type Amount = { readonly count: number } | { readonly percent: number };
+
+export interface RollingUpdate {
+  readonly maxSurge: Amount;
+  readonly maxUnavailable: Amount;
+  readonly joinTimeoutMs: number;
+  readonly drainTimeoutMs: number;
+  readonly minReadyTimeMs: number;
+  readonly deleteAfterDrainTimeout: boolean;
+  readonly maxReplacements?: number;
+  readonly paused: boolean;
+  readonly parallel: boolean;
+}
+
+export interface FirewallRule {
+  readonly direction: "in" | "out";
+  readonly protocol: "tcp" | "udp" | "icmp" | "gre" | "esp";
+  readonly port?: string;
+  readonly sourceIps?: readonly string[];
+  readonly destinationIps?: readonly string[];
+  readonly description?: string;
+}
+
+/** What the cluster's groups and its autoscaler share. */
+export interface ClusterSpec {
+  readonly clusterName: string;
+  readonly kubeconfig: string;
+  readonly kubernetesVersion: KubernetesVersion;
+  readonly bootstrap: Bootstrap;
+  /** A name, or an id in digits. So are the keys. */
+  readonly network?: string;
+  readonly sshKeys: readonly string[];
+  readonly publicIpv4: boolean;
+  readonly publicIpv6: boolean;
+  readonly externalCloudProvider: boolean;
+  readonly hcloudToken?: string;
+}
+
+export interface GroupSpec extends ClusterSpec {
+  /** The resource's name as a label value. */
+  readonly name: string;
+  /** Exactly one of `serverType` and `requirements` is set. */
+  readonly serverType?: string;
+  readonly requirements?: readonly Requirement[];
+  readonly location: string;
+  /** A name, an id in digits, or a label selector. */
+  readonly image: string;
+  readonly fallbacks: readonly Fallback[];
+  readonly minSize: number;
+  readonly maxSize?: number;
+  /** The cluster's, the group's own, then the automatic cluster and name labels. */
+  readonly nodeLabels: Labels;
+  /** Merged like `nodeLabels`. */
+  readonly serverLabels: Labels;
+  readonly taints: readonly Taint[];
+  /** Flag names, without dashes in front, to values. */
+  readonly kubeletArgs: Readonly<Record<string, string>>;
+  /** Extra cloud-config, parsed. */
+  readonly cloudInit?: Readonly<Record<string, unknown>>;
+  readonly rollingUpdate: RollingUpdate;
+  readonly expireAfterMs?: number;
+  readonly repairAfterMs?: number;
+  readonly placementGroup?: "spread";
+  readonly firewallRules?: readonly FirewallRule[];
+  readonly adopt?: string;
+  readonly skipAwait: boolean;
+  readonly priority?: number;
+}
+
+/** What the two resources keep of a group in the state. It holds no secret. */
+export type GroupSettings = Omit<
+  GroupSpec,
+  | "kubeconfig"
+  | "hcloudToken"
+  | "bootstrap"
+  | "kubeletArgs"
+  | "cloudInit"
+  | "firewallRules"
+  | "placementGroup"
+  | "priority"
+> & { readonly bootstrapKind: Bootstrap["kind"] };
+
+export type Architecture = "x86" | "arm";
+
+/** A server type in a location. */
+export interface Offer {
+  readonly serverType: string;
+  readonly location: string;
+  readonly architecture: Architecture;
+  readonly cores: number;
+  /** In GB, like `disk`. */
+  readonly memory: number;
+  readonly disk: number;
+}
+
+/** What a server is made from, with names resolved against the Hetzner project. */
+export interface Template {
+  readonly userDataHash: string;
+  /** The first choice, then the fallbacks. */
+  readonly offers: readonly [Offer, ...Offer[]];
+  /** When set, any type that meets them is current. */
+  readonly requirements?: readonly Requirement[];
+  /** A system image's name, which survives a re-issue, or else an id in digits. */
+  readonly images: Readonly<Partial<Record<Architecture, string>>>;
+  readonly networkId?: number;
+  readonly sshKeyIds: readonly number[];
+  readonly publicIpv4: boolean;
+  readonly publicIpv6: boolean;
+  readonly placementGroupIds: readonly number[];
+}
