@@ -1,0 +1,1 @@
+export { KUBERNETES_VERSION, tool, type ToolName } from "../../scripts/tools";
