@@ -1,0 +1,73 @@
+// The JSON that the autoscaler's Hetzner provider reads when it starts.
+
+import { Label } from "../spec/keys";
+import { mergeLabels } from "../spec/labels";
+import type { Labels, Taint, Template } from "../spec/types";
+
+/** A node group as the autoscaler sees it. */
+export interface Pool {
+  readonly groupId: string;
+  readonly template: Template;
+  /** The autoscaler's copy, which may carry the labeler's startup taint. */
+  readonly userData: string;
+  readonly nodeLabels: Labels;
+  readonly taints: readonly Taint[];
+  readonly serverLabels: Labels;
+}
+
+/** Image names or ids. */
+export interface ImagesForArch {
+  readonly amd64?: string;
+  readonly arm64?: string;
+}
+
+/** A group's entry in the autoscaler's `nodeConfigs`. */
+export interface NodeConfig {
+  /** The user data of each server. It holds the join token. */
+  readonly cloudInit: string;
+  /** What the autoscaler expects on a new node, like `taints`. It sets neither itself. */
+  readonly labels: Labels;
+  readonly taints: readonly Required<Taint>[];
+  readonly serverLabels: Labels;
+  readonly imagesForArch: ImagesForArch;
+  readonly placementGroup?: string;
+}
+
+export interface ClusterConfig {
+  /** Releases before 1.34 read this in place of each group's own. */
+  readonly imagesForArch: ImagesForArch;
+  readonly nodeConfigs: Readonly<Record<string, NodeConfig>>;
+}
+
+export function nodeConfig(pool: Pool): NodeConfig {
+  const { userDataHash, placementGroupIds } = pool.template;
+  const [placementGroupId] = placementGroupIds;
+  return {
+    cloudInit: pool.userData,
+    // The autoscaler does not assume an OS, so pods that select one would never scale from zero.
+    labels: mergeLabels({ "kubernetes.io/os": "linux" }, pool.nodeLabels),
+    taints: pool.taints.map(({ key, value = "", effect }) => ({ key, value, effect })),
+    serverLabels: mergeLabels(pool.serverLabels, {
+      [Label.group]: pool.groupId,
+      [Label.userDataHash]: userDataHash,
+    }),
+    imagesForArch: imagesForArch(pool.template),
+    ...(placementGroupId !== undefined && { placementGroup: String(placementGroupId) }),
+  };
+}
+
+export function clusterConfig(pools: readonly Pool[]): ClusterConfig {
+  const entries = pools.map((pool) => [pool.groupId, nodeConfig(pool)] as const);
+  return {
+    imagesForArch: entries.reduce(
+      (all, [, { imagesForArch }]) => ({ ...all, ...imagesForArch }),
+      {},
+    ),
+    nodeConfigs: Object.fromEntries(entries),
+  };
+}
+
+/** A pool has one server type, so it needs the image for that architecture alone. */
+function imagesForArch({ offers: [{ architecture }], images }: Template): ImagesForArch {
+  return { [architecture === "arm" ? "arm64" : "amd64"]: images[architecture] };
+}
