@@ -31,7 +31,7 @@ const TOOLS = {
     anyVersion: true,
   },
   "pulumi-recent": {
-    from: [pulumiRelease(PULUMI_VERSION), pulumiFromSource(PULUMI_VERSION)],
+    from: [pulumiFromSource(PULUMI_VERSION)],
     executable: "pulumi",
   },
   "pulumi-resource-kubernetes": {
