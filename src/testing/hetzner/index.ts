@@ -48,7 +48,7 @@ export class HetznerCloud {
 
   /** The project's servers by ascending id, with those that are being deleted. */
   servers(): SimulatedServer[] {
-    return [...this.project.servers.values()];
+    return this.project.servers.all();
   }
 
   /** The server with this id or name, unless it is gone. */
@@ -120,12 +120,9 @@ export class HetznerCloud {
       Pick<SimulatedImage, "description" | "labels" | "architecture" | "diskSize" | "created">
     > = {},
   ): SimulatedImage {
-    const { description = "snapshot", labels = {}, architecture = "x86", diskSize = 20 } = options;
-    const { id, created } = this.project.stamp();
-    return this.project.images.add({
-      ...{ id, created: options.created ?? created, type: "snapshot", name: null },
-      ...{ description, labels, architecture, diskSize },
-    });
+    const defaults = { description: "snapshot", labels: {}, diskSize: 20, ...this.project.stamp() };
+    const snapshot = { type: "snapshot", name: null, architecture: "x86" } as const;
+    return this.project.images.add({ ...defaults, ...snapshot, ...options });
   }
 
   /** Adds a spread placement group, which holds up to 10 servers. */
@@ -157,14 +154,12 @@ export class HetznerCloud {
 
   /** Changes a type's stock in one location, or wherever it is sold. */
   setStock(serverType: string, stock: Offer["stock"], location?: string): void {
-    for (const offer of this.project.catalogue.offers(serverType, location)) offer.stock = stock;
+    this.project.catalogue.change(serverType, { stock }, location);
   }
 
   /** Changes a type's net monthly price in one location, or wherever it is sold. */
   setPrice(serverType: string, monthlyPrice: number, location?: string): void {
-    for (const offer of this.project.catalogue.offers(serverType, location)) {
-      offer.monthlyPrice = monthlyPrice;
-    }
+    this.project.catalogue.change(serverType, { monthlyPrice }, location);
   }
 
   /** How many servers the project may have, with those that are being deleted. */

@@ -30,12 +30,12 @@ export interface Deprecation {
 /** The terms on which a server type is sold in one location. */
 export interface Offer {
   /** Net, in euros. */
-  monthlyPrice: number;
+  readonly monthlyPrice: number;
   /**
    * `sold-out` is listed as available, yet every create fails. `unavailable` is listed as such.
    * `withdrawn` is past its deprecation date.
    */
-  stock: "available" | "sold-out" | "unavailable" | "withdrawn";
+  readonly stock: "available" | "sold-out" | "unavailable" | "withdrawn";
 }
 
 /** A system image or a snapshot. */

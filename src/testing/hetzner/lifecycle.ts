@@ -1,0 +1,196 @@
+import type { Clock } from "../clock";
+import type { Action } from "./actions";
+import { ApiError, invalidInput } from "./errors";
+import type { Project } from "./project";
+import type { Durations, HetznerFaults, SimulatedServer } from "./types";
+
+type ServerEvent = "create" | "powerOn" | "powerOff" | "delete" | "gone";
+
+const DEFAULT_DURATION = 100;
+
+/** The part of a create's duration that `create_server` takes. The rest is `start_server`. */
+const PROVISIONING_SHARE = 0.8;
+
+/** What is going on with one server. */
+interface Activity {
+  /** While there is one, the server is locked. */
+  readonly actions: Set<Action>;
+  readonly cancellers: Set<() => void>;
+  powered: boolean;
+  cancelShutdown?: () => void;
+}
+
+/** Moves servers from state to state as time passes. */
+export class Lifecycle {
+  private readonly activities = new Map<number, Activity>();
+  private readonly listeners = new Set<[ServerEvent, (server: SimulatedServer) => void]>();
+
+  constructor(
+    private readonly project: Pick<Project, "servers" | "actions" | "firewalls">,
+    private readonly clock: Clock,
+    private readonly durations: Durations,
+    private readonly faults: HetznerFaults,
+  ) {}
+
+  on(event: ServerEvent, listener: (server: SimulatedServer) => void): () => void {
+    const entry: [ServerEvent, typeof listener] = [event, listener];
+    this.listeners.add(entry);
+    return () => void this.listeners.delete(entry);
+  }
+
+  isLocked(server: SimulatedServer): boolean {
+    return (this.activities.get(server.id)?.actions.size ?? 0) > 0;
+  }
+
+  requireUnlocked(server: SimulatedServer): void {
+    if (this.isLocked(server)) throw new ApiError("locked", "server is locked by a running action");
+  }
+
+  create(server: SimulatedServer, start: boolean): { action: Action; nextActions: Action[] } {
+    const action = this.begin(server, "create_server");
+    const attachments = server.privateNets.map(() => this.begin(server, "attach_to_network"));
+    const boot = start ? this.begin(server, "start_server") : undefined;
+    const failure = this.faults.create?.(server);
+    const total = this.duration("create", server);
+    const provisioning = boot ? Math.round(total * PROVISIONING_SHARE) : total;
+
+    this.after(server, provisioning, () => {
+      if (failure === "vanish") return this.remove(server);
+      for (const attachment of attachments) this.end(server, attachment);
+      this.end(server, action, failure && !boot ? "error" : "success");
+      server.status = boot ? "starting" : "off";
+      if (!boot) return;
+      this.after(server, total - provisioning, () => {
+        this.end(server, boot, failure ? "error" : "success");
+        this.setPower(server, failure ? "off" : "running");
+      });
+    });
+    this.emit("create", server);
+    return { action, nextActions: boot ? [boot, ...attachments] : attachments };
+  }
+
+  delete(server: SimulatedServer): Action {
+    if (server.protected) throw new ApiError("protected", "server is delete protected");
+    const action = this.perform(server, "delete_server", () => this.remove(server), "delete");
+    server.status = "deleting";
+    this.emit("delete", server);
+    this.switchPower(server, false);
+    return action;
+  }
+
+  /** The action succeeds once the signal is sent, whether or not the server heeds it. */
+  shutdown(server: SimulatedServer): Action {
+    this.requireUnlocked(server);
+    const action = this.begin(server, "shutdown_server");
+    const untilOff = this.duration("shutdown", server);
+    const untilSent = Math.min(this.duration("action", server), untilOff);
+    this.after(server, untilSent, () => this.end(server, action));
+    const activity = this.activity(server);
+    if (activity.powered && !this.faults.ignoreShutdown?.(server)) {
+      activity.cancelShutdown ??= this.after(server, untilOff, () => this.setPower(server, "off"));
+    }
+    return action;
+  }
+
+  powerOff(server: SimulatedServer): Action {
+    const action = this.perform(server, "stop_server", () => this.setPower(server, "off"));
+    if (server.status === "running") server.status = "stopping";
+    return action;
+  }
+
+  powerOn(server: SimulatedServer): Action {
+    if (!server.ipv4 && !server.ipv6 && server.privateNets.length === 0) {
+      throw invalidInput("public_net", "a server needs a network interface to start");
+    }
+    const action = this.perform(server, "start_server", () => this.setPower(server, "running"));
+    if (server.status === "off") server.status = "starting";
+    return action;
+  }
+
+  /** Locks the server for a while, then applies the effect. */
+  perform(
+    server: SimulatedServer,
+    command: string,
+    effect?: () => void,
+    takes: keyof Durations = "action",
+  ): Action {
+    this.requireUnlocked(server);
+    const action = this.begin(server, command);
+    this.after(server, this.duration(takes, server), () => {
+      this.end(server, action);
+      effect?.();
+    });
+    return action;
+  }
+
+  setPower(server: SimulatedServer, status: "running" | "off"): void {
+    if (server.status === "deleting") return;
+    server.status = status;
+    this.switchPower(server, status === "running");
+  }
+
+  /** The server is gone, and what it was doing fails. */
+  remove(server: SimulatedServer): void {
+    const { actions, cancellers } = this.activity(server);
+    for (const cancel of cancellers) cancel();
+    for (const action of actions) this.end(server, action, "error");
+    this.project.servers.delete(server.id);
+    for (const firewall of this.project.firewalls.all()) firewall.serverIds.delete(server.id);
+    server.status = "deleting";
+    server.volumes = [];
+    this.switchPower(server, false);
+    this.activities.delete(server.id);
+    this.emit("gone", server);
+  }
+
+  close(): void {
+    for (const { cancellers } of this.activities.values()) {
+      for (const cancel of cancellers) cancel();
+    }
+  }
+
+  private switchPower(server: SimulatedServer, powered: boolean): void {
+    const activity = this.activity(server);
+    if (activity.powered === powered) return;
+    activity.powered = powered;
+    activity.cancelShutdown?.();
+    activity.cancelShutdown = undefined;
+    this.emit(powered ? "powerOn" : "powerOff", server);
+  }
+
+  private begin(server: SimulatedServer, command: string): Action {
+    const action = this.project.actions.start(command, [{ id: server.id, type: "server" }]);
+    this.activity(server).actions.add(action);
+    return action;
+  }
+
+  private end(server: SimulatedServer, action: Action, status?: "success" | "error"): void {
+    this.project.actions.finish(action, status);
+    this.activity(server).actions.delete(action);
+  }
+
+  /** A timer that dies with the server. */
+  private after(server: SimulatedServer, ms: number, callback: () => void): () => void {
+    const cancel = this.clock.after(ms, callback);
+    this.activity(server).cancellers.add(cancel);
+    return cancel;
+  }
+
+  private duration(name: keyof Durations, server: SimulatedServer): number {
+    const duration = this.durations[name] ?? DEFAULT_DURATION;
+    return typeof duration === "number" ? duration : duration(server);
+  }
+
+  private activity({ id }: SimulatedServer): Activity {
+    let activity = this.activities.get(id);
+    if (!activity) {
+      activity = { actions: new Set(), cancellers: new Set(), powered: false };
+      this.activities.set(id, activity);
+    }
+    return activity;
+  }
+
+  private emit(event: ServerEvent, server: SimulatedServer): void {
+    for (const [wanted, listener] of [...this.listeners]) if (wanted === event) listener(server);
+  }
+}
