@@ -34,6 +34,15 @@ export interface Node {
   };
 }
 
+/** A JSON merge patch: `null` removes a key, and a list replaces the list. */
+export interface NodePatch {
+  readonly metadata?: {
+    readonly labels?: Readonly<Record<string, string | null>>;
+    readonly annotations?: Readonly<Record<string, string | null>>;
+  };
+  readonly spec?: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[] };
+}
+
 export interface Toleration {
   readonly key?: string;
   readonly operator?: string;
@@ -45,6 +54,7 @@ export interface Pod {
   readonly metadata: ObjectMeta;
   readonly spec?: {
     readonly nodeName?: string;
+    readonly containers?: readonly { readonly command?: string[]; readonly args?: string[] }[];
     readonly tolerations?: readonly Toleration[];
     readonly volumes?: readonly { readonly persistentVolumeClaim?: unknown }[];
   };
@@ -56,4 +66,8 @@ export function tolerates(toleration: Toleration, taint: Taint): boolean {
   if (toleration.effect && toleration.effect !== taint.effect) return false;
   if (toleration.key && toleration.key !== taint.key) return false;
   return toleration.operator === "Exists" || (toleration.value ?? "") === (taint.value ?? "");
+}
+
+export function readyCondition(node: Node): NodeCondition | undefined {
+  return node.status?.conditions?.find(({ type }) => type === "Ready");
 }

@@ -1,0 +1,50 @@
+import * as pulumi from "@pulumi/pulumi";
+import { InvalidArgsError, type Fault } from "../spec/faults";
+import { UNKNOWN } from "../spec/unknown";
+
+const isInput = (value: unknown): boolean =>
+  pulumi.Output.isInstance(value) || value instanceof Promise;
+
+/** Resources are left whole: they are full of Outputs and of cycles. */
+function isContainer(value: unknown): value is object {
+  if (typeof value !== "object" || value === null) return false;
+  const plain = Object.prototype.toString.call(value) === "[object Object]";
+  return Array.isArray(value) || (plain && !pulumi.Resource.isInstance(value));
+}
+
+function rebuild(container: object, values: unknown[]): unknown {
+  if (Array.isArray(container)) return values;
+  return Object.fromEntries(Object.keys(container).map((key, index) => [key, values[index]]));
+}
+
+/** The args as they stand when the program starts: every Output and Promise is `UNKNOWN`. */
+export function withoutInputs(args: unknown): unknown {
+  if (isInput(args)) return UNKNOWN;
+  return isContainer(args) ? rebuild(args, Object.values(args).map(withoutInputs)) : args;
+}
+
+/**
+ * Resolves the args one by one, so that what a preview does not know is `UNKNOWN` and hides
+ * nothing beside it. Secrets come out unwrapped.
+ */
+export async function settle(args: unknown): Promise<unknown> {
+  if (isInput(args)) {
+    let settled: unknown = UNKNOWN;
+    // An apply is skipped for an unknown, but whether its result is secret is always answered.
+    await pulumi.isSecret(pulumi.output(args).apply((value) => void (settled = value)));
+    return settled;
+  }
+  if (!isContainer(args)) return args;
+  return rebuild(args, await Promise.all(Object.values(args).map(settle)));
+}
+
+/** Fails the program, with no stack trace, if there are faults. */
+export function refuse(
+  resource: pulumi.Resource | undefined,
+  subject: string,
+  faults: readonly Fault[],
+): void {
+  if (faults.length === 0) return;
+  const { message } = new InvalidArgsError(subject, faults);
+  throw new pulumi.ResourceError(message, resource, true);
+}
