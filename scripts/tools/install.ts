@@ -1,4 +1,4 @@
-// Installs the named tools, or all of them, and prints their paths.
+// Installs the named tools, or all of them. Tests would do it themselves, but against their timeouts.
 import { tool, TOOL_NAMES } from "./index";
 
 async function main(names: string[]): Promise<void> {
@@ -6,7 +6,7 @@ async function main(names: string[]): Promise<void> {
     try {
       const known = TOOL_NAMES.find((candidate) => candidate === name);
       if (!known) throw new Error(`No tool is named ${name}. Choose from ${TOOL_NAMES.join(", ")}`);
-      console.log(await tool(known));
+      console.log(`${known}: ${await tool(known)}`);
     } catch (error) {
       console.error((error as Error).message);
       process.exitCode = 1;

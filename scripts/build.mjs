@@ -1,0 +1,15 @@
+// Compiles src/ into dist/. With --clean, it first removes what earlier builds left there.
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import { createRequire } from "node:module";
+
+if (process.argv.includes("--clean")) fs.rmSync("dist", { recursive: true, force: true });
+
+const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+const { status } = spawnSync(process.execPath, [tsc, "-p", "tsconfig.build.json"], {
+  stdio: "inherit",
+});
+if (status !== 0) process.exit(status ?? 1);
+
+const { bin } = JSON.parse(fs.readFileSync("package.json", "utf8"));
+for (const file of Object.values(bin)) fs.chmodSync(file, 0o755);
