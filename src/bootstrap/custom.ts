@@ -1,0 +1,73 @@
+import type { Fault } from "../spec/faults";
+import { formatTaint } from "../spec/labels";
+import type { CustomBootstrap, Registration } from "../spec/types";
+import { evictingTaints, hashUserData } from "./hash";
+import type { NodeSpec } from "./recipe";
+
+export const CUSTOM_PATH = "cluster.bootstrap.custom.userData";
+
+/** What is wrong with the user's function or with its result. */
+export class CustomUserDataError extends Error {}
+
+/** Refuses the args that only a distribution could act on. */
+export function checkCustom({ kubeletArgs, cloudInit }: NodeSpec): Fault[] {
+  const message = "would be ignored with a custom bootstrap; put it in the user data itself";
+  return Object.entries({ kubeletArgs, cloudInit })
+    .filter(([, value]) => Object.keys(value ?? {}).length > 0)
+    .map(([path]) => ({ path, message }));
+}
+
+export function hashCustom(bootstrap: CustomBootstrap, spec: NodeSpec): string {
+  const taints = evictingTaints(spec.taints);
+  const text = renderCustom(bootstrap, { nodeLabels: {}, taints });
+  if (typeof bootstrap.userData === "string") {
+    return hashUserData([text, ...taints.map(formatTaint)].join("\n"));
+  }
+  if (text !== renderCustom(bootstrap, { nodeLabels: {}, taints })) {
+    throw new CustomUserDataError(
+      "the function gave two results for the same input, so every run would replace every " +
+        "server; keep times and random values out of it",
+    );
+  }
+  return hashUserData(text);
+}
+
+export function renderCustom({ userData }: CustomBootstrap, registration: Registration): string {
+  const text = typeof userData === "string" ? userData : call(userData, registration);
+  if (typeof text !== "string" || text.trim() === "") {
+    throw new CustomUserDataError(
+      `must give a string of user data, but gave ${describe(text)}. ` +
+        "To use an Output or a Promise, make the function inside its apply() or then()",
+    );
+  }
+  if (text.includes("Calling [toString] on an [Output<T>]")) {
+    throw new CustomUserDataError(
+      "holds an Output that was turned into text; use pulumi.interpolate, " +
+        "or make the function inside the Output's apply()",
+    );
+  }
+  return text;
+}
+
+function call(userData: (registration: Registration) => unknown, given: Registration): unknown {
+  try {
+    return userData(structuredClone(given));
+  } catch (error) {
+    throw new CustomUserDataError(
+      `the function threw ${describeThrown(error)}. Its message is left out, as it may quote ` +
+        "user data; to see it, call the function with { nodeLabels: {}, taints: [] }",
+    );
+  }
+}
+
+function describeThrown(error: unknown): string {
+  if (!(error instanceof Error)) return describe(error);
+  const frame = /^ +(at .*:\d+:\d+\)?)$/m.exec(error.stack?.replace(error.message, "") ?? "");
+  return frame ? `${error.name} ${frame[1]}` : error.name;
+}
+
+function describe(value: unknown): string {
+  if (value === undefined || value === null) return "nothing";
+  if (typeof value === "string") return value.trim() === "" ? "an empty string" : "a string";
+  return typeof value === "object" ? "an object" : `a ${typeof value}`;
+}

@@ -1,0 +1,42 @@
+// Reading users' native configuration, whose shape nothing has checked yet.
+
+export type Mapping = Record<string, unknown>;
+
+export function isMapping(value: unknown): value is Mapping {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The value under a path of keys. Null counts as absent, as it does for the agents. */
+export function at(root: unknown, ...keys: readonly string[]): unknown {
+  let value = root;
+  for (const key of keys) value = isMapping(value) ? value[key] : undefined;
+  return value ?? undefined;
+}
+
+/** The mapping under a path of keys, or an empty one. */
+export function mappingAt(root: unknown, ...keys: readonly string[]): Mapping {
+  const value = at(root, ...keys);
+  return isMapping(value) ? value : {};
+}
+
+/** A list as it is, nothing as an empty list, and anything else as a list of one. */
+export function listOf(value: unknown): unknown[] {
+  if (value === undefined || value === null) return [];
+  return Array.isArray(value) ? (value as unknown[]) : [value];
+}
+
+/** Merges mappings in depth. `over` wins, except where it holds `undefined`. */
+export function overlay(base: Mapping, over: Mapping): Mapping {
+  const merged = new Map(Object.entries(base));
+  for (const [key, value] of Object.entries(over)) {
+    if (value === undefined) continue;
+    merged.set(key, isMapping(value) ? overlay(mappingAt(base, key), value) : value);
+  }
+  return Object.fromEntries(merged);
+}
+
+/** Splits `name=value` at its first `=`. */
+export function splitPair(pair: string): [name: string, value: string | undefined] {
+  const index = pair.indexOf("=");
+  return index < 0 ? [pair, undefined] : [pair.slice(0, index), pair.slice(index + 1)];
+}

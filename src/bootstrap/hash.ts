@@ -1,0 +1,41 @@
+// These hashes are stored on users' servers, and a server with another hash is replaced.
+
+import { createHash } from "node:crypto";
+import { formatTaint } from "../spec/labels";
+import type { Bootstrap, Taint } from "../spec/types";
+import { isMapping } from "./data";
+import { type NodeSpec, releaseOf } from "./recipe";
+
+/** The hash of a custom bootstrap's user data: 32 hex digits of its SHA-256, a valid label value. */
+export function hashUserData(userData: string): string {
+  return createHash("sha256").update(userData).digest("hex").slice(0, 32);
+}
+
+/** The taints that cannot be added in place, as they would evict every pod at once. Sorted. */
+export function evictingTaints(taints: readonly Taint[]): Taint[] {
+  return taints
+    .filter(({ effect }) => effect === "NoExecute")
+    .sort((a, b) => (formatTaint(a) < formatTaint(b) ? -1 : 1));
+}
+
+/** Hashes what the user decided and none of our text, so a fix to a script replaces no server. */
+export function hashDecisions(kind: Bootstrap["kind"], bootstrap: unknown, spec: NodeSpec): string {
+  const decisions = {
+    kind,
+    bootstrap,
+    version: releaseOf(spec),
+    kubeletArgs: spec.kubeletArgs,
+    cloudInit: spec.cloudInit ?? {},
+    privateNetwork: spec.privateNetwork,
+    publicIpv4: spec.publicIpv4,
+    publicIpv6: spec.publicIpv6,
+    externalCloudProvider: spec.externalCloudProvider,
+    taints: evictingTaints(spec.taints).map(formatTaint),
+  };
+  return hashUserData(JSON.stringify(decisions, sortKeys));
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (!isMapping(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

@@ -1,0 +1,77 @@
+// The kubelet's flags, labels and taints, wherever a distribution's own config also sets them.
+
+import type { Fault } from "../spec/faults";
+import { isReservedKey } from "../spec/keys";
+import { kubeletMaySet } from "../spec/labels";
+import type { Labels } from "../spec/types";
+import { at, splitPair } from "./data";
+import type { NodeSpec } from "./recipe";
+
+export const NAMED_AFTER_SERVER = "a node must have its server's name; remove it";
+export const FROM_PRIVATE_NETWORK = "it is set at boot from cluster.network; remove it";
+
+const OUR_FLAGS: ReadonlyMap<string, string> = new Map([
+  ["node-labels", "it would drop the group's labels; use nodeLabels"],
+  ["register-with-taints", "it would drop the group's taints; use taints"],
+  ["provider-id", "it differs for each server, and is set at boot; remove it"],
+  ["cloud-provider", "it follows cluster.externalCloudProvider; set that instead"],
+  ["hostname-override", NAMED_AFTER_SERVER],
+  ["register-node", "each server must register its own node; remove it"],
+]);
+
+export function conflict(path: string, reason: string): Fault {
+  return { path, message: `conflicts with the group's own set-up: ${reason}` };
+}
+
+/** Refuses a kubelet flag that the package decides. */
+export function checkFlag(path: string, name: string, spec: NodeSpec): Fault[] {
+  // The kubelet reads `node_labels` as `node-labels`.
+  const flag = name.replaceAll("_", "-");
+  const isNodeIp = flag === "node-ip" && spec.privateNetwork;
+  const reason = isNodeIp ? FROM_PRIVATE_NETWORK : OUR_FLAGS.get(flag);
+  return reason ? [conflict(path, `--${flag}: ${reason}`)] : [];
+}
+
+/** Checks a flag in a native config, which must also agree with `kubeletArgs`. */
+export function checkNativeFlag(
+  path: string,
+  [name, value]: readonly [string, string | undefined],
+  spec: NodeSpec,
+): Fault[] {
+  if (name === "cloud-provider" && value === "external" && spec.externalCloudProvider) return [];
+  if (Object.hasOwn(spec.kubeletArgs, name) && spec.kubeletArgs[name] !== value) {
+    return [{ path, message: `gives --${name} another value than kubeletArgs; keep one of them` }];
+  }
+  return checkFlag(path, name, spec);
+}
+
+/** Checks `key=value[,key=value]` in a native config. */
+export function checkNativeLabels(path: string, labels: string, spec: NodeSpec): Fault[] {
+  return labels.split(",").flatMap((label): Fault[] => {
+    const [key, value = ""] = splitPair(label.trim());
+    if (isReservedKey(key)) return [conflict(path, `the label ${key} is reserved; remove it`)];
+    if (!kubeletMaySet(key)) {
+      return [{ path, message: `a kubelet exits when given ${key}; move it to nodeLabels` }];
+    }
+    if (Object.hasOwn(spec.nodeLabels, key) && spec.nodeLabels[key] !== value) {
+      return [{ path, message: `gives ${key} another value than nodeLabels; keep one of them` }];
+    }
+    return [];
+  });
+}
+
+/** Checks a `{key, effect}` in a native config. The API server refuses a Node with a taint twice. */
+export function checkNativeTaint(path: string, taint: unknown, spec: NodeSpec): Fault[] {
+  const [key, effect] = [at(taint, "key"), at(taint, "effect")];
+  if (!key || !["NoSchedule", "PreferNoSchedule", "NoExecute"].includes(String(effect))) {
+    const message = "must have a key, and the effect NoSchedule, PreferNoSchedule or NoExecute";
+    return [{ path, message }];
+  }
+  const twin = spec.taints.find((ours) => ours.key === key && ours.effect === effect);
+  return twin ? [{ path, message: `${twin.key} is in taints too; keep one of them` }] : [];
+}
+
+/** Labels or flags as `name=value`. */
+export function formatPairs(pairs: Labels): string[] {
+  return Object.entries(pairs).map(([name, value]) => `${name}=${value}`);
+}

@@ -1,0 +1,138 @@
+// What k3s and RKE2 share: RKE2 embeds k3s's agent, and reads the same config file.
+
+import type { Fault } from "../spec/faults";
+import { formatTaint } from "../spec/labels";
+import type { RancherBootstrap, Registration } from "../spec/types";
+import { checkCloudInit, checkIpv4, renderCloudConfig } from "./cloud-init";
+import { listOf, type Mapping, splitPair } from "./data";
+import {
+  checkNativeFlag,
+  checkNativeLabels,
+  checkNativeTaint,
+  conflict,
+  formatPairs,
+  FROM_PRIVATE_NETWORK,
+  NAMED_AFTER_SERVER,
+} from "./kubelet";
+import { type NodeSpec, type Recipe, releaseOf } from "./recipe";
+import { AWAIT_PRIVATE_NETWORK, script } from "./shell";
+import { toYaml } from "./yaml";
+
+/** Where the two differ. */
+export interface Flavour {
+  /** What follows `+` in the first release of each Kubernetes version. */
+  readonly firstBuild: string;
+  /** Config keys that bind the agent to the private network, and their shell variables. */
+  readonly privateKeys: Readonly<Record<string, "$address" | "$nic">>;
+  /** What hands the node to Hetzner's cloud controller. */
+  readonly external: { readonly config?: Mapping; readonly kubeletArg?: string };
+  /** Shell that installs and starts the agent. */
+  install(version: string): string;
+}
+
+const LISTS: readonly string[] = ["node-label", "node-taint", "kubelet-arg"];
+
+export function rancherRecipe(
+  flavour: Flavour,
+  { kind, server, token, config }: RancherBootstrap,
+  spec: NodeSpec,
+): Recipe {
+  const path = `cluster.bootstrap.${kind}`;
+  const configFile = `/etc/rancher/${kind}/config.yaml`;
+  const dropIn = `${configFile}.d/99-hcloud-nodegroup.yaml`;
+  const build = spec.kubernetesVersion?.build ?? flavour.firstBuild;
+  const privateKeys = spec.privateNetwork ? flavour.privateKeys : {};
+  const external = spec.externalCloudProvider ? flavour.external : {};
+
+  const joinScript = script(
+    "id=$(retry metadata instance-id)",
+    spec.privateNetwork && AWAIT_PRIVATE_NETWORK,
+    [
+      `mkdir -p ${configFile}.d`,
+      `cat >${dropIn} <<EOF`,
+      `kubelet-arg+: ["provider-id=hcloud://$id"]`,
+      ...Object.entries(privateKeys).map(([key, variable]) => `${key}: "${variable}"`),
+      "EOF",
+    ].join("\n"),
+    flavour.install(`v${releaseOf(spec)}+${build}`),
+  );
+
+  const render = ({ nodeLabels, taints }: Registration): string => {
+    const withTheirs = (key: string, ours: unknown[]): unknown[] | undefined => {
+      const all = new Set([...ours, ...listOf(config[key]), ...listOf(config[`${key}+`])]);
+      return all.size > 0 ? [...all] : undefined;
+    };
+    const agentConfig = toYaml({
+      server,
+      token,
+      ...Object.fromEntries(Object.entries(config).filter(([key]) => !LISTS.includes(nameOf(key)))),
+      ...external.config,
+      "node-label": withTheirs("node-label", formatPairs(nodeLabels)),
+      "node-taint": withTheirs("node-taint", taints.map(formatTaint)),
+      "kubelet-arg": withTheirs("kubelet-arg", [
+        ...listOf(external.kubeletArg),
+        ...formatPairs(spec.kubeletArgs),
+      ]),
+    });
+    return renderCloudConfig(spec, { [configFile]: agentConfig }, joinScript);
+  };
+
+  const ourKeys = new Map([
+    ...["server", "s"].map((key) => [key, `use ${path}.server`] as const),
+    ...["token", "token-file", "t"].map((key) => [key, `use ${path}.token`] as const),
+    ...["node-name", "with-node-id"].map((key) => [key, NAMED_AFTER_SERVER] as const),
+    ...Object.keys(privateKeys).map((key) => [key, FROM_PRIVATE_NETWORK] as const),
+    ["cloud-provider-name", "it follows cluster.externalCloudProvider; set that instead"],
+  ]);
+  const faults = [
+    ...checkBuild(kind, build, flavour.firstBuild),
+    ...checkConfig(`${path}.config`, config, ourKeys, spec),
+    ...checkCloudInit(spec, { [configFile]: `${path}.config`, [dropIn]: `${path}.config` }),
+    ...checkIpv4(spec, `${kind}'s releases on github.com, which has no IPv6 address`),
+  ];
+  return { faults, decisions: { server, build, config }, joinToken: token, render };
+}
+
+/** `key+` appends to `key`. */
+function nameOf(key: string): string {
+  return key.replace(/\+$/, "");
+}
+
+function checkBuild(kind: string, build: string, firstBuild: string): Fault[] {
+  if (new RegExp(`^${firstBuild.slice(0, -1)}\\d+$`).test(build)) return [];
+  const message = `+${build} is not a release of ${kind}; write it like +${firstBuild}, or leave it out`;
+  return [{ path: "cluster.kubernetesVersion", message }];
+}
+
+function checkConfig(
+  configPath: string,
+  config: Mapping,
+  ourKeys: ReadonlyMap<string, string>,
+  spec: NodeSpec,
+): Fault[] {
+  return Object.entries(config).flatMap(([key, value]): Fault[] => {
+    const [path, name] = [`${configPath}.${key}`, nameOf(key)];
+    if (value === undefined) return [];
+    const reason = ourKeys.get(name);
+    if (reason) return [conflict(path, reason)];
+    if (/^-|[A-Z_]/.test(name)) {
+      return [{ path, message: "would be ignored; write keys like the agent's own: node-label" }];
+    }
+    if (!LISTS.includes(name)) return [];
+    return listOf(value).flatMap((item, index) =>
+      checkListItem(Array.isArray(value) ? `${path}[${index}]` : path, name, item, spec),
+    );
+  });
+}
+
+function checkListItem(path: string, list: string, item: unknown, spec: NodeSpec): Fault[] {
+  if (typeof item !== "string") return [{ path, message: "must be a string, or a list of them" }];
+  if (list === "node-label") return checkNativeLabels(path, item, spec);
+  if (list === "kubelet-arg") {
+    return checkNativeFlag(path, splitPair(item.replace(/^-+/, "")), spec);
+  }
+  return item.split(",").flatMap((taint) => {
+    const [pair = "", effect] = taint.split(":");
+    return checkNativeTaint(path, { key: splitPair(pair)[0], effect }, spec);
+  });
+}

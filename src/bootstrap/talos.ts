@@ -1,0 +1,207 @@
+import type { Fault } from "../spec/faults";
+import type { Registration, TalosBootstrap } from "../spec/types";
+import { checkIpv4 } from "./cloud-init";
+import { at, listOf, type Mapping, mappingAt, overlay } from "./data";
+import {
+  checkNativeFlag,
+  checkNativeLabels,
+  checkNativeTaint,
+  conflict,
+  formatPairs,
+  NAMED_AFTER_SERVER,
+} from "./kubelet";
+import { type NodeSpec, type Recipe, releaseOf } from "./recipe";
+import {
+  documentOf,
+  type MachineConfig,
+  parseMachineConfig,
+  type Place,
+  placesIn,
+} from "./talos-config";
+import { toYaml } from "./yaml";
+
+export const TALOS_PATH = "cluster.bootstrap.talos.machineConfig";
+
+/** Every Hetzner network lies in these. Talos takes the pod and service ranges out itself. */
+const PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];
+
+/** Talos does not start a kubelet that is given one of these. */
+const TALOS_FLAGS = [
+  "bootstrap-kubeconfig",
+  "cert-dir",
+  "config",
+  "container-runtime",
+  "container-runtime-endpoint",
+  "kubeconfig",
+];
+
+type Edit = readonly [Place, unknown];
+
+export function talosRecipe({ machineConfig }: TalosBootstrap, spec: NodeSpec): Recipe | Fault {
+  const config = parseMachineConfig(machineConfig);
+  if (typeof config === "string") return { path: TALOS_PATH, message: config };
+  const tokens = ["machine", "cluster"].map((key) => inMain(config, key, "token"));
+  const { repository, variant, digest } = kubeletImage(config);
+  return {
+    faults: [...checkRole(config), ...checkKubelet(config, spec), ...checkNetwork(config, spec)],
+    // The image's tag is ours to set, so a regenerated config that differs only there is the same.
+    decisions: edited(config, [
+      ...tokens.map((place): Edit => [place, ""]),
+      [placesIn(config).image, repository + variant + digest],
+    ]),
+    joinToken: tokens.map(read).join("\n"),
+    render: (registration) =>
+      edited(config, editsFor(config, spec, registration))
+        .map(toYaml)
+        .join("---\n"),
+  };
+}
+
+/** The faults that hold whatever the machine config says. */
+export function checkTalosArgs({ cloudInit, kubeletArgs }: NodeSpec): Fault[] {
+  const faults = TALOS_FLAGS.filter((name) => name in kubeletArgs).map((name) => ({
+    path: `kubeletArgs.${name}`,
+    message: "Talos sets this flag itself, and refuses another value; remove it",
+  }));
+  if (Object.keys(cloudInit ?? {}).length > 0) {
+    faults.push({ path: "cloudInit", message: "Talos has no cloud-init; edit the machine config" });
+  }
+  return faults;
+}
+
+/** Whether the config itself hands its nodes to a cloud controller. */
+export function expectsCloudController({ machineConfig }: TalosBootstrap): boolean | undefined {
+  const config = parseMachineConfig(machineConfig);
+  return typeof config === "string" ? undefined : isExternal(config);
+}
+
+function isExternal(config: MachineConfig): boolean {
+  const flag = at(read(placesIn(config).flags), "cloud-provider");
+  return read(externalSwitch(config)) === true || flag === "external";
+}
+
+function inMain({ main }: MachineConfig, ...keys: string[]): Place {
+  return { document: main, keys };
+}
+
+function externalSwitch(config: MachineConfig): Place {
+  return inMain(config, "cluster", "externalCloudProvider", "enabled");
+}
+
+function read({ document, keys }: Place): unknown {
+  return at(document, ...keys);
+}
+
+function edited({ documents }: MachineConfig, edits: readonly Edit[]): Mapping[] {
+  return documents.map((document) =>
+    edits
+      .filter(([place]) => place.document === document)
+      .map(([{ keys }, value]) => keys.reduceRight((inner, key) => ({ [key]: inner }), value))
+      .reduce<Mapping>((result, patch) => overlay(result, patch as Mapping), document),
+  );
+}
+
+function kubeletImage(
+  config: MachineConfig,
+): Record<"repository" | "tag" | "variant" | "digest", string> {
+  const given = read(placesIn(config).image);
+  const image = typeof given === "string" && given ? given : "ghcr.io/siderolabs/kubelet";
+  const [, repository = image, tag = "", variant = "", digest = ""] =
+    /^([^@]+?)(?::([^:/@]+?)(-fat|-slim)?)?(@.+)?$/.exec(image) ?? [];
+  return { repository, tag, variant, digest };
+}
+
+function editsFor(config: MachineConfig, spec: NodeSpec, registration: Registration): Edit[] {
+  const places = placesIn(config);
+  const { repository, variant, digest } = kubeletImage(config);
+  // Flags and `registerWithTaints` apply as the Node is made. Talos's own labels come too late.
+  const theirLabels = listOf(at(read(places.flags), "node-labels"));
+  const labels = [...formatPairs(registration.nodeLabels), ...theirLabels].filter(Boolean);
+  const taints = [...registration.taints, ...listOf(read(places.taints))];
+  const edits: Edit[] = [
+    [places.image, `${repository}:v${releaseOf(spec)}${variant}${digest}`],
+    [places.flags, { ...spec.kubeletArgs, "node-labels": labels.join(",") }],
+  ];
+  if (taints.length > 0) edits.push([places.taints, taints]);
+  if (spec.externalCloudProvider && !isExternal(config)) edits.push([externalSwitch(config), true]);
+  if (spec.privateNetwork && listOf(read(places.subnets)).length === 0) {
+    edits.push([places.subnets, PRIVATE_RANGES]);
+  }
+  return edits;
+}
+
+function checkRole(config: MachineConfig): Fault[] {
+  const faults: Fault[] = [];
+  if (!["worker", "join"].includes(String(at(config.main, "machine", "type")))) {
+    const message =
+      "must have machine.type: worker. A group's servers are replaced without regard to etcd, " +
+      "so give worker.yaml, not controlplane.yaml";
+    faults.push({ path: TALOS_PATH, message });
+  }
+  const hostname =
+    at(config.main, "machine", "network", "hostname") ??
+    at(documentOf(config, "HostnameConfig"), "hostname");
+  if (hostname) faults.push(conflict(TALOS_PATH, `it sets a hostname, but ${NAMED_AFTER_SERVER}`));
+  return faults;
+}
+
+function checkKubelet(config: MachineConfig, spec: NodeSpec): Fault[] {
+  const places = placesIn(config);
+  const within = ({ document: { kind }, keys }: Place, faults: Fault[]): Fault[] =>
+    faults.map(({ path, message }) => ({
+      path,
+      message: `${[...listOf(kind), ...keys].join(".")}: ${message}`,
+    }));
+
+  const flagFaults = Object.entries(mappingAt(read(places.flags))).flatMap(([name, given]) => {
+    const value = listOf(given).join(",");
+    if (name === "cloud-provider" && value === "external") return [];
+    return name === "node-labels"
+      ? checkNativeLabels(TALOS_PATH, value, spec)
+      : checkNativeFlag(TALOS_PATH, [name, value], spec);
+  });
+  const taintFaults = listOf(read(places.taints)).flatMap((taint) =>
+    checkNativeTaint(TALOS_PATH, taint, spec),
+  );
+  const faults = [...within(places.flags, flagFaults), ...within(places.taints, taintFaults)];
+
+  const { tag, digest } = kubeletImage(config);
+  if (digest && spec.kubernetesVersion && tag !== `v${releaseOf(spec)}`) {
+    const reason = `a digest pins the kubelet's image, whose tag is not v${releaseOf(spec)}`;
+    faults.push(conflict(TALOS_PATH, `${reason}; remove the digest, or update the image`));
+  }
+  if (spec.externalCloudProvider && read(externalSwitch(config)) === false) {
+    const reason = "it turns externalCloudProvider off, but cluster.externalCloudProvider is true";
+    faults.push(conflict(TALOS_PATH, `${reason}; make them agree`));
+  }
+  return faults;
+}
+
+function checkNetwork(config: MachineConfig, spec: NodeSpec): Fault[] {
+  if (spec.publicIpv4) return [];
+  const { main, documents } = config;
+  const hasMirror =
+    at(main, "machine", "registries", "mirrors") ??
+    documentOf(config, "RegistryMirrorConfig") ??
+    !kubeletImage(config).repository.startsWith("ghcr.io/");
+  if (!spec.privateNetwork) {
+    // Name servers of the user's own may well do DNS64.
+    const hasResolver =
+      at(main, "machine", "network", "nameservers") ??
+      at(documentOf(config, "ResolverConfig"), "nameservers");
+    const source = "ghcr.io, which has no IPv6 address, and the config names no mirror or DNS64";
+    return hasMirror || hasResolver ? [] : checkIpv4(spec, source);
+  }
+
+  const links = [...listOf(at(main, "machine", "network", "interfaces")), ...documents];
+  const hasRoute = links
+    .flatMap((link) => listOf(at(link, "routes")))
+    .some((route) => at(route, "gateway"));
+  if (hasRoute || hasMirror) return [];
+  // Talos runs no script that could look the gateway up.
+  const message =
+    "needs a default route, since a server with no public IPv4 gets none. Give the private link " +
+    `(${spec.publicIpv6 ? "eth1" : "eth0"}) DHCP and a route to 0.0.0.0/0 by the network's first ` +
+    "address, such as 10.0.0.1";
+  return [{ path: TALOS_PATH, message }];
+}

@@ -1,0 +1,22 @@
+import { type Agent, BootFailure } from "./agent";
+import { readHost } from "./host";
+import { readKubeadm } from "./kubeadm";
+import { readRancher } from "./rancher";
+import { readTalos } from "./talos";
+
+export type { Agent, AgentTaint } from "./agent";
+
+/**
+ * Reads user data as a real server would, without running it: the agent that it starts, why that
+ * would fail, or undefined when it starts no agent that is known here.
+ */
+export function readUserData(userData: string): Agent | { failure: string } | undefined {
+  try {
+    const host = readHost(userData);
+    if (!host) return readTalos(userData);
+    return readRancher(host, "k3s") ?? readRancher(host, "rke2") ?? readKubeadm(host);
+  } catch (error) {
+    if (error instanceof BootFailure) return { failure: error.message };
+    throw error;
+  }
+}
