@@ -131,7 +131,8 @@ class Shell {
     const own: Record<string, string> = {};
     for (const word of start < 0 ? all : all.slice(0, start)) {
       const [, name, value = ""] = ASSIGNMENT.exec(word) ?? [];
-      if (name) own[name] = value;
+      // What a command would print is not known, so the variable stands for itself.
+      if (name) own[name] = value.includes("$(") ? `$${name}` : value;
     }
     if (isExport) {
       for (const name of words) own[name] = this.variables.get(name) ?? "";
