@@ -1,0 +1,163 @@
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  LineCounter,
+  parseAllDocuments,
+  visit,
+} from "yaml";
+import { NodeGroupError } from "../spec/faults";
+import {
+  findWorkloads,
+  formatPath,
+  type Issue,
+  isObject,
+  type Path,
+  textAt,
+  type Workload,
+} from "./workload";
+
+/** Room for a large Helm chart, rendered with its CustomResourceDefinitions. */
+export const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
+const MAX_FAULTS_SHOWN = 20;
+
+/** Something wrong, at an offset in the text. */
+interface Mistake {
+  readonly offset: number;
+  readonly message: string;
+}
+
+interface Found {
+  readonly workloads: Workload[];
+  readonly issues: Issue[];
+}
+
+/**
+ * Reads the Pods and pod templates in a manifest: YAML or JSON, in any number of documents.
+ * Objects of other kinds are passed over. Throws if there is none, or if one is invalid.
+ */
+export function readWorkloads(text: string): Workload[] {
+  const source = normalize(text);
+  const lineCounter = new LineCounter();
+  const documents = parseAllDocuments(source, {
+    lineCounter,
+    merge: true,
+    uniqueKeys: false, // Charts often repeat a label. The last one wins, as it does for kubectl.
+    prettyErrors: false,
+    logLevel: "error",
+  });
+  const results = documents.map(readDocument);
+
+  const faults = results.flatMap(({ mistakes }, index) =>
+    mistakes.map(({ offset, message }) => {
+      const { line } = lineCounter.linePos(offset);
+      const content = source.slice(lineCounter.lineStarts[line - 1], lineCounter.lineStarts[line]);
+      const hint = content.includes("{{") ? " (a Helm template? Render it with helm template)" : "";
+      return `  - document ${index + 1}, line ${line}: ${message}${hint}`;
+    }),
+  );
+  if (faults.length > 0) {
+    const hidden = faults.splice(MAX_FAULTS_SHOWN).length;
+    if (hidden > 0) faults.push(`  - and ${hidden} more`);
+    throw new NodeGroupError(["the manifest cannot be read:", ...faults].join("\n"));
+  }
+
+  const workloads = results.flatMap((result) => result.workloads);
+  if (workloads.length === 0) {
+    throw new NodeGroupError(
+      "the manifest holds no Pod, and no Deployment, Job or other object with a pod template",
+    );
+  }
+  return workloads;
+}
+
+/** Makes one YAML stream of the text, with every line where it was. */
+function normalize(text: string): string {
+  if (Buffer.byteLength(text) > MAX_MANIFEST_BYTES) {
+    throw new NodeGroupError(
+      `the manifest is larger than ${MAX_MANIFEST_BYTES / 1024 / 1024} MiB. ` +
+        "Pass only the workloads to explain.",
+    );
+  }
+  if (text.includes("\0")) {
+    throw new NodeGroupError(
+      "the manifest is not UTF-8 text; it may be UTF-16, which PowerShell writes. Save it as UTF-8.",
+    );
+  }
+  const source = text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
+  // JSON objects may follow each other with no separator, as jq prints them.
+  return /^\s*\{/.test(source) ? source.replace(/(\}\s*\n)\{/g, "$1--- {") : source;
+}
+
+function readDocument(document: Document.Parsed): { workloads: Workload[]; mistakes: Mistake[] } {
+  const mistake = syntaxMistake(document);
+  if (mistake) return { workloads: [], mistakes: [mistake] };
+
+  // Numbers and booleans stay as typed, so that the label value 1.30 does not become 1.3.
+  visit(document, {
+    Scalar(_, scalar) {
+      if (["number", "boolean"].includes(typeof scalar.value)) scalar.value = scalar.source;
+    },
+  });
+
+  let found: Found;
+  try {
+    found = readObject(document.toJS(), []);
+  } catch {
+    const message = "an alias (*name) has no anchor, is no map to merge, or repeats too much";
+    return { workloads: [], mistakes: [{ offset: offsetOf(document, []), message }] };
+  }
+  const mistakes = found.issues.map(({ path, message }) => ({
+    offset: offsetOf(document, path),
+    message: path.length > 0 ? `${formatPath(path)}: ${message}` : message,
+  }));
+  return { workloads: found.workloads, mistakes };
+}
+
+function syntaxMistake({ errors: [error], contents }: Document.Parsed): Mistake | undefined {
+  if (error) {
+    // The parser's own message may quote the input, and manifests hold Secrets.
+    const cause = error.code.toLowerCase().replaceAll("_", " ");
+    return { offset: error.pos[0], message: `not valid YAML or JSON (${cause})` };
+  }
+  const keys = isMap(contents) ? contents.items.map(({ key }) => key) : [];
+  const [, second] = keys.filter((key) => isScalar(key) && key.value === "kind");
+  return second && { offset: second.range[0], message: "a second kind. Put --- between objects" };
+}
+
+/** Reads an object, or the objects of a list, whose items may leave their kind to it. */
+function readObject(value: unknown, path: Path, itemKind = ""): Found {
+  const refuse = (message: string): Found => ({ workloads: [], issues: [{ path, message }] });
+  if (value === null) return { workloads: [], issues: [] };
+  if (!isObject(value)) return refuse("not a Kubernetes object");
+  if (Array.isArray(value)) {
+    const items = value.map((item, index) => readObject(item, [...path, index], itemKind));
+    return {
+      workloads: items.flatMap(({ workloads }) => workloads),
+      issues: items.flatMap(({ issues }) => issues),
+    };
+  }
+
+  const kind = textAt(value, "kind") || itemKind;
+  if (!kind) return refuse("not a Kubernetes object: it has no kind");
+  if (kind.endsWith("List") && Array.isArray(value.items)) {
+    return readObject(value.items, [...path, "items"], kind.replace(/List$/, ""));
+  }
+  const { workloads, issues } = findWorkloads({ ...value, kind });
+  return {
+    workloads,
+    issues: issues.map((issue) => ({ ...issue, path: [...path, ...issue.path] })),
+  };
+}
+
+/** Where the key at a path is written, or else the nearest one above it. */
+function offsetOf(document: Document.Parsed, path: Path): number {
+  if (path.length === 0) return document.contents?.range[0] ?? 0;
+  const parentPath = path.slice(0, -1);
+  const parent = document.getIn(parentPath, true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
+    : document.getIn(path, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, parentPath);
+}

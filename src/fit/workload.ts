@@ -1,0 +1,121 @@
+// Finds the pods in a Kubernetes object of any kind.
+
+import type { z } from "zod";
+import { metadataSchema, type PodSpec, podSpecSchema } from "./podSpec";
+
+export type Path = readonly PropertyKey[];
+
+/** A Pod, or one pod template of an object. `explainPod` takes it as it takes the object. */
+export interface Workload {
+  /** Empty where the object has none, like `name` and `namespace`. */
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace: string;
+  /** Where the pod's spec is, like `spec.template.spec`. It tells an object's templates apart. */
+  readonly path: string;
+  readonly podSpec: PodSpec;
+  /** Whether each pod gets volumes that its spec does not show, as in a StatefulSet. */
+  readonly hasClaimTemplates: boolean;
+}
+
+export interface Issue {
+  readonly path: Path;
+  readonly message: string;
+}
+
+const TEMPLATE = ["spec", "template", "spec"];
+const BUILT_IN: ReadonlyMap<string, Path> = new Map([
+  ["pod", ["spec"]],
+  ["podtemplate", ["template", "spec"]],
+  ["deployment", TEMPLATE],
+  ["statefulset", TEMPLATE],
+  ["daemonset", TEMPLATE],
+  ["replicaset", TEMPLATE],
+  ["replicationcontroller", TEMPLATE],
+  ["job", TEMPLATE],
+  ["cronjob", ["spec", "jobTemplate", ...TEMPLATE]],
+]);
+const OFTEN_MISPLACED = ["nodeSelector", "affinity", "tolerations"];
+const MAX_TEMPLATE_DEPTH = 12;
+
+/** The workloads in an object, none if it runs no pod, and what is wrong with them. */
+export function findWorkloads(object: object): { workloads: Workload[]; issues: Issue[] } {
+  const issues: Issue[] = [];
+  const read = <T>(schema: z.ZodType<T>, path: Path): T | undefined => {
+    const { data, error } = schema.safeParse(valueAt(object, path));
+    for (const issue of error?.issues ?? []) {
+      issues.push({ path: [...path, ...issue.path], message: issue.message });
+    }
+    return data;
+  };
+
+  const kind = textAt(object, "kind");
+  // Other API groups reuse the built-in kinds' names for objects of other shapes.
+  const custom = /\..*\//.test(textAt(object, "apiVersion"));
+  const builtIn = custom ? undefined : BUILT_IN.get(kind.toLowerCase());
+  const paths = builtIn ? [builtIn] : templatePaths(object, kind);
+  if (builtIn) issues.push(...misplaced(object, builtIn));
+
+  const metadata = paths.length > 0 ? read(metadataSchema, ["metadata"]) : undefined;
+  const hasClaimTemplates = isObject(valueAt(object, ["spec", "volumeClaimTemplates", 0]));
+  const workloads = paths.flatMap((path): Workload[] => {
+    const podSpec = read(podSpecSchema, path);
+    if (!podSpec || !metadata) return [];
+    const { name, generateName, namespace } = metadata;
+    return [
+      {
+        kind,
+        name: name || generateName,
+        namespace,
+        path: formatPath(path),
+        podSpec,
+        hasClaimTemplates,
+      },
+    ];
+  });
+  return { workloads, issues };
+}
+
+/** Where an object of an unknown kind has pod specs. Items of an API list come with no kind. */
+function templatePaths(object: object, kind: string): Path[] {
+  const isTemplate = (value: unknown): boolean =>
+    Array.isArray(valueAt(value, ["spec", "containers"]));
+  const search = (value: unknown, path: Path): Path[] => {
+    if (isTemplate(value) && (path.length > 0 || !kind)) return [[...path, "spec"]];
+    if (!isObject(value) || path.length >= MAX_TEMPLATE_DEPTH) return [];
+    return Object.entries(value)
+      .filter(([key]) => key !== "status")
+      .flatMap(([key, child]) =>
+        search(child, [...path, Array.isArray(value) ? Number(key) : key]),
+      );
+  };
+  return search(object, []);
+}
+
+/** Constraints indented too little, which would otherwise pass for a pod that has none. */
+function misplaced(object: object, specPath: Path): Issue[] {
+  return specPath
+    .flatMap((_, depth) => OFTEN_MISPLACED.map((key) => [...specPath.slice(0, depth), key]))
+    .filter((path) => valueAt(object, path) !== undefined)
+    .map((path) => ({ path, message: `belongs under ${formatPath(specPath)}` }));
+}
+
+export function isObject(value: unknown): value is Record<PropertyKey, unknown> {
+  return typeof value === "object" && value !== null;
+}
+
+function valueAt(root: unknown, path: Path): unknown {
+  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), root);
+}
+
+export function textAt(object: object, key: string): string {
+  const value = valueAt(object, [key]);
+  return typeof value === "string" ? value.trim() : "";
+}
+
+/** Like `spec.containers[0].resources`. */
+export function formatPath(path: Path): string {
+  const step = (key: PropertyKey): string =>
+    typeof key === "number" ? `[${key}]` : `.${String(key)}`;
+  return path.map(step).join("").replace(/^\./, "");
+}
