@@ -278,6 +278,12 @@ describe("the simulated Hetzner API", () => {
       expect([price.price_monthly.net, price.price_hourly.net].map(Number)).to.eql([6.24, 0.01]);
     });
 
+    it("prices addresses too, which hcloud-go takes for granted", async () => {
+      const { pricing } = await call("GET /pricing");
+      expect(Number(pricing.primary_ips[0].prices[0].price_monthly.net)).to.equal(0.5);
+      expect(pricing.floating_ips[0].prices).to.have.length(6);
+    });
+
     it("re-issues an image under a new id, and old servers keep the deleted one", async () => {
       const { id, image } = cloud.addServer();
       cloud.reissueImage("ubuntu-24.04");

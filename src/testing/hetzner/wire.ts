@@ -47,15 +47,17 @@ function prices(offers: Offers): object[] {
 }
 
 export function pricing({ catalogue }: Project): object {
-  const ipv4Prices = locations.all().map(({ name }) => price(name, IPV4_MONTHLY_PRICE));
+  const everywhere = (monthly: number): object[] =>
+    locations.all().map(({ name }) => price(name, monthly));
   return {
     currency: "EUR",
     vat_rate: VAT_PERCENT.toFixed(2),
     server_types: catalogue.serverTypes
       .all()
       .map((type) => ({ id: type.id, name: type.name, prices: prices(catalogue.offers(type)) })),
-    primary_ips: [{ type: "ipv4", prices: ipv4Prices }],
-    floating_ips: [],
+    primary_ips: [{ type: "ipv4", prices: everywhere(IPV4_MONTHLY_PRICE) }],
+    // hcloud-go panics when this list is empty.
+    floating_ips: [{ type: "ipv4", prices: everywhere(3) }],
     load_balancer_types: [],
     image: { price_per_gb_month: money(0.0143) },
     volume: { price_per_gb_month: money(0.0572) },
