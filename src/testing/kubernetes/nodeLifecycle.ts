@@ -1,0 +1,75 @@
+import { podStatus } from "./kubelets";
+import type { Node, Pod, Taint } from "./objects";
+import { findToleration, keyOf, readyStatus, SystemTaint } from "./objects";
+import type { Store } from "./store";
+import { workQueue } from "./timers";
+import { deletePod, omitEmpty } from "./writes";
+
+const MANAGED: readonly string[] = [
+  SystemTaint.notReady,
+  SystemTaint.unreachable,
+  SystemTaint.unschedulable,
+];
+
+const idOf = ({ key, effect }: Taint): string => `${key}:${effect}`;
+
+/** The taints that mirror a node's condition and cordon. */
+function impliedTaints(node: Node): Taint[] {
+  const taints: Taint[] = [];
+  const ready = readyStatus(node);
+  if (ready === "False" || ready === "Unknown") {
+    const key = ready === "False" ? SystemTaint.notReady : SystemTaint.unreachable;
+    taints.push({ key, effect: "NoSchedule" }, { key, effect: "NoExecute" });
+  }
+  if (node.spec?.unschedulable) {
+    taints.push({ key: SystemTaint.unschedulable, effect: "NoSchedule" });
+  }
+  return taints;
+}
+
+function syncTaints(store: Store, node: Node): void {
+  const [present, implied] = [node.spec?.taints ?? [], impliedTaints(node)];
+  const kept = present.filter(
+    (taint) => !MANAGED.includes(taint.key) || implied.map(idOf).includes(idOf(taint)),
+  );
+  const added = implied.filter((taint) => !present.map(idOf).includes(idOf(taint)));
+  if (kept.length === present.length && added.length === 0) return;
+  store.nodes.put({ ...node, spec: omitEmpty({ ...node.spec, taints: [...kept, ...added] }) });
+}
+
+/** A NoExecute taint deletes the pods that do not tolerate it, whatever their budgets say. */
+function expel(store: Store, { metadata, spec }: Pod, taint: Taint): void {
+  const toleration = findToleration(spec, taint);
+  const seconds = toleration ? toleration.tolerationSeconds : 0;
+  if (seconds === undefined) return;
+  store.clock.after(seconds * 1000, () => {
+    const pod = store.pods.get(keyOf(metadata));
+    const taints = store.nodes.get(spec.nodeName ?? "")?.spec?.taints ?? [];
+    if (pod && pod.metadata.uid === metadata.uid && taints.map(idOf).includes(idOf(taint))) {
+      deletePod(store, pod);
+    }
+  });
+}
+
+/** Taints nodes by their state, marks the pods of a dead one, and collects those of a deleted one. */
+export function runNodeLifecycle(store: Store): void {
+  const mark = workQueue(store.clock, (name: string) => {
+    const node = store.nodes.get(name);
+    if (node) syncTaints(store, node);
+    if (node && readyStatus(node) !== "Unknown") return;
+    for (const pod of store.podsByNode.get(name)) {
+      if (!node) store.pods.remove(keyOf(pod.metadata));
+      else if (readyStatus(pod) === "True") store.pods.put({ ...pod, status: podStatus(false) });
+    }
+  });
+
+  store.nodes.onChange(({ type, object: node, previous }) => {
+    mark(node.metadata.name);
+    if (type === "DELETED") return;
+    const known = (previous?.spec?.taints ?? []).map(idOf);
+    for (const taint of node.spec?.taints ?? []) {
+      if (taint.effect !== "NoExecute" || known.includes(idOf(taint))) continue;
+      for (const pod of store.podsByNode.get(node.metadata.name)) expel(store, pod, taint);
+    }
+  });
+}
