@@ -89,7 +89,9 @@ function isWorkload(object: object): object is Workload {
 /** A DaemonSet that is being explained does not compete with its own installed copy. */
 function isSameDaemonSet({ kind, name, namespace }: Workload, installed: Workload): boolean {
   return (
-    kind === "DaemonSet" && name === installed.name && ["", installed.namespace].includes(namespace)
+    kind.toLowerCase() === "daemonset" &&
+    name === installed.name &&
+    ["", installed.namespace].includes(namespace)
   );
 }
 

@@ -1,5 +1,6 @@
 import {
   type Document,
+  isCollection,
   isMap,
   isNode,
   isScalar,
@@ -21,6 +22,14 @@ import {
 /** Room for a large Helm chart, rendered with its CustomResourceDefinitions. */
 export const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
 const MAX_FAULTS_SHOWN = 20;
+
+/** What often turns out to be on a line that cannot be read. */
+const HINTS: readonly (readonly [RegExp, string])[] = [
+  [/\{\{/, "If this is a Helm template, render it with helm template."],
+  [/^\s*```/, "Remove the Markdown fence."],
+  [/\u00A0/, "Replace the no-break space with a plain one."],
+  [/^\s*\/[/*]/, "Remove the comment, or start it with #."],
+];
 
 /** Something wrong, at an offset in the text. */
 interface Mistake {
@@ -53,8 +62,8 @@ export function readWorkloads(text: string): Workload[] {
     mistakes.map(({ offset, message }) => {
       const { line } = lineCounter.linePos(offset);
       const content = source.slice(lineCounter.lineStarts[line - 1], lineCounter.lineStarts[line]);
-      const hint = content.includes("{{") ? " (a Helm template? Render it with helm template)" : "";
-      return `  - document ${index + 1}, line ${line}: ${message}${hint}`;
+      const hint = HINTS.find(([sign]) => sign.test(content))?.[1];
+      return `  - document ${index + 1}, line ${line}: ${message}${hint ? `. ${hint}` : ""}`;
     }),
   );
   if (faults.length > 0) {
@@ -94,25 +103,33 @@ function readDocument(document: Document.Parsed): { workloads: Workload[]; mista
   const mistake = syntaxMistake(document);
   if (mistake) return { workloads: [], mistakes: [mistake] };
 
-  // Numbers and booleans stay as typed, so that the label value 1.30 does not become 1.3.
-  visit(document, {
-    Scalar(_, scalar) {
-      if (["number", "boolean"].includes(typeof scalar.value)) scalar.value = scalar.source;
-    },
-  });
-
-  let found: Found;
+  let value: unknown;
   try {
-    found = readObject(document.toJS(), []);
+    value = toPlainData(document);
   } catch {
     const message = "an alias (*name) has no anchor, is no map to merge, or repeats too much";
     return { workloads: [], mistakes: [{ offset: offsetOf(document, []), message }] };
   }
+  const found = readObject(value, []);
   const mistakes = found.issues.map(({ path, message }) => ({
     offset: offsetOf(document, path),
     message: path.length > 0 ? `${formatPath(path)}: ${message}` : message,
   }));
   return { workloads: found.workloads, mistakes };
+}
+
+function toPlainData(document: Document.Parsed): unknown {
+  visit(document, {
+    // Numbers and booleans stay as typed, so that the label value 1.30 does not become 1.3.
+    Scalar(_, scalar) {
+      if (["number", "boolean"].includes(typeof scalar.value)) scalar.value = scalar.source;
+    },
+    Alias(_, { source }, ancestors) {
+      const endless = ancestors.some((node) => isCollection(node) && node.anchor === source);
+      if (endless) throw new RangeError("an alias is inside its own anchor");
+    },
+  });
+  return document.toJS();
 }
 
 function syntaxMistake({ errors: [error], contents }: Document.Parsed): Mistake | undefined {

@@ -79,7 +79,7 @@ export function findWorkloads(object: object): { workloads: Workload[]; issues: 
 /** Where an object of an unknown kind has pod specs. Items of an API list come with no kind. */
 function templatePaths(object: object, kind: string): Path[] {
   const isTemplate = (value: unknown): boolean =>
-    Array.isArray(valueAt(value, ["spec", "containers"]));
+    isObject(valueAt(value, ["spec", "containers", 0]));
   const search = (value: unknown, path: Path): Path[] => {
     if (isTemplate(value) && (path.length > 0 || !kind)) return [[...path, "spec"]];
     if (!isObject(value) || path.length >= MAX_TEMPLATE_DEPTH) return [];
