@@ -15,7 +15,11 @@ const { killTree } = require("./processTree.cjs");
 // The program and its host must share one copy of the SDK.
 const requireFromProject = createRequire(path.join(process.cwd(), "index.js"));
 
-require.extensions[".ts"] = (module, fileName) => {
+/**
+ * @param {any} module Its `_compile` is missing from Node's types.
+ * @param {string} fileName
+ */
+function loadTypeScript(module, fileName) {
   const ts = require("typescript");
   const { outputText } = ts.transpileModule(fs.readFileSync(fileName, "utf8"), {
     fileName,
@@ -25,9 +29,8 @@ require.extensions[".ts"] = (module, fileName) => {
       esModuleInterop: true,
     },
   });
-  // @ts-expect-error -- how every require hook hands over its code, but missing from the types
   module._compile(outputText, fileName);
-};
+}
 
 /** @param {Program} program */
 async function runProgram(program) {
@@ -62,5 +65,6 @@ async function main({ pulumi, args, projectFolder, program }) {
   }).on("exit", (code) => process.exit(code ?? 1));
 }
 
+require.extensions[".ts"] = loadTypeScript;
 process.once("message", main);
 process.once("disconnect", () => killTree(process.pid));
