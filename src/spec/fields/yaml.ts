@@ -1,0 +1,84 @@
+// YAML that users hand in. It holds credentials, and the parser's own messages quote it.
+
+import { type DocumentOptions, parseDocument, type SchemaOptions, type Tags } from "yaml";
+import { z } from "zod";
+import { isRecord, reading, refuse } from "../check";
+import { contents } from "./scalars";
+
+type Mapping = Record<string, unknown>;
+
+export function readYaml(text: string, options: DocumentOptions & SchemaOptions = {}): unknown {
+  const document = parseDocument(text, { ...options, logLevel: "error" });
+  const problem =
+    document.errors[0] ?? document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+  if (problem) {
+    const cause = problem.code.toLowerCase().replaceAll("_", " ");
+    const at = problem.linePos?.[0];
+    refuse(`is not valid YAML: ${cause}${at ? ` at line ${at.line}, column ${at.col}` : ""}`);
+  }
+  try {
+    const value: unknown = document.toJS();
+    JSON.stringify(value); // Throws when an alias stands inside its own anchor.
+    return value;
+  } catch {
+    return refuse("is not valid YAML: an alias is undefined, circular or repeated too often");
+  }
+}
+
+/** Refuses the name of a file where its contents are wanted. */
+export function refusePath(text: string): void {
+  const trimmed = text.trim();
+  if (/^[^\n{#]{1,1024}$/.test(trimmed) && !trimmed.includes(": ") && /[/\\.]/.test(trimmed)) {
+    refuse(`looks like a path. Pass the file's contents: fs.readFileSync(path, "utf8")`);
+  }
+}
+
+/** The plain scalars that cloud-init's parser, PyYAML, reads as something other than text. */
+const TYPED_SCALARS: Readonly<Record<string, RegExp>> = {
+  "tag:yaml.org,2002:bool": /^..+$/, // not "y" and "n"
+  // Whole numbers too long to be exact in JavaScript stay text, which keeps their digits.
+  "tag:yaml.org,2002:int": /^[-+]?(0[0-7_]*|0[bx].+|[1-9][\d_]{0,14}(:[0-5]?\d)*)$/,
+  "tag:yaml.org,2002:float": /^([-+]?\d[\d_:]*\.[\d_]*|\.\d[\d_]*)([eE][-+]\d+)?$/,
+  // A date stays the text that it was, which is also what cloud-init's schema asks for.
+  "tag:yaml.org,2002:timestamp": /(?!)/,
+};
+
+function asCloudInitReads(tags: Tags): Tags {
+  return tags.map((tag) => {
+    if (typeof tag === "string" || tag.collection || !tag.test) return tag;
+    const only = TYPED_SCALARS[tag.tag];
+    return only ? { ...tag, test: new RegExp(`(?=${only.source})${tag.test.source}`) } : tag;
+  });
+}
+
+function readMapping(text: string): Mapping {
+  refusePath(text);
+  const value = readYaml(text, { version: "1.1", customTags: asCloudInitReads }) ?? {};
+  return isRecord(value) ? value : refuse("must be a YAML mapping, with a key on each line");
+}
+
+function readCloudConfig(text: string): Mapping {
+  const start = text.trimStart();
+  if (start.startsWith("#!")) {
+    refuse(
+      "is a shell script, not cloud-config. Pass it as { runcmd: [script] }, " +
+        "or write all of the user data yourself with cluster.bootstrap.custom",
+    );
+  }
+  if (/^(## *template:|#include|#cloud-boothook|#cloud-config-|content-type:)/i.test(start)) {
+    refuse(
+      "is a template, an include, a boothook or an archive, which cannot be merged. Pass plain " +
+        "cloud-config, or write all of the user data yourself with cluster.bootstrap.custom",
+    );
+  }
+  return readMapping(text);
+}
+
+const mapping = z.record(z.string(), z.unknown());
+
+export const cloudInit = z
+  .union([contents.transform(reading(readCloudConfig)), mapping])
+  .transform((config) => (Object.keys(config).length > 0 ? config : undefined));
+
+/** A distribution's own settings, as an object or as the text of its file. */
+export const nativeConfig = z.union([contents.transform(reading(readMapping)), mapping]);
