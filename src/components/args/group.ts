@@ -1,0 +1,271 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { RequirementKey, RequirementOperator, TaintEffect } from "../../spec/types";
+import type { ClusterAutoscalerOptions } from "./autoscaler";
+import type { ClusterArgs } from "./cluster";
+import type { FirewallRuleArgs } from "./firewall";
+import type { RollingUpdateArgs } from "./rollingUpdate";
+import type { Duration, InputList, NameOrId, Settings, TextMap, Word } from "./values";
+
+/** A group of like servers that are nodes of one cluster. */
+export interface NodeGroupArgs {
+  /**
+   * The cluster to join. A plain object, whose values may be Outputs.
+   *
+   * @replaces yes (as each of its fields says)
+   */
+  readonly cluster: ClusterArgs;
+
+  /**
+   * The server type, such as `"cpx32"`. Set this or `requirements`.
+   *
+   * @default the cheapest that meets `requirements`
+   * @replaces yes
+   */
+  readonly serverType?: pulumi.Input<string>;
+
+  /**
+   * What a server type must offer. The cheapest that fits is picked, and kept while it can be
+   * ordered. Set this or `serverType`.
+   *
+   * @default none
+   * @replaces yes (only servers that no longer fit)
+   */
+  readonly requirements?: InputList<RequirementArgs>;
+
+  /**
+   * The location, such as `"nbg1"`. A change is refused while nodes have volumes, which cannot move.
+   *
+   * @replaces yes
+   */
+  readonly location: pulumi.Input<string>;
+
+  /**
+   * The image, by name, id or label selector. A selector stands for its newest snapshot, so a new
+   * snapshot rolls the group. Required for Talos.
+   *
+   * @default "ubuntu-24.04"
+   * @replaces yes
+   */
+  readonly image?: NameOrId;
+
+  /**
+   * What to try, in order, when the first choice is sold out; at most 100. The autoscaler does not
+   * use them.
+   *
+   * @default none
+   * @replaces no (except servers on a fallback that is removed)
+   */
+  readonly fallbacks?: InputList<FallbackArgs>;
+
+  /**
+   * A fixed number of servers, from 0 to 5,000. It sets both `minSize` and `maxSize`. Not an Output.
+   *
+   * @default none
+   * @replaces no (a smaller size drains and removes servers)
+   */
+  readonly size?: number;
+
+  /**
+   * The fewest servers, from 0 to 5,000. Servers above it stay. Not an Output.
+   *
+   * @default 1
+   * @replaces no
+   */
+  readonly minSize?: number;
+
+  /**
+   * The most servers, up to 5,000. Required when the group is autoscaled. Not an Output.
+   *
+   * @default no limit
+   * @replaces no (servers above it are drained and removed)
+   */
+  readonly maxSize?: number;
+
+  /**
+   * Kubernetes labels for each node, whoever created it; at most 200. `node-role.kubernetes.io/*`
+   * works too. The object must be plain; its values may be Outputs.
+   *
+   * @default none
+   * @replaces no
+   */
+  readonly nodeLabels?: TextMap;
+
+  /**
+   * Taints for each node, as `"key[=value]:Effect"` or as objects; at most 200.
+   *
+   * @default none
+   * @replaces no (except NoExecute taints, which would evict every pod at once)
+   */
+  readonly taints?: InputList<string | TaintArgs>;
+
+  /**
+   * Hetzner labels for each server; at most 200. Labels that others set are left alone.
+   *
+   * @default none
+   * @replaces no
+   */
+  readonly serverLabels?: pulumi.Input<TextMap>;
+
+  /**
+   * More kubelet flags, as `{ "max-pods": 200 }` or `["--max-pods=200"]`; at most 200.
+   *
+   * @default none
+   * @replaces yes
+   */
+  readonly kubeletArgs?: pulumi.Input<TextMap | readonly pulumi.Input<string>[]>;
+
+  /**
+   * More cloud-config, as text or an object, merged with ours. Not for Talos or a custom bootstrap.
+   *
+   * @default none
+   * @replaces yes
+   */
+  readonly cloudInit?: Settings;
+
+  /**
+   * How servers are replaced.
+   *
+   * @default one at a time, each after its successor is Ready
+   * @replaces no
+   */
+  readonly rollingUpdate?: pulumi.Input<RollingUpdateArgs>;
+
+  /**
+   * Replace servers older than this, such as `"30d"`, at the next `pulumi up`. It must be longer
+   * than `rollingUpdate.joinTimeout`.
+   *
+   * @default never
+   * @replaces no (except servers that are already older)
+   */
+  readonly expireAfter?: Duration;
+
+  /**
+   * Replace servers whose node has been NotReady this long, at the next `pulumi up`. At least `"1m"`.
+   *
+   * @default never
+   * @replaces no (except servers that have been NotReady longer)
+   */
+  readonly repairAfter?: Duration;
+
+  /**
+   * `"spread"` puts servers on different physical hosts, in sets of up to 10. Not an Output.
+   *
+   * @default none
+   * @replaces yes
+   */
+  readonly placementGroup?: Word<"spread">;
+
+  /**
+   * The rules of a Hetzner firewall on the servers' public interface; at most 500. What no rule lets
+   * in is dropped, so an empty list closes every port.
+   *
+   * @default no firewall
+   * @replaces no
+   */
+  readonly firewallRules?: InputList<FirewallRuleArgs>;
+
+  /**
+   * A Hetzner label selector, such as `"pool=workers"`, of existing servers to take over. They
+   * become members, which the group may drain and delete.
+   *
+   * @default none
+   * @replaces yes (adopted servers that differ from the group's template)
+   */
+  readonly adopt?: pulumi.Input<string>;
+
+  /**
+   * Do not wait for added nodes to be Ready, as in a new cluster that has no CNI yet. Replacements
+   * are always awaited.
+   *
+   * @default false
+   * @replaces no
+   */
+  readonly skipAwait?: pulumi.Input<boolean>;
+
+  /**
+   * Deploy a cluster autoscaler for this group alone. Several groups share one `ClusterAutoscaler`
+   * instead. Not an Output.
+   *
+   * @default false
+   * @replaces no
+   */
+  readonly autoscaler?: boolean | ClusterAutoscalerOptions;
+
+  /**
+   * The group's rank when the autoscaler could grow several, from 0 to 1,000,000. The highest wins.
+   *
+   * @default none
+   * @replaces no
+   */
+  readonly priority?: pulumi.Input<number>;
+}
+
+/** One thing that a server type must offer. */
+export interface RequirementArgs {
+  /**
+   * The property: `cpu`, `memory` or `disk` (in GB), `category`, `cpuType`, `kubernetes.io/arch` or
+   * `node.kubernetes.io/instance-type`.
+   *
+   * @replaces yes (only servers that no longer fit)
+   */
+  readonly key: pulumi.Input<Word<RequirementKey>>;
+
+  /**
+   * `In`, `NotIn`, `Gt`, `Lt` or `Exists`.
+   *
+   * @replaces yes (only servers that no longer fit)
+   */
+  readonly operator: pulumi.Input<Word<RequirementOperator>>;
+
+  /**
+   * What to compare with: one number for `Gt` and `Lt`, and nothing for `Exists`.
+   *
+   * @default none
+   * @replaces yes (only servers that no longer fit)
+   */
+  readonly values?: InputList<string | number>;
+}
+
+/** A second choice. Set at least one of the two. */
+export interface FallbackArgs {
+  /**
+   * Another server type.
+   *
+   * @default the group's
+   * @replaces yes (only servers on this fallback)
+   */
+  readonly serverType?: pulumi.Input<string>;
+
+  /**
+   * Another location. It is not used to replace a node that has a volume.
+   *
+   * @default the group's
+   * @replaces yes (only servers on this fallback)
+   */
+  readonly location?: pulumi.Input<string>;
+}
+
+/** A Kubernetes taint. */
+export interface TaintArgs {
+  /**
+   * The key, in the syntax of a label's.
+   *
+   * @replaces no (except for NoExecute)
+   */
+  readonly key: pulumi.Input<string>;
+
+  /**
+   * The value, in the syntax of a label's.
+   *
+   * @default none
+   * @replaces no (except for NoExecute)
+   */
+  readonly value?: pulumi.Input<string | number | boolean>;
+
+  /**
+   * `NoSchedule`, `PreferNoSchedule` or `NoExecute`.
+   *
+   * @replaces no (except to or from NoExecute)
+   */
+  readonly effect: pulumi.Input<Word<TaintEffect>>;
+}

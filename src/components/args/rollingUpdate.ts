@@ -1,0 +1,80 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Duration } from "./values";
+
+/** How servers are replaced. Each duration is at most 7 days. */
+export interface RollingUpdateArgs {
+  /**
+   * Extra servers that may exist while nodes are replaced: a count, or a share such as `"25%"`.
+   * They are billed and count against the project's limit. With `0`, a node is drained before its
+   * successor exists, so `maxUnavailable` must be above 0.
+   *
+   * @default 1
+   * @replaces no
+   */
+  readonly maxSurge?: pulumi.Input<number | string>;
+
+  /**
+   * How far Ready nodes may fall below the group's size: a count, or a share such as `"25%"`.
+   *
+   * @default 0
+   * @replaces no
+   */
+  readonly maxUnavailable?: pulumi.Input<number | string>;
+
+  /**
+   * How long a new server has to become a Ready node.
+   *
+   * @default "10m"
+   * @replaces no
+   */
+  readonly joinTimeout?: Duration;
+
+  /**
+   * How long a node has to drain. After that the update fails and the server is kept.
+   *
+   * @default "15m"
+   * @replaces no
+   */
+  readonly drainTimeout?: Duration;
+
+  /**
+   * How long a new node must stay Ready before its predecessor goes.
+   *
+   * @default "0s"
+   * @replaces no
+   */
+  readonly minReadyTime?: Duration;
+
+  /**
+   * Delete a server that has not drained by `drainTimeout`, even if that breaks a
+   * PodDisruptionBudget.
+   *
+   * @default false
+   * @replaces no
+   */
+  readonly deleteAfterDrainTimeout?: pulumi.Input<boolean>;
+
+  /**
+   * The most servers that one `pulumi up` replaces; at least 1. The next run goes on with the rest.
+   *
+   * @default no limit
+   * @replaces no
+   */
+  readonly maxReplacements?: pulumi.Input<number>;
+
+  /**
+   * Mark outdated servers with the label `hcloud-nodegroup/needs-update`, and replace none.
+   *
+   * @default false
+   * @replaces no (lifting it replaces those that are outdated)
+   */
+  readonly paused?: pulumi.Input<boolean>;
+
+  /**
+   * Roll beside the cluster's other groups, instead of taking turns with them.
+   *
+   * @default false
+   * @replaces no
+   */
+  readonly parallel?: pulumi.Input<boolean>;
+}
