@@ -3,6 +3,7 @@ import { type AppOptions, type BudgetOptions, startSimulator } from "../../src/t
 import { connect } from "../../src/testing/machines/client";
 import { kubernetesContract } from "../support/contract";
 import { type ControlPlane, startControlPlane } from "../support/controlPlane";
+import { eventually } from "../support/eventually";
 
 describe("a real Kubernetes API", function () {
   this.timeout(600_000);
@@ -26,6 +27,25 @@ describe("a real Kubernetes API", function () {
     return create("policy", "poddisruptionbudgets", name, { ...budget, selector });
   }
 
+  /** The API server starts to keep a kind's history when the kind is defined. */
+  async function collectionWithNoHistory() {
+    const schema = { openAPIV3Schema: { type: "object" } };
+    await plane.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
+      metadata: { name: "latecomers.example.com" },
+      spec: {
+        group: "example.com",
+        scope: "Cluster",
+        names: { kind: "Latecomer", plural: "latecomers" },
+        versions: [{ name: "v1", served: true, storage: true, schema }],
+      },
+    });
+    const path = "/apis/example.com/v1/latecomers";
+    await eventually(async () => {
+      expect((await plane.request("GET", `${path}?resourceVersion=0`)).status).to.equal(200);
+    });
+    return path;
+  }
+
   kubernetesContract(async () => {
     plane = await startControlPlane();
     const apiServer = { url: plane.url, caPem: plane.caPem, token: plane.adminToken };
@@ -33,6 +53,7 @@ describe("a real Kubernetes API", function () {
     return {
       ...simulator,
       transport: connect(apiServer),
+      collectionWithNoHistory,
       async addApp(app) {
         await create("apps", "deployments", app.name, { ...workload(app), replicas: app.replicas });
         if (app.budget) await addBudget(app.name, app.name, app.budget);

@@ -11,6 +11,8 @@ export interface ContractSubject extends Pick<Simulator, "hetzner" | "machines">
   addApp(app: AppOptions): unknown;
   addSecondBudget(app: string, budget: BudgetOptions): unknown;
   addDaemonSet(daemonSet: Pick<AppOptions, "name" | "nodeSelector">): unknown;
+  /** The path of a collection whose history does not reach back to the start. */
+  collectionWithNoHistory(): string | Promise<string>;
   stop(): unknown;
 }
 
@@ -231,10 +233,10 @@ export function kubernetesContract(start: () => Promise<ContractSubject>) {
       expect(events[0].object).to.include({ kind: "Node", apiVersion: "v1" });
     });
 
-    it("starts with what exists when it is given no version", async () => {
+    it("starts with what exists when it is given version 0", async () => {
       await addNode("existing");
       const events = await api.watch(
-        `${NODES}?watch=1&labelSelector=pool%3Dexisting&timeoutSeconds=1`,
+        `${NODES}?watch=1&resourceVersion=0&labelSelector=pool%3Dexisting&timeoutSeconds=1`,
       );
       expect(events[0].type).to.equal("ADDED");
       expect(events[0].object.metadata.name).to.equal("existing");
@@ -243,14 +245,17 @@ export function kubernetesContract(start: () => Promise<ContractSubject>) {
     it("sends a bookmark before its timeout when asked to", async () => {
       await eventually(async () => {
         const query = "labelSelector=nothing&allowWatchBookmarks=true&timeoutSeconds=4";
-        const last = (await api.watch(`${NODES}?watch=true&${query}`)).at(-1);
+        const last = (await api.watch(`${NODES}?watch=true&resourceVersion=0&${query}`)).at(-1);
         expect(last?.type).to.equal("BOOKMARK");
         expect(last.object.metadata.resourceVersion).to.match(/^\d+$/);
       });
     });
 
     it("reports a version that is too old as an event with 410", async () => {
-      const [event] = await api.watch(`${NODES}?watch=true&timeoutSeconds=1&resourceVersion=1`);
+      const collection = await subject.collectionWithNoHistory();
+      const [event] = await api.watch(
+        `${collection}?watch=true&timeoutSeconds=1&resourceVersion=1`,
+      );
       expect(event.type).to.equal("ERROR");
       expect(event.object).to.include({ kind: "Status", code: 410, reason: "Expired" });
     });

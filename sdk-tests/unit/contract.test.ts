@@ -5,7 +5,6 @@ import { withToken } from "../support/kubernetesApi";
 describe("the embedded Kubernetes API", () => {
   kubernetesContract(async () => {
     const { hetzner, kubernetes, machines, close } = createSimulator();
-    kubernetes.compact();
     return {
       hetzner,
       machines,
@@ -13,6 +12,10 @@ describe("the embedded Kubernetes API", () => {
       addApp: (app) => kubernetes.addApp(app),
       addSecondBudget: (app, budget) => kubernetes.setBudget(app, budget, `${app}-too`),
       addDaemonSet: (daemonSet) => kubernetes.addDaemonSet(daemonSet),
+      collectionWithNoHistory() {
+        kubernetes.compact();
+        return "/api/v1/nodes";
+      },
       stop: close,
     };
   });

@@ -8,7 +8,7 @@ import { HetznerCloud } from "./hetzner";
 import type { Transport } from "./http";
 import type { KubernetesClusterOptions } from "./kubernetes";
 import { KubernetesCluster } from "./kubernetes";
-import { Timers } from "./kubernetes/timers";
+import { Timers } from "./timers";
 import type { MachinesOptions, ServerRef } from "./machines";
 import { JOIN_SERVER, JOIN_TOKEN, Machines } from "./machines";
 import { Client } from "./machines/client";

@@ -56,6 +56,12 @@ interface Resource {
   readonly status?: string;
 }
 
+interface Created {
+  readonly server: Resource;
+  readonly action: Resource;
+  readonly next_actions: readonly Resource[];
+}
+
 const DEFAULT_IMAGES = { amd64: "ubuntu-24.04", arm64: "ubuntu-24.04" };
 const CREATION_TIMEOUT = 5 * 60_000;
 
@@ -65,7 +71,7 @@ export async function call<T>(
   method: string,
   path: string,
   payload?: object,
-): Promise<Record<string, T | undefined>> {
+): Promise<T | undefined> {
   const headers = {
     authorization: `Bearer ${hetzner.token}`,
     "content-type": "application/json",
@@ -78,8 +84,8 @@ export async function call<T>(
     body: JSON.stringify(payload),
   });
   const { status, body } = await readJson<{ error?: { code: string; message: string } }>(response);
-  if (status === 404) return {};
-  if (status < 300) return body as Record<string, T>;
+  if (status === 404) return undefined;
+  if (status < 300) return body as T;
   throw new Error(`autoscaler: ${method} ${path}: ${body.error?.message} (${body.error?.code})`);
 }
 
@@ -89,7 +95,7 @@ async function first(
   query: Record<string, string>,
 ): Promise<Resource | undefined> {
   const path = `/${kind}s?${new URLSearchParams(query).toString()}`;
-  return (await call<Resource[]>(cloud, "GET", path))[`${kind}s`]?.[0];
+  return (await call<Record<string, Resource[]>>(cloud, "GET", path))?.[`${kind}s`]?.[0];
 }
 
 async function find(
@@ -100,7 +106,7 @@ async function find(
 ): Promise<Resource | undefined> {
   if (!ref) return undefined;
   if (!/^\d+$/.test(String(ref))) return first(cloud, kind, { ...filter, name: String(ref) });
-  return (await call<Resource>(cloud, "GET", `/${kind}s/${ref}`))[kind];
+  return (await call<Record<string, Resource>>(cloud, "GET", `/${kind}s/${ref}`))?.[kind];
 }
 
 async function idOf(cloud: Cloud, kind: string, ref: string): Promise<number> {
@@ -122,16 +128,23 @@ async function findImage(cloud: Cloud, serverType: string, images: ImagesForArch
   return image.id;
 }
 
-/** Deletes the server when its creation fails or takes too long. */
-async function supervise(cloud: Cloud, serverId: number, actionId: number): Promise<void> {
-  const deadline = cloud.clock.now() + CREATION_TIMEOUT;
-  for (let delay = 500; cloud.clock.now() < deadline; delay *= 2) {
-    await sleep(cloud.clock, Math.min(delay, deadline - cloud.clock.now()));
-    const status = (await find(cloud, "action", actionId))?.status;
-    if (status === "success") return;
-    if (status !== "running") break;
+async function succeeds(cloud: Cloud, action: Resource, deadline: number): Promise<boolean> {
+  for (let delay = 500; ; delay *= 2) {
+    const status = (await find(cloud, "action", action.id))?.status;
+    const left = deadline - cloud.clock.now();
+    if (status !== "running" || left <= 0) return status === "success";
+    await sleep(cloud.clock, Math.min(delay, left));
   }
-  await call(cloud, "DELETE", `/servers/${serverId}`);
+}
+
+/** Deletes the server when its creation fails or takes too long. */
+async function supervise(cloud: Cloud, created: Created): Promise<void> {
+  const deadline = cloud.clock.now() + CREATION_TIMEOUT;
+  for (const action of [created.action, ...created.next_actions]) {
+    if (await succeeds(cloud, action, deadline)) continue;
+    await call(cloud, "DELETE", `/servers/${created.server.id}`);
+    return;
+  }
 }
 
 export async function scaleUp(
@@ -149,7 +162,7 @@ export async function scaleUp(
   const images = config.imagesForArch ?? pool.imagesForArch ?? DEFAULT_IMAGES;
   const { placementGroup } = config;
 
-  const created = await call<Resource>(cloud, "POST", "/servers", {
+  const created = await call<Created>(cloud, "POST", "/servers", {
     name: `${pool.name}-${cloud.random.string(16, "0123456789abcdef")}`,
     server_type: pool.serverType,
     location: pool.location,
@@ -165,9 +178,9 @@ export async function scaleUp(
       : undefined,
     start_after_create: true,
   });
-  const server = created.server && cloud.hetzner.server(created.server.id);
-  if (!server || !created.action) throw new Error(`autoscaler: no server came of ${pool.name}`);
+  const server = created && cloud.hetzner.server(created.server.id);
+  if (!server) throw new Error(`autoscaler: no server came of ${pool.name}`);
   // Where an injected fault breaks the supervision, the server stays.
-  supervise(cloud, server.id, created.action.id).catch(() => undefined);
+  supervise(cloud, created).catch(() => undefined);
   return server;
 }

@@ -6,7 +6,7 @@ import type { WorkloadOptions } from "./podTemplates";
 import { ownedBy, POD_TOLERATIONS, podFrom, podTemplate } from "./podTemplates";
 import type { Store } from "./store";
 import { PodIndex } from "./store";
-import { workQueue } from "./timers";
+import { workQueue } from "./workQueue";
 import { deletePod } from "./writes";
 
 /** A set of replicas, like a Deployment. */

@@ -3,7 +3,7 @@ import { admits, keyOf } from "./objects";
 import type { WorkloadOptions } from "./podTemplates";
 import { DAEMON_TOLERATIONS, ownedBy, podFrom, podTemplate } from "./podTemplates";
 import type { Store } from "./store";
-import { workQueue } from "./timers";
+import { workQueue } from "./workQueue";
 import { deletePod } from "./writes";
 
 export function daemonSet(options: WorkloadOptions): DaemonSet {

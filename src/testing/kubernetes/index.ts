@@ -22,7 +22,7 @@ import { runScheduler } from "./scheduler";
 import { notFound } from "./status";
 import type { Change } from "./store";
 import { Store } from "./store";
-import { Timers } from "./timers";
+import { Timers } from "../timers";
 import { runVolumeController } from "./volumes";
 import { mergePatch, update } from "./writes";
 
@@ -214,9 +214,21 @@ export class KubernetesCluster {
     this.store.daemonSets.remove(qualified(name));
   }
 
-  /** Calls back after each write to any object. Returns a function that unsubscribes. */
+  /**
+   * Calls back after each write to any object. Returns a function that unsubscribes. What the
+   * listener throws is thrown again by the clock, so that no client takes it for a network fault.
+   */
   onChange(listener: (change: Change) => void): () => void {
-    const ends = this.store.collections.map((collection) => collection.onChange(listener));
+    const guarded = (change: Change): void => {
+      try {
+        listener(change);
+      } catch (error) {
+        this.timers.after(0, () => {
+          throw error;
+        });
+      }
+    };
+    const ends = this.store.collections.map((collection) => collection.onChange(guarded));
     return () => ends.forEach((end) => end());
   }
 

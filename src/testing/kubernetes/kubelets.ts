@@ -1,8 +1,8 @@
 import type { Pod } from "./objects";
 import { isFinished, isTerminating, keyOf, readyStatus } from "./objects";
 import type { Store } from "./store";
-import type { Delay } from "./timers";
-import { delayOf } from "./timers";
+import type { Delay } from "../timers";
+import { delayOf } from "../timers";
 
 /** How long things take in the cluster, in milliseconds. */
 export interface KubernetesDurations {

@@ -2,7 +2,7 @@ import { podStatus } from "./kubelets";
 import type { Node, Pod, Taint } from "./objects";
 import { findToleration, keyOf, readyStatus, SystemTaint } from "./objects";
 import type { Store } from "./store";
-import { workQueue } from "./timers";
+import { workQueue } from "./workQueue";
 import { deletePod, omitEmpty } from "./writes";
 
 const MANAGED: readonly string[] = [

@@ -1,7 +1,7 @@
 import type { Node, PodSpec } from "./objects";
 import { admits, findToleration, keyOf } from "./objects";
 import type { Store } from "./store";
-import { workQueue } from "./timers";
+import { workQueue } from "./workQueue";
 
 /** Above any pod count, so that a node with a PreferNoSchedule taint is the last resort. */
 const SOFT_TAINT_PENALTY = 1_000_000;

@@ -1,7 +1,7 @@
 import type { Pod } from "./objects";
 import type { Store } from "./store";
-import type { Delay } from "./timers";
-import { delayOf } from "./timers";
+import type { Delay } from "../timers";
+import { delayOf } from "../timers";
 import { omitEmpty } from "./writes";
 
 /** The name in `volumesAttached` of a volume of Hetzner's CSI driver. */

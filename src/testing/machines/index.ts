@@ -2,7 +2,7 @@ import { readUserData } from "../agents";
 import type { Clock } from "../clock";
 import type { HetznerCloud, SimulatedServer } from "../hetzner";
 import type { Transport } from "../http";
-import { delayOf, Timers } from "../kubernetes/timers";
+import { delayOf, Timers } from "../timers";
 import { attachedName } from "../kubernetes/volumes";
 import { Admission } from "./admission";
 import { Client } from "./client";
