@@ -79,14 +79,18 @@ export function parseCluster(cluster: unknown): Drafted<ClusterSpec> {
   return { draft: Object.fromEntries(spec) as Draft<ClusterSpec>, faults };
 }
 
-function readSizes(given: Given, report: Report): Draft<Pick<GroupSpec, "minSize" | "maxSize">> {
+function readSizes(
+  given: Given,
+  autoscaler: unknown,
+  report: Report,
+): Draft<Pick<GroupSpec, "minSize" | "maxSize">> {
   const { size, minSize = 1, maxSize } = given;
   if (size !== undefined) {
     const both = given.minSize !== undefined || maxSize !== undefined;
     const fixed = both ? report("size", "sets minSize and maxSize. Give it or them") : size;
     return { minSize: fixed, maxSize: fixed };
   }
-  if (maxSize === undefined && given.autoscaler === true) {
+  if (maxSize === undefined && (autoscaler === true || isRecord(autoscaler))) {
     return { minSize, maxSize: report("maxSize", "is required when the group is autoscaled") };
   }
   if (typeof maxSize === "number" && minSize !== UNKNOWN && maxSize < minSize) {
@@ -178,24 +182,22 @@ function mergeKnown(...layers: readonly (Labels | Unknown)[]): Labels | Unknown 
 export function parseGroup(name: string, args: unknown): Drafted<GroupSpec> {
   const { draft: given, faults } = checkFields(groupFields, args, "", misplaced);
   const report = reportTo(faults);
-  const raw = (key: string): unknown => (isRecord(args) ? field(args, key) : UNKNOWN);
 
-  if (!isRecord(args)) faults.splice(0, Infinity, { path: "args", message: NOT_PLAIN_OBJECT });
   for (const key of ["size", "minSize", "maxSize", "autoscaler", "placementGroup"]) {
     if (field(args, key) === UNKNOWN) report(key, NOT_PLAIN);
   }
   if (field(args, "nodeLabels") === UNKNOWN) report("nodeLabels", NOT_PLAIN_OBJECT);
 
-  const { draft: cluster, faults: clusterFaults } = readCluster(raw("cluster"));
-  if (isRecord(args)) faults.push(...clusterFaults);
+  const { draft: cluster, faults: clusterFaults } = readCluster(field(args, "cluster"));
+  faults.push(...clusterFaults);
 
   const labelName = toLabelValue(name);
   const automatic = { [Label.cluster]: cluster.clusterName, [Label.name]: labelName };
   const draft: Draft<GroupSpec> = {
     ...cluster,
     ...readHardware(given, bootstrapKind(args), report),
-    ...readSizes(given, report),
-    ...readTiming(given, raw("rollingUpdate"), report),
+    ...readSizes(given, field(args, "autoscaler"), report),
+    ...readTiming(given, field(args, "rollingUpdate"), report),
     name: labelName,
     location: given.location,
     fallbacks: given.fallbacks,
@@ -210,5 +212,6 @@ export function parseGroup(name: string, args: unknown): Drafted<GroupSpec> {
     skipAwait: given.skipAwait,
     priority: given.priority,
   };
-  return { draft, faults };
+  // Args that are no object have that one fault, not one for each field.
+  return { draft, faults: isRecord(args) ? faults : [{ path: "args", message: NOT_PLAIN_OBJECT }] };
 }

@@ -58,7 +58,7 @@ export const groupFields = {
   firewallRules: firewallRules.optional(),
   adopt: adopt.optional(),
   skipAwait: flag.default(false),
-  autoscaler: z.union([z.boolean(), z.looseObject({}).transform(() => true)]).default(false),
+  autoscaler: z.union([z.boolean(), z.looseObject({})]).optional(),
   priority: wholeNumber(0, 1_000_000).optional(),
 };
 
