@@ -15,6 +15,16 @@ export interface Pool {
   readonly serverLabels: Labels;
 }
 
+/** A pool with what decides when it grows. */
+export interface ScaledPool extends Pool {
+  /** The value of its nodes' name label. */
+  readonly name: string;
+  readonly minSize: number;
+  readonly maxSize: number;
+  readonly priority?: number;
+  readonly joinTimeoutMs: number;
+}
+
 /** Image names or ids. */
 export interface ImagesForArch {
   readonly amd64?: string;

@@ -1,0 +1,2 @@
+image:
+  repository: example.invalid/cluster-autoscaler

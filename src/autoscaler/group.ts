@@ -1,0 +1,46 @@
+import type { RenderedUserData } from "../bootstrap";
+import type { GroupSpec, Template } from "../spec/types";
+import { isKnown, knownFields, type Draft, type Unknown } from "../spec/unknown";
+import type { ScaledPool } from "./config";
+
+/** A node group, as far as this run knows it. */
+export interface Group {
+  /** The resource's name. */
+  readonly name: string;
+  readonly minSize: number;
+  readonly maxSize: number;
+  /** False for a custom string, which cannot be given labels or taints. */
+  readonly registers: boolean;
+  readonly draft: Draft<GroupSpec>;
+  readonly userData: RenderedUserData | Unknown;
+  readonly groupId: string;
+  readonly template: Template | Unknown;
+  /** Its server type can no longer be ordered. */
+  readonly withdrawn: boolean | Unknown;
+  readonly nodesWithoutProviderId: readonly string[] | Unknown;
+}
+
+/** The group's pool, unless a preview does not know all of it yet. */
+export function poolOf(group: Group): ScaledPool | undefined {
+  const { groupId, template, userData, minSize, maxSize } = group;
+  const spec = knownFields(group.draft, [
+    "name",
+    "nodeLabels",
+    "taints",
+    "serverLabels",
+    "priority",
+    "rollingUpdate",
+  ]);
+  if (!spec || !isKnown(template) || !isKnown(userData)) return undefined;
+  if (!isKnown([groupId, group.withdrawn])) return undefined;
+  const { rollingUpdate, ...settings } = spec;
+  return {
+    ...settings,
+    groupId,
+    template,
+    userData: userData.forAutoscaler,
+    minSize,
+    maxSize,
+    joinTimeoutMs: rollingUpdate.joinTimeoutMs,
+  };
+}

@@ -1,0 +1,188 @@
+// What the autoscaler would get wrong without a word, found before it is deployed.
+
+import { setsProviderId } from "../bootstrap";
+import { windowFor } from "../plan/roll";
+import type { Fault } from "../spec/faults";
+import type { ClusterSpec, Template } from "../spec/types";
+import { isKnown, UNKNOWN, type Draft } from "../spec/unknown";
+import type { Group } from "./group";
+import { FIRST_WITH, isIn, supports, WORKING_RELEASES } from "./release";
+import { maxConfigBytes } from "./secret";
+
+/** An autoscaler and its groups. In a preview, any string here may be unknown. */
+export interface Setup {
+  readonly cluster: Draft<ClusterSpec>;
+  readonly groups: readonly Group[];
+  readonly release: string;
+  readonly token?: string;
+  /** Set only when it is not Hetzner's own. */
+  readonly endpoint?: string;
+}
+
+const SPREAD_LIMIT = 10;
+
+export function findFaults(setup: Setup): Fault[] {
+  return [
+    ...tokenFaults(setup),
+    ...setup.groups.flatMap((group) => groupFaults(setup, group)),
+    ...disagreements(setup.groups),
+    ...(isKnown(setup.release) ? releaseFaults(setup) : []),
+  ];
+}
+
+/** Where a fault of one group is reported. Its index would mean nothing under `autoscaler: true`. */
+export function groupPath(group: { readonly name: string }, property: string): string {
+  return `nodeGroups[${JSON.stringify(group.name)}].${property}`;
+}
+
+function tokenFaults({ token }: Setup): Fault[] {
+  if (token) return [];
+  const message =
+    "the autoscaler needs a Hetzner token. Set this, the config hcloud:token or HCLOUD_TOKEN.";
+  return [{ path: "cluster.hcloudToken", message }];
+}
+
+function groupFaults({ cluster }: Setup, group: Group): Fault[] {
+  const { draft, nodesWithoutProviderId: nodes } = group;
+  const faults: Fault[] = [];
+  const refuse = (property: string, message: string): void => {
+    faults.push({ path: groupPath(group, property), message });
+  };
+
+  const names = [draft.clusterName, cluster.clusterName];
+  if (isKnown(names) && names[0] !== names[1]) {
+    refuse("cluster.name", `is "${names[0]}", but the autoscaler runs in "${names[1]}".`);
+  }
+  if (setsProviderId(draft) === false) {
+    refuse(
+      "cluster.bootstrap",
+      "its nodes would have no hcloud:// provider id, and the autoscaler deletes such servers " +
+        "undrained. Run Hetzner's cloud controller manager and set cluster.externalCloudProvider.",
+    );
+  }
+  if (isKnown(nodes) && nodes.length > 0) {
+    const more = nodes.length > 3 ? ` and ${nodes.length - 3} more` : "";
+    refuse(
+      "servers",
+      `the autoscaler would delete ${nodes.slice(0, 3).join(", ")}${more} undrained, for lack of ` +
+        `an hcloud:// provider id. A node's id cannot change: replace these nodes first, in a ` +
+        `pulumi up with the group not autoscaled.`,
+    );
+  }
+  const overflow = spreadOverflow(group);
+  if (overflow) refuse("maxSize", overflow);
+  return faults;
+}
+
+function spreadOverflow({ draft, template, maxSize }: Group): string | undefined {
+  if (draft.placementGroup !== "spread") return undefined;
+  const rule = `An autoscaled group has one spread placement group, which holds ${SPREAD_LIMIT} servers`;
+  if (isKnown(draft.rollingUpdate)) {
+    const { maxSurge: surge } = windowFor(draft.rollingUpdate, maxSize);
+    if (maxSize + surge > SPREAD_LIMIT) {
+      return (
+        `${maxSize} servers and a surge of ${surge} do not fit. ${rule}. ` +
+        `Lower maxSize or rollingUpdate.maxSurge, split the group, or drop placementGroup.`
+      );
+    }
+  }
+  const count = isKnown(template) ? template.placementGroupIds.length : 0;
+  return count > 1 ? `${rule}, but this one has ${count}. Lower maxSize.` : undefined;
+}
+
+/** A setting that the autoscaler has one value of, in words. `UNKNOWN` agrees with anything. */
+type Shared = (group: Group) => string;
+
+const fromTemplate =
+  (read: (template: Template) => string): Shared =>
+  ({ template }) =>
+    isKnown(template) ? read(template) : UNKNOWN;
+
+// Ids are compared, since one group may give the name of what another gives the id of.
+const SHARED: Readonly<Record<string, Shared>> = {
+  "cluster.network": fromTemplate(({ networkId: id }) => (id ? `network ${id}` : "no network")),
+  "cluster.sshKeys[0]": fromTemplate(({ sshKeyIds: [id] }) => (id ? `key ${id}` : "no key")),
+  "cluster.publicIpv4": ({ draft }) => String(draft.publicIpv4),
+  "cluster.publicIpv6": ({ draft }) => String(draft.publicIpv6),
+};
+
+function disagreements(groups: readonly Group[]): Fault[] {
+  return Object.entries(SHARED).flatMap(([property, read]) =>
+    differing(groups, property, read, "The autoscaler has one value for all groups."),
+  );
+}
+
+function differing(groups: readonly Group[], property: string, read: Shared, why: string): Fault[] {
+  const [first, ...rest] = groups.filter((group) => isKnown(read(group)));
+  if (!first) return [];
+  return rest
+    .filter((group) => read(group) !== read(first))
+    .map((group) => ({
+      path: groupPath(group, property),
+      message: `is ${read(group)}, but ${read(first)} in node group "${first.name}". ${why}`,
+    }));
+}
+
+function releaseFaults({ cluster, groups, release, endpoint }: Setup): Fault[] {
+  const faults: Fault[] = [];
+  const refuse = (path: string, message: string): void => void faults.push({ path, message });
+  const upgrade = (feature: keyof typeof FIRST_WITH): string =>
+    `set the autoscaler's version to ${FIRST_WITH[feature]} or later.`;
+
+  if (!isIn(release, WORKING_RELEASES)) {
+    const message = `autoscaler ${release} does not work on Hetzner. Use 1.29.5, 1.30.3, 1.31.1 or later.`;
+    return [{ path: "version", message }];
+  }
+  const { kubernetesVersion: kubernetes } = cluster;
+  if (isKnown(kubernetes) && kubernetes.minor < 34 && isIn(release, ">=1.35.0")) {
+    refuse(
+      "version",
+      `autoscaler ${release} never starts on Kubernetes 1.${kubernetes.minor}: it waits for an ` +
+        `API that came with 1.34. Use a 1.34 release or leave version out.`,
+    );
+  }
+  if (endpoint !== undefined && isKnown(endpoint) && !supports(release, "endpoint")) {
+    refuse(
+      "version",
+      `autoscaler ${release} would ignore the configured endpoint and send the token to ` +
+        `Hetzner's own. Remove the endpoint, or ${upgrade("endpoint")}`,
+    );
+  }
+  if (!supports(release, "placementGroup")) {
+    for (const group of groups.filter(({ draft }) => draft.placementGroup === "spread")) {
+      refuse(
+        groupPath(group, "placementGroup"),
+        `autoscaler ${release} would ignore it. Remove it, or ${upgrade("placementGroup")}`,
+      );
+    }
+  }
+  if (!supports(release, "imagePerPool")) {
+    const why = `Autoscaler ${release} has one image for each architecture. Use one, or ${upgrade("imagePerPool")}`;
+    for (const architecture of ["x86", "arm"] as const) {
+      const read = fromTemplate(({ offers: [offer], images }) =>
+        offer.architecture === architecture ? `"${images[architecture]}"` : UNKNOWN,
+      );
+      faults.push(...differing(groups, "image", read, why));
+    }
+  }
+  const bytes = groups.reduce((sum, group) => sum + configBytes(group), 0);
+  if (bytes > maxConfigBytes(release)) {
+    const kib = (count: number): string => `${Math.ceil(count / 1024)} KiB`;
+    refuse(
+      "nodeGroups",
+      `their config takes about ${kib(bytes)}, and autoscaler ${release} can be given ` +
+        `${kib(maxConfigBytes(release))}. Shorten their user data, or ` +
+        (supports(release, "configFile") ? "autoscale fewer groups." : upgrade("configFile")),
+    );
+  }
+  return faults;
+}
+
+/** No less than the group's entry takes, and known before its id and template are. */
+function configBytes({ userData, draft }: Group): number {
+  const idsAndKeys = 512;
+  const emptyValues = draft.taints.length * `"value":"",`.length;
+  const text = isKnown(userData) ? userData.forAutoscaler : "";
+  const json = JSON.stringify([text, draft.nodeLabels, draft.serverLabels, draft.taints]);
+  return Buffer.byteLength(json) + emptyValues + idsAndKeys;
+}

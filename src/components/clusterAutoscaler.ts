@@ -1,0 +1,160 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Group } from "../autoscaler/group";
+import { planInstallation, type Installation } from "../autoscaler/installation";
+import { needsLabeler } from "../autoscaler/labelerConfig";
+import { parseOptions, type AutoscalerOptions, type Chart } from "../autoscaler/options";
+import { releaseFor } from "../autoscaler/release";
+import { findFaults, type Setup } from "../autoscaler/review";
+import { preferOtherNodes } from "../autoscaler/values";
+import { findWarnings } from "../autoscaler/warnings";
+import { HETZNER_ENDPOINT } from "../hetzner/transport";
+import { toLabelValue } from "../spec/labelSyntax";
+import { parseCluster } from "../spec/parse";
+import { isKnown, UNKNOWN, type Draft } from "../spec/unknown";
+import type { ClusterArgs, ClusterAutoscalerOptions } from "./args";
+import { claimCluster, findSources, type BoundedSource } from "./autoscalerChecks";
+import { createAutoscalerRelease } from "./autoscalerRelease";
+import { createClusterTarget } from "./clusterTarget";
+import { hetznerAccess } from "./credentials";
+import { refuse, settle, withoutInputs } from "./inputs";
+import type { NodeGroup } from "./nodeGroup";
+import { createNodeLabeler } from "./nodeLabeler";
+
+export interface ClusterAutoscalerArgs extends ClusterAutoscalerOptions {
+  /**
+   * The cluster that it runs in: the one that its groups were given.
+   *
+   * @replaces no
+   */
+  readonly cluster: ClusterArgs;
+
+  /**
+   * The groups that it scales. Each needs a `maxSize`. With none, nothing is installed.
+   *
+   * @replaces no
+   */
+  readonly nodeGroups: readonly NodeGroup[];
+}
+
+/** All that the children are made from. It exists only once nothing has been refused. */
+interface Accepted extends Installation {
+  readonly kubeconfig: string;
+  readonly options: Draft<AutoscalerOptions>;
+}
+
+/** The Kubernetes cluster autoscaler for some node groups. A cluster has one. */
+export class ClusterAutoscaler extends pulumi.ComponentResource {
+  constructor(name: string, args: ClusterAutoscalerArgs, opts?: pulumi.ComponentResourceOptions) {
+    const plain = (withoutInputs(args) ?? {}) as Partial<ClusterAutoscalerArgs>;
+    const { sources, faults } = findSources(plain.nodeGroups);
+    faults.push(...parseCluster(plain.cluster).faults, ...parseOptions(plain).faults);
+    refuse(undefined, subject(name), faults);
+
+    super("hcloud-nodegroup:index:ClusterAutoscaler", name, {}, opts);
+    if (sources.length > 0) createChildren(this, name, args, sources);
+    this.registerOutputs({});
+  }
+}
+
+function subject(name: string): string {
+  return `cluster autoscaler "${name}"`;
+}
+
+function createChildren(
+  component: pulumi.Resource,
+  name: string,
+  args: ClusterAutoscalerArgs,
+  sources: readonly BoundedSource[],
+): void {
+  const accepted = accept(component, name, args, sources);
+  const secretSettings = Promise.all(sources.map((source) => source.secretSettings));
+  const groupSecrecy = secretSettings.then((all) => (all.includes(true) ? pulumi.secret(0) : 0));
+
+  /** Settled values have lost their secrecy and dependencies, so they take those of `origin`. */
+  const from = <T>(origin: unknown, pick: (accepted: Accepted) => T): pulumi.Output<T> =>
+    pulumi.all([origin, accepted]).apply(async () => pick(await accepted));
+
+  const target = createClusterTarget(
+    name,
+    {
+      kubeconfig: from(args.cluster.kubeconfig, ({ kubeconfig }) => kubeconfig),
+      namespace: from(args.namespace, ({ options }) => options.namespace),
+      dependsOn: sources.map((source) => source.serverGroup),
+    },
+    component,
+  );
+
+  const labelers: pulumi.Resource[] = [];
+  if (sources.some(needsLabeler)) {
+    const config = from(groupSecrecy, ({ labeler }) =>
+      isKnown(labeler) ? JSON.stringify(labeler) : UNKNOWN,
+    );
+    const affinity = preferOtherNodes(sources.map((source) => toLabelValue(source.name)));
+    labelers.push(createNodeLabeler(`${name}-labeler`, { config, affinity }, target));
+  }
+
+  const overrides = [args.version, args.flags, args.values];
+  createAutoscalerRelease(
+    name,
+    {
+      secret: from(undefined, ({ secret }) => secret),
+      settings: from([groupSecrecy, overrides], ({ settings }) => settings),
+      chart: from(args.chart, ({ options }) => options.chart as Chart),
+      dependsOn: labelers,
+    },
+    target,
+  );
+}
+
+/** Waits for the args and the groups, then refuses or warns. */
+async function accept(
+  component: pulumi.Resource,
+  name: string,
+  args: ClusterAutoscalerArgs,
+  sources: readonly BoundedSource[],
+): Promise<Accepted> {
+  const given = (await settle(args)) as Partial<ClusterAutoscalerArgs>;
+  const { draft: cluster, faults: clusterFaults } = parseCluster(given.cluster);
+  const { draft: options, faults: optionFaults } = parseOptions(given);
+  const rivalry = claimCluster(name, cluster);
+
+  const { kubernetesVersion } = cluster;
+  const setup: Setup = {
+    cluster,
+    release:
+      options.version ?? (isKnown(kubernetesVersion) ? releaseFor(kubernetesVersion) : UNKNOWN),
+    ...(await settleAccess(component, args.cluster)),
+    groups: await Promise.all(sources.map(settleGroup)),
+  };
+  const faults = [...clusterFaults, ...optionFaults, ...rivalry, ...findFaults(setup)];
+  refuse(component, subject(name), faults);
+  for (const warning of findWarnings(setup)) await pulumi.log.warn(warning, component);
+
+  return { ...planInstallation(setup, options), kubeconfig: cluster.kubeconfig, options };
+}
+
+/** The pod cannot read this machine's environment, so what is found there is saved for it. */
+async function settleAccess(
+  component: pulumi.Resource,
+  { hcloudToken }: ClusterArgs,
+): Promise<Pick<Setup, "token" | "endpoint">> {
+  const access = await settle(hetznerAccess(component, hcloudToken));
+  const { token, endpoint } = access as Pick<Setup, "token" | "endpoint">;
+  const url = (endpoint ?? process.env.HCLOUD_ENDPOINT)?.trim().replace(/\/+$/, "");
+  return {
+    token: token ?? process.env.HCLOUD_TOKEN?.trim(),
+    endpoint: url && url !== HETZNER_ENDPOINT ? url : undefined,
+  };
+}
+
+async function settleGroup(source: BoundedSource): Promise<Group> {
+  const { name, minSize, maxSize, registers } = source;
+  const { groupId, template, withdrawn, nodesWithoutProviderId } = source;
+  const [draft, userData, observed] = await Promise.all([
+    source.draft,
+    source.userData,
+    settle({ groupId, template, withdrawn, nodesWithoutProviderId }),
+  ]);
+  type Observed = Pick<Group, "groupId" | "template" | "withdrawn" | "nodesWithoutProviderId">;
+  return { name, minSize, maxSize, registers, draft, userData, ...(observed as Observed) };
+}

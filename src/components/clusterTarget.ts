@@ -1,0 +1,39 @@
+import type * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { createHash } from "node:crypto";
+
+/**
+ * Where an autoscaler's Kubernetes objects go. Pulumi creates a successor before it deletes what
+ * that replaces, so no two of them may share a name: each is generated or holds `instance`.
+ */
+export interface ClusterTarget {
+  readonly kubernetes: typeof k8s;
+  readonly namespace: pulumi.Input<string>;
+  /** A name that no other autoscaler of any stack has, and that a retried `up` finds again. */
+  readonly instance: pulumi.Output<string>;
+  readonly options: pulumi.CustomResourceOptions;
+}
+
+export interface ClusterTargetArgs {
+  readonly kubeconfig: pulumi.Input<string>;
+  readonly namespace: pulumi.Input<string>;
+  readonly dependsOn: pulumi.Resource[];
+}
+
+export function createClusterTarget(
+  name: string,
+  { kubeconfig, namespace, dependsOn }: ClusterTargetArgs,
+  parent: pulumi.Resource,
+): ClusterTarget {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- only autoscalers pay for loading it
+  const kubernetes = require("@pulumi/kubernetes") as typeof k8s;
+  const provider = new kubernetes.Provider(
+    name,
+    { kubeconfig: pulumi.secret(kubeconfig) },
+    { parent },
+  );
+  const instance = parent.urn.apply(
+    (urn) => `hcloud-${createHash("sha256").update(urn).digest("hex").slice(0, 8)}`,
+  );
+  return { kubernetes, namespace, instance, options: { parent, provider, dependsOn } };
+}
