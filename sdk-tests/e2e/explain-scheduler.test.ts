@@ -84,7 +84,7 @@ const podSpecs = fc.record({
     fc
       .tuple(containers, pick("Always", undefined))
       .map(([init, restartPolicy]) => ({ ...init, restartPolicy })),
-    { maxLength: 2 },
+    { maxLength: 3 },
   ),
   resources: sometimes(
     pick<object[]>({ requests: { cpu: 6.5 } }, { limits: { cpu: 7, memory: "9Gi" } }),
@@ -138,7 +138,7 @@ const podSpecs = fc.record({
 /** How a node is cut down to what `explainPod` says is needed, to catch an error of one unit. */
 const squeezes = fc.record({
   resource: pick("cpu", "memory", "ephemeral-storage", GPU, "hugepages-2Mi", "pods"),
-  room: pick("capacity", "exact", "exact", "short", "short"),
+  room: pick("capacity", "exact", "exact", "short", "short", "short"),
 });
 
 const daemonSet = (name: string, resources: object, spec: object) => ({
@@ -235,11 +235,14 @@ function generateCases() {
         requests,
         groups: [fit],
       } = explainPod(pod, [{ ...group, allocatable: roomy }], DAEMON_SETS);
-      const requested = parseQuantity(requests[resource] ?? "0");
-      const needed =
-        parseQuantity(roomy[resource]!) - parseQuantity(fit!.free[resource]!) + requested;
-      const shortfall = room === "exact" || requested === 0n ? 0n : resource === "cpu" ? 1n : 1000n;
-      group = { ...group, allocatable: { ...roomy, [resource]: `${needed - shortfall}m` } };
+      const needed = Object.entries(roomy).map(([key, amount]) => {
+        const requested = parseQuantity(requests[key] ?? "0");
+        const byDaemonSets = parseQuantity(amount) - parseQuantity(fit!.free[key]!);
+        const isShort = room === "short" && key === resource && requested > 0n;
+        const shortfall = isShort ? parseQuantity(key === "cpu" ? "1m" : "1") : 0n;
+        return [key, `${byDaemonSets + requested - shortfall}m`];
+      });
+      group = { ...group, allocatable: Object.fromEntries(needed) };
     }
     return { name, pod, group, fit: explainPod(pod, [group], DAEMON_SETS).groups[0]! };
   });
