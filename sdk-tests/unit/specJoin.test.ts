@@ -278,6 +278,9 @@ describe("cloudInit", () => {
       /duplicate key at line 2/,
     ],
     ["two documents", { cloudInit: "a: 1\n---\nb: 2" }, "cloudInit", /multiple docs/],
+    ["a binary tag", { cloudInit: "a: !!binary aGk=" }, "cloudInit", /line 1.*encoding: b64/],
+    ["a pasted fence", { cloudInit: "```yaml\na: 1\n```" }, "cloudInit", /Markdown fence/],
+    ["a pasted space", { cloudInit: "a:\u00A01\nb: 2" }, "cloudInit", /non-breaking space/],
     ["a circular alias", { cloudInit: "a: &a [*a]" }, "cloudInit", /circular/],
   ]);
 });

@@ -7,14 +7,26 @@ import { contents } from "./scalars";
 
 type Mapping = Record<string, unknown>;
 
+/** The parser's code in words, unless the text shows a mishap of copy and paste. */
+function causeOf(code: string, text: string): string {
+  if (text.trimStart().startsWith("```")) return "a Markdown fence";
+  if (/(^ *|:)\u00A0/m.test(text)) return "a non-breaking space, noticed";
+  return code.toLowerCase().replaceAll("_", " ");
+}
+
 export function readYaml(text: string, options: DocumentOptions & SchemaOptions = {}): unknown {
   const document = parseDocument(text, { ...options, logLevel: "error" });
   const problem =
     document.errors[0] ?? document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
   if (problem) {
-    const cause = problem.code.toLowerCase().replaceAll("_", " ");
     const at = problem.linePos?.[0];
-    refuse(`is not valid YAML: ${cause}${at ? ` at line ${at.line}, column ${at.col}` : ""}`);
+    const where = at ? ` at line ${at.line}, column ${at.col}` : "";
+    if (problem.code === "TAG_RESOLVE_FAILED") {
+      refuse(
+        `has a YAML tag${where}. Remove it; in place of !!binary, set encoding: b64 or gz+b64`,
+      );
+    }
+    refuse(`is not valid YAML: ${causeOf(problem.code, text)}${where}`);
   }
   try {
     const value: unknown = document.toJS();
@@ -37,14 +49,16 @@ export function refusePath(text: string): void {
 const TYPED_SCALARS: Readonly<Record<string, RegExp>> = {
   "tag:yaml.org,2002:bool": /^..+$/, // not "y" and "n"
   // Whole numbers too long to be exact in JavaScript stay text, which keeps their digits.
-  "tag:yaml.org,2002:int": /^[-+]?(0[0-7_]*|0[bx].+|[1-9][\d_]{0,14}(:[0-5]?\d)*)$/,
+  "tag:yaml.org,2002:int": /^[-+]?(0([0-7_]*[0-7])?|0[bx].+|[1-9][\d_]{0,14}(:[0-5]?\d)*)$/,
   "tag:yaml.org,2002:float": /^([-+]?\d[\d_:]*\.[\d_]*|\.\d[\d_]*)([eE][-+]\d+)?$/,
-  // A date stays the text that it was, which is also what cloud-init's schema asks for.
-  "tag:yaml.org,2002:timestamp": /(?!)/,
 };
 
+/** Types that plain data cannot hold. A date stays text, as cloud-init's schema asks. */
+const NOT_DATA = /:(timestamp|binary|set|omap|pairs)$/;
+
 function asCloudInitReads(tags: Tags): Tags {
-  return tags.map((tag) => {
+  const kept = tags.filter((tag) => typeof tag === "string" || !NOT_DATA.test(tag.tag));
+  return kept.map((tag) => {
     if (typeof tag === "string" || tag.collection || !tag.test) return tag;
     const only = TYPED_SCALARS[tag.tag];
     return only ? { ...tag, test: new RegExp(`(?=${only.source})${tag.test.source}`) } : tag;
