@@ -40,6 +40,12 @@ export function renderCustom({ userData }: CustomBootstrap, registration: Regist
         "To use an Output or a Promise, make the function inside its apply() or then()",
     );
   }
+  if (/^(\uFEFF#|\s+#!)/.test(text)) {
+    throw new CustomUserDataError(
+      "has a byte order mark or white space before its first #, so cloud-init would not run it; " +
+        "remove that, as with trimStart()",
+    );
+  }
   if (text.includes("Calling [toString] on an [Output<T>]")) {
     throw new CustomUserDataError(
       "holds an Output that was turned into text; use pulumi.interpolate, " +

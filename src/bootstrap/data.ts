@@ -35,8 +35,10 @@ export function overlay(base: Mapping, over: Mapping): Mapping {
   return Object.fromEntries(merged);
 }
 
+export type Pair = readonly [name: string, value: string | undefined];
+
 /** Splits `name=value` at its first `=`. */
-export function splitPair(pair: string): [name: string, value: string | undefined] {
+export function splitPair(pair: string): Pair {
   const index = pair.indexOf("=");
   return index < 0 ? [pair, undefined] : [pair.slice(0, index), pair.slice(index + 1)];
 }

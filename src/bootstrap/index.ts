@@ -36,17 +36,14 @@ interface Rendering {
 
 const MAX_BYTES = 32_768;
 
+const CUSTOM_INPUTS = ["bootstrap", "nodeLabels", "taints", "kubeletArgs", "cloudInit"] as const;
 const INPUTS = [
-  "bootstrap",
+  ...CUSTOM_INPUTS,
   "kubernetesVersion",
+  "network",
   "publicIpv4",
   "publicIpv6",
   "externalCloudProvider",
-  "nodeLabels",
-  "taints",
-  "kubeletArgs",
-  "cloudInit",
-  "network",
 ] as const;
 
 /** The user data is unknown when an input is, or when there are faults. */
@@ -61,7 +58,8 @@ export function renderUserData(draft: Draft<GroupSpec>): {
   if (bootstrap && rendering.userData)
     faults.push(...checkSize(rendering.userData, bootstrap, spec));
 
-  const isSettled = faults.length === 0 && knownFields(draft, INPUTS) !== undefined;
+  const inputs = bootstrap?.kind === "custom" ? CUSTOM_INPUTS : INPUTS;
+  const isSettled = faults.length === 0 && knownFields(draft, inputs) !== undefined;
   return { userData: (isSettled && rendering.userData) || UNKNOWN, faults };
 }
 
@@ -98,7 +96,7 @@ function nodeSpecOf(draft: Draft<GroupSpec>): NodeSpec {
     privateNetwork: draft.network !== undefined,
     publicIpv4: known(draft.publicIpv4) ?? true,
     publicIpv6: known(draft.publicIpv6) ?? true,
-    externalCloudProvider: known(draft.externalCloudProvider) ?? false,
+    externalCloudProvider: known(draft.externalCloudProvider),
     nodeLabels: known(draft.nodeLabels) ?? {},
     taints: known(draft.taints) ?? [],
     kubeletArgs: known(draft.kubeletArgs) ?? {},
@@ -109,8 +107,8 @@ function nodeSpecOf(draft: Draft<GroupSpec>): NodeSpec {
 function checkArgs(kind: Bootstrap["kind"] | undefined, spec: NodeSpec): Fault[] {
   if (kind === "custom") return checkCustom(spec);
   return [
-    ...Object.keys(spec.kubeletArgs).flatMap((name) =>
-      checkFlag(`kubeletArgs.${name}`, name, spec),
+    ...Object.entries(spec.kubeletArgs).flatMap((flag) =>
+      checkFlag(`kubeletArgs.${flag[0]}`, flag, spec),
     ),
     ...(kind === "talos" ? checkTalosArgs(spec) : []),
   ];

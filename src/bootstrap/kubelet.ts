@@ -4,7 +4,7 @@ import type { Fault } from "../spec/faults";
 import { isReservedKey } from "../spec/keys";
 import { kubeletMaySet } from "../spec/labels";
 import type { Labels } from "../spec/types";
-import { at, splitPair } from "./data";
+import { at, type Pair, splitPair } from "./data";
 import type { NodeSpec } from "./recipe";
 
 export const NAMED_AFTER_SERVER = "a node must have its server's name; remove it";
@@ -23,26 +23,27 @@ export function conflict(path: string, reason: string): Fault {
   return { path, message: `conflicts with the group's own set-up: ${reason}` };
 }
 
+/** Whether a cloud provider's name only repeats what `externalCloudProvider` says. */
+export function agreesOnProvider(name: unknown, spec: NodeSpec): boolean {
+  return name === "external" && spec.externalCloudProvider !== false;
+}
+
 /** Refuses a kubelet flag that the package decides. */
-export function checkFlag(path: string, name: string, spec: NodeSpec): Fault[] {
+export function checkFlag(path: string, [name, value]: Pair, spec: NodeSpec): Fault[] {
   // The kubelet reads `node_labels` as `node-labels`.
   const flag = name.replaceAll("_", "-");
+  if (flag === "cloud-provider" && agreesOnProvider(value, spec)) return [];
   const isNodeIp = flag === "node-ip" && spec.privateNetwork;
   const reason = isNodeIp ? FROM_PRIVATE_NETWORK : OUR_FLAGS.get(flag);
   return reason ? [conflict(path, `--${flag}: ${reason}`)] : [];
 }
 
 /** Checks a flag in a native config, which must also agree with `kubeletArgs`. */
-export function checkNativeFlag(
-  path: string,
-  [name, value]: readonly [string, string | undefined],
-  spec: NodeSpec,
-): Fault[] {
-  if (name === "cloud-provider" && value === "external" && spec.externalCloudProvider) return [];
+export function checkNativeFlag(path: string, [name, value]: Pair, spec: NodeSpec): Fault[] {
   if (Object.hasOwn(spec.kubeletArgs, name) && spec.kubeletArgs[name] !== value) {
     return [{ path, message: `gives --${name} another value than kubeletArgs; keep one of them` }];
   }
-  return checkFlag(path, name, spec);
+  return checkFlag(path, [name, value], spec);
 }
 
 /** Checks `key=value[,key=value]` in a native config. */

@@ -3,9 +3,10 @@
 import type { Fault } from "../spec/faults";
 import { formatTaint } from "../spec/labels";
 import type { RancherBootstrap, Registration } from "../spec/types";
-import { checkCloudInit, checkIpv4, renderCloudConfig } from "./cloud-init";
-import { listOf, type Mapping, splitPair } from "./data";
+import { checkCloudInit, checkIpv4, renderCloudConfig, userFiles } from "./cloud-init";
+import { at, listOf, type Mapping, splitPair } from "./data";
 import {
+  agreesOnProvider,
   checkNativeFlag,
   checkNativeLabels,
   checkNativeTaint,
@@ -88,6 +89,7 @@ export function rancherRecipe(
     ...checkBuild(kind, build, flavour.firstBuild),
     ...checkConfig(`${path}.config`, config, ourKeys, spec),
     ...checkCloudInit(spec, { [configFile]: `${path}.config`, [dropIn]: `${path}.config` }),
+    ...checkDropIns(`${configFile}.d/`, spec),
     ...checkIpv4(spec, `${kind}'s releases on github.com, which has no IPv6 address`),
   ];
   return { faults, decisions: { server, build, config }, joinToken: token, render };
@@ -113,6 +115,7 @@ function checkConfig(
   return Object.entries(config).flatMap(([key, value]): Fault[] => {
     const [path, name] = [`${configPath}.${key}`, nameOf(key)];
     if (value === undefined) return [];
+    if (name === "cloud-provider-name" && agreesOnProvider(value, spec)) return [];
     const reason = ourKeys.get(name);
     if (reason) return [conflict(path, reason)];
     if (/^-|[A-Z_]/.test(name)) {
@@ -122,6 +125,20 @@ function checkConfig(
     return listOf(value).flatMap((item, index) =>
       checkListItem(Array.isArray(value) ? `${path}[${index}]` : path, name, item, spec),
     );
+  });
+}
+
+/** A key in a drop-in replaces the same key in config.yaml, even if it holds a list. */
+function checkDropIns(directory: string, spec: NodeSpec): Fault[] {
+  const files = listOf(spec.cloudInit?.write_files);
+  return userFiles(spec).flatMap((file, index) => {
+    const content = file.startsWith(directory) ? String(at(files[index], "content")) : "";
+    const key = /^"?(node-label|node-taint|kubelet-arg|node-name)"?:/m.exec(content)?.[1];
+    if (!key) return [];
+    const reason = LISTS.includes(key)
+      ? `its ${key} would replace the group's; write ${key}+ to add to it`
+      : `it sets ${key}, but ${NAMED_AFTER_SERVER}`;
+    return [conflict(`cloudInit.write_files[${index}]`, reason)];
   });
 }
 

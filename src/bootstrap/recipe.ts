@@ -4,16 +4,11 @@ import type { GroupSpec, KubernetesVersion, Registration } from "../spec/types";
 /** What a distribution reads of a group, beside its own bootstrap. */
 export interface NodeSpec extends Pick<
   GroupSpec,
-  | "publicIpv4"
-  | "publicIpv6"
-  | "externalCloudProvider"
-  | "nodeLabels"
-  | "taints"
-  | "kubeletArgs"
-  | "cloudInit"
+  "publicIpv4" | "publicIpv6" | "nodeLabels" | "taints" | "kubeletArgs" | "cloudInit"
 > {
-  /** Absent while a preview does not know it: the recipe is then only asked for its faults. */
+  // These two are absent while a preview does not know them. Only the faults count then.
   readonly kubernetesVersion?: KubernetesVersion;
+  readonly externalCloudProvider?: boolean;
   readonly privateNetwork: boolean;
 }
 

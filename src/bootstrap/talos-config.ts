@@ -1,12 +1,12 @@
-// Reading a Talos machine config, and finding things in it.
+// Reading a Talos machine config, and finding and changing things in it.
 
-import { isScalar, parseAllDocuments, visit } from "yaml";
-import { isMapping, type Mapping } from "./data";
+import { type Document, parseAllDocuments, visit } from "yaml";
+import { at, isMapping, type Mapping, overlay } from "./data";
 import { Numeral } from "./yaml";
 
 /** Far above any config with its comments, and still quick to parse. */
 const MAX_CHARACTERS = 1024 * 1024;
-const NUMBER_LIKE = /^[-+]?(0[box][\da-f_]+|[\d_]*\.?[\d_]+(e[-+]?\d+)?)$/i;
+const NUMBER_LIKE = /^[-+]?(0[box][\da-f_]+|(\d[\d_]*(\.[\d_]*)?|\.\d+)(e[-+]?\d+)?)$/i;
 
 export interface MachineConfig {
   /** All documents, in order. */
@@ -15,32 +15,25 @@ export interface MachineConfig {
   readonly main: Mapping;
 }
 
+const NOT_A_CONFIG =
+  "is not a machine config; give the contents of the worker.yaml that `talosctl gen config` writes";
+
 /** Parses YAML or JSON, or says what is wrong with it without quoting it. */
 export function parseMachineConfig(text: string): MachineConfig | string {
   if (text.length > MAX_CHARACTERS) return "is over 1 MiB, and user data holds 32 KiB";
-  const documents: Mapping[] = [];
+  if (text.includes("\0")) return "looks like UTF-16; save it as UTF-8";
   const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  for (const document of parseAllDocuments(source, { merge: true, logLevel: "silent" })) {
-    const [error] = document.errors;
+  const options = { merge: true, resolveKnownTags: false, logLevel: "silent" } as const;
+  const documents: Mapping[] = [];
+  for (const document of parseAllDocuments(source, options)) {
+    const unknownTags = document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED");
+    const [error] = [...document.errors, ...unknownTags];
     if (error) {
       const problem = error.code.toLowerCase().replaceAll("_", " ");
-      return `is not valid YAML: ${problem} at line ${error.linePos?.[0].line}`;
+      return `cannot be read as YAML: ${problem} at line ${error.linePos?.[0].line}`;
     }
-    visit(document, {
-      Scalar(role, node) {
-        if (role === "key" || !isScalar(node) || node.type !== "PLAIN" || node.tag) return;
-        const { source: spelling = "", value } = node;
-        const survives = typeof value === "number" && String(value) === spelling;
-        if (!survives && NUMBER_LIKE.test(spelling)) node.value = numerals.mark(spelling);
-      },
-    });
-    let value: unknown;
-    try {
-      value = document.toJS({ reviver: numerals.revive });
-      JSON.stringify(value);
-    } catch {
-      return "has a YAML alias that is undefined, circular or expands too far";
-    }
+    const value = toData(document);
+    if (value === undefined) return "has a YAML alias that is undefined, circular or too large";
     if (isMapping(value)) documents.push(value);
     else if (value !== null) return NOT_A_CONFIG;
   }
@@ -49,15 +42,26 @@ export function parseMachineConfig(text: string): MachineConfig | string {
   return main ? { documents, main } : NOT_A_CONFIG;
 }
 
-const NOT_A_CONFIG =
-  "is not a machine config; give the contents of the worker.yaml that `talosctl gen config` writes";
-
-/** `toJS` would flatten a Numeral through its `toJSON`, so it crosses over as a symbol. */
-const numerals = {
-  mark: (spelling: string): symbol => Symbol(spelling),
-  revive: (_key: unknown, value: unknown): unknown =>
-    typeof value === "symbol" ? new Numeral(value.description ?? "") : value,
-};
+/** Plain data in which numbers keep their spelling, or undefined if its aliases do not resolve. */
+function toData(document: Document): unknown {
+  // `toJS` would flatten a Numeral through its `toJSON`, so it crosses over as a symbol.
+  visit(document, {
+    Scalar(role, node) {
+      if (role === "key" || node.type !== "PLAIN" || node.tag) return;
+      const { source = "", value } = node;
+      const survives = typeof value === "number" && String(value) === source;
+      if (!survives && NUMBER_LIKE.test(source)) node.value = Symbol(source);
+    },
+  });
+  try {
+    return document.toJS({
+      reviver: (_key, value) =>
+        typeof value === "symbol" ? new Numeral(value.description ?? "") : value,
+    });
+  } catch {
+    return undefined;
+  }
+}
 
 export function documentOf({ documents }: MachineConfig, kind: string): Mapping | undefined {
   return documents.find((document) => document.kind === kind);
@@ -90,4 +94,38 @@ export function placesIn(config: MachineConfig): Places {
     taints: under(kubelet, kubelet ? "config" : "extraConfig", "registerWithTaints"),
     subnets: under(node, "nodeIP", "validSubnets"),
   };
+}
+
+export function inMain({ main }: MachineConfig, ...keys: string[]): Place {
+  return { document: main, keys };
+}
+
+export function externalSwitch(config: MachineConfig): Place {
+  return inMain(config, "cluster", "externalCloudProvider", "enabled");
+}
+
+export function read({ document, keys }: Place): unknown {
+  return at(document, ...keys);
+}
+
+export type Edit = readonly [Place, unknown];
+
+/** A copy of the documents, with each value merged in at its place. */
+export function edited({ documents }: MachineConfig, edits: readonly Edit[]): Mapping[] {
+  return documents.map((document) =>
+    edits
+      .filter(([place]) => place.document === document)
+      .map(([{ keys }, value]) => keys.reduceRight((inner, key) => ({ [key]: inner }), value))
+      .reduce<Mapping>((result, patch) => overlay(result, patch as Mapping), document),
+  );
+}
+
+export function kubeletImage(
+  config: MachineConfig,
+): Record<"repository" | "tag" | "variant" | "digest", string> {
+  const given = read(placesIn(config).image);
+  const image = typeof given === "string" && given ? given : "ghcr.io/siderolabs/kubelet";
+  const [, repository = image, tag = "", variant = "", digest = ""] =
+    /^([^@]+?)(?::([^:/@]+?)(-fat|-slim)?)?(@.+)?$/.exec(image) ?? [];
+  return { repository, tag, variant, digest };
 }

@@ -1,7 +1,7 @@
 import type { Fault } from "../spec/faults";
 import type { Registration, TalosBootstrap } from "../spec/types";
 import { checkIpv4 } from "./cloud-init";
-import { at, listOf, type Mapping, mappingAt, overlay } from "./data";
+import { at, listOf, type Mapping, mappingAt } from "./data";
 import {
   checkNativeFlag,
   checkNativeLabels,
@@ -13,6 +13,12 @@ import {
 import { type NodeSpec, type Recipe, releaseOf } from "./recipe";
 import {
   documentOf,
+  type Edit,
+  edited,
+  externalSwitch,
+  inMain,
+  kubeletImage,
+  read,
   type MachineConfig,
   parseMachineConfig,
   type Place,
@@ -35,8 +41,6 @@ const TALOS_FLAGS = [
   "kubeconfig",
 ];
 
-type Edit = readonly [Place, unknown];
-
 export function talosRecipe({ machineConfig }: TalosBootstrap, spec: NodeSpec): Recipe | Fault {
   const config = parseMachineConfig(machineConfig);
   if (typeof config === "string") return { path: TALOS_PATH, message: config };
@@ -51,7 +55,7 @@ export function talosRecipe({ machineConfig }: TalosBootstrap, spec: NodeSpec): 
     ]),
     joinToken: tokens.map(read).join("\n"),
     render: (registration) =>
-      edited(config, editsFor(config, spec, registration))
+      [...edited(config, editsFor(config, spec, registration)), ...privateLinkDhcp(config, spec)]
         .map(toYaml)
         .join("---\n"),
   };
@@ -80,37 +84,6 @@ function isExternal(config: MachineConfig): boolean {
   return read(externalSwitch(config)) === true || flag === "external";
 }
 
-function inMain({ main }: MachineConfig, ...keys: string[]): Place {
-  return { document: main, keys };
-}
-
-function externalSwitch(config: MachineConfig): Place {
-  return inMain(config, "cluster", "externalCloudProvider", "enabled");
-}
-
-function read({ document, keys }: Place): unknown {
-  return at(document, ...keys);
-}
-
-function edited({ documents }: MachineConfig, edits: readonly Edit[]): Mapping[] {
-  return documents.map((document) =>
-    edits
-      .filter(([place]) => place.document === document)
-      .map(([{ keys }, value]) => keys.reduceRight((inner, key) => ({ [key]: inner }), value))
-      .reduce<Mapping>((result, patch) => overlay(result, patch as Mapping), document),
-  );
-}
-
-function kubeletImage(
-  config: MachineConfig,
-): Record<"repository" | "tag" | "variant" | "digest", string> {
-  const given = read(placesIn(config).image);
-  const image = typeof given === "string" && given ? given : "ghcr.io/siderolabs/kubelet";
-  const [, repository = image, tag = "", variant = "", digest = ""] =
-    /^([^@]+?)(?::([^:/@]+?)(-fat|-slim)?)?(@.+)?$/.exec(image) ?? [];
-  return { repository, tag, variant, digest };
-}
-
 function editsFor(config: MachineConfig, spec: NodeSpec, registration: Registration): Edit[] {
   const places = placesIn(config);
   const { repository, variant, digest } = kubeletImage(config);
@@ -128,6 +101,16 @@ function editsFor(config: MachineConfig, spec: NodeSpec, registration: Registrat
     edits.push([places.subnets, PRIVATE_RANGES]);
   }
   return edits;
+}
+
+/** Talos runs DHCP on every link by default, until a document configures any one of them. */
+function privateLinkDhcp({ documents }: MachineConfig, spec: NodeSpec): Mapping[] {
+  const links = documents.filter(({ kind }) => /^(Link|DHCPv[46])Config$/.test(String(kind)));
+  const isPublicOnly = links.length > 0 && links.every(({ name }) => name === "eth0");
+  const hasSecondLink = spec.privateNetwork && (spec.publicIpv4 || spec.publicIpv6);
+  return isPublicOnly && hasSecondLink
+    ? [{ apiVersion: "v1alpha1", kind: "DHCPv4Config", name: "eth1" }]
+    : [];
 }
 
 function checkRole(config: MachineConfig): Fault[] {
@@ -179,29 +162,35 @@ function checkKubelet(config: MachineConfig, spec: NodeSpec): Fault[] {
 
 function checkNetwork(config: MachineConfig, spec: NodeSpec): Fault[] {
   if (spec.publicIpv4) return [];
-  const { main, documents } = config;
-  const hasMirror =
-    at(main, "machine", "registries", "mirrors") ??
-    documentOf(config, "RegistryMirrorConfig") ??
-    !kubeletImage(config).repository.startsWith("ghcr.io/");
   if (!spec.privateNetwork) {
-    // Name servers of the user's own may well do DNS64.
-    const hasResolver =
-      at(main, "machine", "network", "nameservers") ??
-      at(documentOf(config, "ResolverConfig"), "nameservers");
     const source = "ghcr.io, which has no IPv6 address, and the config names no mirror or DNS64";
-    return hasMirror || hasResolver ? [] : checkIpv4(spec, source);
+    return mayPullOverIpv6(config) ? [] : checkIpv4(spec, source);
   }
-
-  const links = [...listOf(at(main, "machine", "network", "interfaces")), ...documents];
-  const hasRoute = links
-    .flatMap((link) => listOf(at(link, "routes")))
-    .some((route) => at(route, "gateway"));
-  if (hasRoute || hasMirror) return [];
+  if (hasDefaultRoute(config)) return [];
   // Talos runs no script that could look the gateway up.
   const message =
     "needs a default route, since a server with no public IPv4 gets none. Give the private link " +
     `(${spec.publicIpv6 ? "eth1" : "eth0"}) DHCP and a route to 0.0.0.0/0 by the network's first ` +
     "address, such as 10.0.0.1";
   return [{ path: TALOS_PATH, message }];
+}
+
+/** Whether the config has a registry of its own, or name servers, which may well do DNS64. */
+function mayPullOverIpv6(config: MachineConfig): boolean {
+  return [
+    at(config.main, "machine", "registries", "mirrors"),
+    documentOf(config, "RegistryMirrorConfig"),
+    !kubeletImage(config).repository.startsWith("ghcr.io/"),
+    at(config.main, "machine", "network", "nameservers"),
+    at(documentOf(config, "ResolverConfig"), "nameservers"),
+  ].some(Boolean);
+}
+
+function hasDefaultRoute({ main, documents }: MachineConfig): boolean {
+  return [...listOf(at(main, "machine", "network", "interfaces")), ...documents]
+    .flatMap((link) => listOf(at(link, "routes")))
+    .some((route) => {
+      const destination = at(route, "network") ?? at(route, "destination") ?? "0.0.0.0/0";
+      return at(route, "gateway") !== undefined && destination === "0.0.0.0/0";
+    });
 }

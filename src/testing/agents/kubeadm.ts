@@ -1,5 +1,5 @@
 import { type Agent, asList, asText, BootFailure, dig, entriesOf, readYaml } from "./agent";
-import type { Host } from "./host";
+import type { Host } from "./shell";
 import { type Flag, splitFlag, startKubelet } from "./kubelet";
 
 interface Join {

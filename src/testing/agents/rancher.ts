@@ -1,5 +1,5 @@
 import { type Agent, asList, asText, BootFailure, entriesOf, readYaml } from "./agent";
-import type { Command, Host } from "./host";
+import type { Command, Host } from "./shell";
 import { type Flag, splitFlag, startKubelet } from "./kubelet";
 
 type Kind = "k3s" | "rke2";
@@ -14,7 +14,9 @@ export function readRancher(host: Host, kind: Kind): Agent | undefined {
   const prefix = kind.toUpperCase();
   const { env } = installer;
   const args = kind === "k3s" ? k3sArguments(installer) : [];
-  const role = kind === "k3s" ? args[0] : env.INSTALL_RKE2_TYPE;
+  // RKE2's tarball holds both units, whatever its installer was told.
+  const isAgent = env.INSTALL_RKE2_TYPE === "agent" || isStarted(host, "rke2-agent");
+  const role = kind === "k3s" ? args[0] : isAgent ? "agent" : "server";
   if (role !== "agent") throw new BootFailure(`${kind} is installed as a server, not as an agent`);
   const startsItself = kind === "k3s" && env.INSTALL_K3S_SKIP_START !== "true";
   if (!startsItself && !isStarted(host, `${kind}-agent`)) {
