@@ -256,7 +256,6 @@ describe("renderUserData", () => {
       ["a taint with no effect", inK3s({ "node-taint": ["a=b"] }), `${K3S}.node-taint[0]`, /NoSchedule/],
       ["a flag with two values", { ...inK3s({ "kubelet-arg": ["--v=1"] }), kubeletArgs: { v: "2" } }, `${K3S}.kubelet-arg[0]`, /another value/],
       ["labels in kubeletArgs", { kubeletArgs: { "node-labels": "a=b" } }, "kubeletArgs.node-labels", /nodeLabels/],
-      ["another distribution's build", { bootstrap: rke2, kubernetesVersion: version(34, "k3s1") }, "cluster.kubernetesVersion", /\+rke2r1/],
       ["a file of ours", writes("/etc/rancher//k3s/config.yaml"), "cloudInit.write_files[0]", /k3s\.config/],
       ["a drop-in that drops our labels", writes("/etc/rancher/k3s/config.yaml.d/a.yaml", "node-label: [a=b]"), "cloudInit.write_files[0]", /node-label\+/],
       ["a hostname", { cloudInit: { hostname: "a" } }, "cloudInit.hostname", /server's name/],

@@ -55,7 +55,7 @@ function apiVersionOf({ kubernetesVersion }: NodeSpec): string {
 /** The config's kubelet flags, which may be in either API version's form. */
 function theirFlags(config: Mapping): Flag[] {
   const args = at(config, "nodeRegistration", "kubeletExtraArgs");
-  const pairs = isMapping(args)
+  const pairs: unknown[][] = isMapping(args)
     ? Object.entries(args)
     : listOf(args).map((arg) => [at(arg, "name") ?? "", at(arg, "value") ?? ""]);
   return pairs

@@ -86,7 +86,6 @@ export function rancherRecipe(
     ["cloud-provider-name", "it follows cluster.externalCloudProvider; set that instead"],
   ]);
   const faults = [
-    ...checkBuild(kind, build, flavour.firstBuild),
     ...checkConfig(`${path}.config`, config, ourKeys, spec),
     ...checkCloudInit(spec, { [configFile]: `${path}.config`, [dropIn]: `${path}.config` }),
     ...checkDropIns(`${configFile}.d/`, spec),
@@ -98,12 +97,6 @@ export function rancherRecipe(
 /** `key+` appends to `key`. */
 function nameOf(key: string): string {
   return key.replace(/\+$/, "");
-}
-
-function checkBuild(kind: string, build: string, firstBuild: string): Fault[] {
-  if (new RegExp(`^${firstBuild.slice(0, -1)}\\d+$`).test(build)) return [];
-  const message = `+${build} is not a release of ${kind}; write it like +${firstBuild}, or leave it out`;
-  return [{ path: "cluster.kubernetesVersion", message }];
 }
 
 function checkConfig(

@@ -51,7 +51,7 @@ export function readYaml(text: string, what: string, version: "1.1" | "1.2" = "1
   const documents = parseAllDocuments(text, { version, logLevel: "silent" });
   try {
     if (!ILLEGAL_IN_YAML.test(text) && documents.every(({ errors }) => errors.length === 0)) {
-      return documents.map((document): unknown => document.toJS());
+      return documents.map((document) => document.toJS() as unknown);
     }
   } catch {
     // An alias with no anchor is only found here.
