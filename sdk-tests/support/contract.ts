@@ -242,12 +242,14 @@ export function kubernetesContract(start: () => Promise<ContractSubject>) {
       expect(events[0].object.metadata.name).to.equal("existing");
     });
 
-    it("sends a bookmark before its timeout when asked to", async () => {
+    it("sends a bookmark past the changes that it does not select", async () => {
+      const since = (await get(NODES)).metadata.resourceVersion;
+      await addNode("unselected");
       await eventually(async () => {
-        const query = "labelSelector=nothing&allowWatchBookmarks=true&timeoutSeconds=4";
-        const last = (await api.watch(`${NODES}?watch=true&resourceVersion=0&${query}`)).at(-1);
+        const query = `labelSelector=nothing&allowWatchBookmarks=true&resourceVersion=${since}`;
+        const last = (await api.watch(`${NODES}?watch=true&timeoutSeconds=4&${query}`)).at(-1);
         expect(last?.type).to.equal("BOOKMARK");
-        expect(last.object.metadata.resourceVersion).to.match(/^\d+$/);
+        expect(Number(last.object.metadata.resourceVersion)).to.be.above(Number(since));
       });
     });
 
