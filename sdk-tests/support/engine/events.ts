@@ -62,5 +62,8 @@ function messagesOf({ diagnosticEvent: event }: EngineEvent): Message[] {
 function stepsOf({ resourcePreEvent: event }: EngineEvent): Step[] {
   if (!event || event.metadata.op === "same") return [];
   const { op, urn, type } = event.metadata;
-  return [{ op, urn, type, name: urn.split("::").slice(3).join("::") }];
+  const name = urn.split("::").slice(3).join("::");
+  // Only some engines report these.
+  const isDefaultProvider = type.startsWith("pulumi:providers:") && name.startsWith("default");
+  return isDefaultProvider ? [] : [{ op, urn, type, name }];
 }
