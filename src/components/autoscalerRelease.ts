@@ -2,12 +2,11 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Chart } from "../autoscaler/options";
 import type { SecretData } from "../autoscaler/secret";
 import { helmValues, type ChartSettings } from "../autoscaler/values";
-import { isKnown, UNKNOWN, type Unknown } from "../spec/unknown";
 import type { ClusterTarget } from "./clusterTarget";
 
 export interface AutoscalerReleaseArgs {
-  readonly secret: pulumi.Output<SecretData | Unknown>;
-  readonly settings: pulumi.Output<ChartSettings | Unknown>;
+  readonly secret: pulumi.Output<SecretData>;
+  readonly settings: pulumi.Output<ChartSettings>;
   readonly chart: pulumi.Output<Chart>;
   readonly dependsOn: pulumi.Resource[];
 }
@@ -25,16 +24,14 @@ export function createAutoscalerRelease(
     {
       metadata: { generateName: "hcloud-cluster-config-", namespace },
       immutable: true,
-      stringData: args.secret as pulumi.Output<SecretData>,
+      stringData: args.secret,
     },
     options,
   );
 
   const values = pulumi
     .all([args.settings, secret.metadata.name])
-    .apply(([settings, secretName]) =>
-      isKnown(settings) ? helmValues(settings, secretName) : UNKNOWN,
-    );
+    .apply(([settings, secretName]) => helmValues(settings, secretName));
 
   new kubernetes.helm.v3.Release(
     name,
@@ -46,7 +43,7 @@ export function createAutoscalerRelease(
       repositoryOpts: args.chart.apply((chart) =>
         "path" in chart ? {} : { repo: chart.repository },
       ),
-      values: values as pulumi.Output<Record<string, unknown>>,
+      values,
       // The pod may have no node to run on until the groups have rolled, or a CNI is installed.
       skipAwait: true,
       maxHistory: 5,

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Group } from "../autoscaler/group";
 import { planInstallation, type Installation } from "../autoscaler/installation";
 import { needsLabeler } from "../autoscaler/labelerConfig";
-import { parseOptions, type AutoscalerOptions, type Chart } from "../autoscaler/options";
+import { parseOptions, type AutoscalerOptions } from "../autoscaler/options";
 import { releaseFor } from "../autoscaler/release";
 import { findFaults, type Setup } from "../autoscaler/review";
 import { preferOtherNodes } from "../autoscaler/values";
@@ -10,13 +10,13 @@ import { findWarnings } from "../autoscaler/warnings";
 import { HETZNER_ENDPOINT } from "../hetzner/transport";
 import { toLabelValue } from "../spec/labelSyntax";
 import { parseCluster } from "../spec/parse";
-import { isKnown, UNKNOWN, type Draft } from "../spec/unknown";
+import { isKnown, UNKNOWN, type Draft, type Unknown } from "../spec/unknown";
 import type { ClusterArgs, ClusterAutoscalerOptions } from "./args";
 import { claimCluster, findSources, type BoundedSource } from "./autoscalerChecks";
 import { createAutoscalerRelease } from "./autoscalerRelease";
 import { createClusterTarget } from "./clusterTarget";
 import { hetznerAccess } from "./credentials";
-import { refuse, settle, withoutInputs } from "./inputs";
+import { refuse, settle, toOutput, withoutInputs } from "./inputs";
 import type { NodeGroup } from "./nodeGroup";
 import { createNodeLabeler } from "./nodeLabeler";
 
@@ -71,8 +71,10 @@ function createChildren(
   const groupSecrecy = secretSettings.then((all) => (all.includes(true) ? pulumi.secret(0) : 0));
 
   /** Settled values have lost their secrecy and dependencies, so they take those of `origin`. */
-  const from = <T>(origin: unknown, pick: (accepted: Accepted) => T): pulumi.Output<T> =>
-    pulumi.all([origin, accepted]).apply(async () => pick(await accepted));
+  const from = <T>(origin: unknown, pick: (all: Accepted) => T | Unknown): pulumi.Output<T> => {
+    const picked = toOutput(accepted.then(pick)) as pulumi.Output<T>;
+    return pulumi.all([origin, picked]).apply(() => picked);
+  };
 
   const target = createClusterTarget(
     name,
@@ -86,9 +88,7 @@ function createChildren(
 
   const labelers: pulumi.Resource[] = [];
   if (sources.some(needsLabeler)) {
-    const config = from(groupSecrecy, ({ labeler }) =>
-      isKnown(labeler) ? JSON.stringify(labeler) : UNKNOWN,
-    );
+    const config = pulumi.jsonStringify(from(groupSecrecy, ({ labeler }) => labeler));
     const affinity = preferOtherNodes(sources.map((source) => toLabelValue(source.name)));
     labelers.push(createNodeLabeler(`${name}-labeler`, { config, affinity }, target));
   }
@@ -99,7 +99,7 @@ function createChildren(
     {
       secret: from(undefined, ({ secret }) => secret),
       settings: from([groupSecrecy, overrides], ({ settings }) => settings),
-      chart: from(args.chart, ({ options }) => options.chart as Chart),
+      chart: from(args.chart, ({ options }) => options.chart),
       dependsOn: labelers,
     },
     target,

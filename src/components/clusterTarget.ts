@@ -1,6 +1,7 @@
 import type * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { createHash } from "node:crypto";
+import { settle } from "./inputs";
 
 /**
  * Where an autoscaler's Kubernetes objects go. Pulumi creates a successor before it deletes what
@@ -10,7 +11,7 @@ export interface ClusterTarget {
   readonly kubernetes: typeof k8s;
   readonly namespace: pulumi.Input<string>;
   /** A name that no other autoscaler of any stack has, and that a retried `up` finds again. */
-  readonly instance: pulumi.Output<string>;
+  readonly instance: Promise<string>;
   readonly options: pulumi.CustomResourceOptions;
 }
 
@@ -32,8 +33,13 @@ export function createClusterTarget(
     { kubeconfig: pulumi.secret(kubeconfig) },
     { parent },
   );
-  const instance = parent.urn.apply(
-    (urn) => `hcloud-${createHash("sha256").update(urn).digest("hex").slice(0, 8)}`,
+  // As an Output it would make each child wait for the parent, and so for all of its children.
+  const instance = settle(parent.urn).then(
+    (urn) =>
+      `hcloud-${createHash("sha256")
+        .update(urn as string)
+        .digest("hex")
+        .slice(0, 8)}`,
   );
   return { kubernetes, namespace, instance, options: { parent, provider, dependsOn } };
 }
