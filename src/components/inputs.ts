@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { InvalidArgsError, type Fault } from "../spec/faults";
-import { UNKNOWN } from "../spec/unknown";
+import { isKnown, UNKNOWN, type Unknown } from "../spec/unknown";
 
 const isInput = (value: unknown): boolean =>
   pulumi.Output.isInstance(value) || value instanceof Promise;
@@ -31,11 +31,21 @@ export async function settle(args: unknown): Promise<unknown> {
   if (isInput(args)) {
     let settled: unknown = UNKNOWN;
     // An apply is skipped for an unknown, but whether its result is secret is always answered.
-    await pulumi.isSecret(pulumi.output(args).apply((value) => void (settled = value)));
+    await pulumi.isSecret(
+      pulumi.output(args as Promise<object>).apply((value) => void (settled = value)),
+    );
     return settled;
   }
   if (!isContainer(args)) return args;
   return rebuild(args, await Promise.all(Object.values(args).map(settle)));
+}
+
+/** The way back: an Output that is unknown if any part of the value is `UNKNOWN`. */
+export function toOutput<T>(value: Promise<T>): pulumi.Output<Exclude<T, Unknown>> {
+  // The SDK's own marker is exported, but left out of its types.
+  const { unknown } = pulumi as unknown as { unknown: object };
+  const marked = value.then((settled) => (isKnown(settled) ? settled : unknown));
+  return pulumi.output(marked) as pulumi.Output<Exclude<T, Unknown>>;
 }
 
 /** Fails the program, with no stack trace, if there are faults. */

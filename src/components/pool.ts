@@ -10,6 +10,8 @@ export interface PoolSource {
   readonly maxSize?: number;
   /** The keys of the group's node labels, which are known when the program starts. */
   readonly nodeLabelKeys: readonly string[];
+  /** Whether its nodes register with their labels and taints. A custom string's do not. */
+  readonly registers: boolean;
   /** The validated args, credentials included. It settles in previews too. */
   readonly draft: Promise<Draft<GroupSpec>>;
   readonly userData: Promise<RenderedUserData | Unknown>;
@@ -19,6 +21,8 @@ export interface PoolSource {
   readonly serverGroup: pulumi.Resource;
   readonly groupId: pulumi.Output<string>;
   readonly template: pulumi.Output<Template>;
+  /** Its server type can no longer be ordered, for good. */
+  readonly withdrawn: pulumi.Output<boolean>;
   /** The group's Nodes whose provider id is not `hcloud://…`. */
   readonly nodesWithoutProviderId: pulumi.Output<readonly string[]>;
 }

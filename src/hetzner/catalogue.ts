@@ -1,10 +1,8 @@
 import { z } from "zod";
 import { MINUTE } from "../io/clock";
-import type { PriceList, ServerType } from "../spec/hetzner";
+import type { Image, PriceList, ServerType } from "../spec/hetzner";
 import type { HetznerApi } from "./api";
 import * as schemas from "./schemas";
-
-export type Image = schemas.Image;
 
 const FRESH_FOR = 5 * MINUTE;
 

@@ -70,5 +70,4 @@ export const fieldDetails = z.object({
   fields: z.array(z.object({ name, messages: z.array(z.string()).optional() })),
 });
 
-export type Image = z.infer<typeof image>;
 export type Action = z.infer<typeof action>;

@@ -1,3 +1,4 @@
+import { NodeGroupError } from "../spec/faults";
 import { SECOND, type Clock } from "./clock";
 import type { HttpRequest, HttpResponse, Transport } from "./transport";
 
@@ -39,6 +40,7 @@ export async function withDeadline<T>(
     return await action(controller.signal);
   } catch (error) {
     outer?.throwIfAborted();
+    if (error instanceof NodeGroupError) throw error;
     const late = controller.signal.aborted;
     throw new ConnectionError(late ? `no reply in ${timeoutMs / SECOND}s` : rootCause(error));
   } finally {

@@ -51,6 +51,14 @@ export interface Server {
   readonly protection?: { readonly delete: boolean };
 }
 
+export interface Image {
+  readonly id: number;
+  /** Snapshots have none. */
+  readonly name: string | null;
+  readonly architecture: Architecture;
+  readonly created: string;
+}
+
 /** Net monthly prices. */
 export interface PriceList {
   readonly currency: string;

@@ -1,0 +1,71 @@
+import type { Fault } from "../spec/faults";
+import type { Server } from "../spec/hetzner";
+import { Label } from "../spec/keys";
+import type { Node } from "../spec/kubernetes";
+import { mergeLabels } from "../spec/labels";
+import { selectorNames } from "../spec/selector";
+import type { Group } from "../spec/summary";
+import type { Labels } from "../spec/types";
+import { OUTDATED_MARK } from "./members";
+import { nodeFinder, serverIdOf } from "./nodes";
+import { mayGrow } from "./roll";
+
+const CONTROL_PLANE_ROLES = ["control-plane", "master", "etcd"].map(
+  (role) => `node-role.kubernetes.io/${role}`,
+);
+
+/** A server's labels once it has been adopted. It gets the current hash, so it is not replaced. */
+export function adoptedLabels({ labels }: Server, { id, settings, template }: Group): Labels {
+  const isLeftover = ([key, value]: [string, string]): boolean =>
+    key === Label.replaces || (key === Label.needsUpdate && value === OUTDATED_MARK);
+  return mergeLabels(
+    Object.fromEntries(Object.entries(labels).filter((label) => !isLeftover(label))),
+    settings.serverLabels,
+    { [Label.group]: id, [Label.userDataHash]: template.userDataHash, [Label.origin]: "adopted" },
+  );
+}
+
+/** Why the servers that `adopt` matches cannot be taken over. One fault stops them all. */
+export function adoptionFaults(
+  { settings }: Group,
+  candidates: readonly Server[],
+  nodes: readonly Node[],
+  size: number,
+): Fault[] {
+  const nodeOf = nodeFinder(nodes);
+  const objection = (server: Server): string | undefined => {
+    const node = nodeOf(server);
+    const owner = server.labels[Label.group];
+    if (!node) return "has no Node in this cluster. Check the kubeconfig, or narrow the selector";
+    const keys = [
+      ...Object.keys(node.metadata.labels ?? {}),
+      ...(node.spec?.taints ?? []).map((t) => t.key),
+    ];
+    if (keys.some((key) => CONTROL_PLANE_ROLES.includes(key))) {
+      return "is a control-plane node. Narrow the selector to workers";
+    }
+    if (owner !== undefined && !selectorNames(settings.adopt ?? "", Label.group, owner)) {
+      return `belongs to the group ${owner}. To take it all the same, select ${Label.group}=${owner}`;
+    }
+    if (mayGrow(settings) && serverIdOf(node) === undefined) {
+      return (
+        `has no hcloud:// provider id on its Node, so the autoscaler would delete it undrained. ` +
+        `Adopt it into a group of fixed size, and replace it there`
+      );
+    }
+    return undefined;
+  };
+
+  const messages = candidates.flatMap((server) => {
+    const problem = objection(server);
+    return problem ? [`${server.name} ${problem}.`] : [];
+  });
+  const total = size + candidates.length;
+  if (candidates.length > 0 && total > (settings.maxSize ?? Infinity)) {
+    messages.push(
+      `it matches ${candidates.length} servers, which makes ${total}, above maxSize ` +
+        `${settings.maxSize}. Raise maxSize, or narrow the selector.`,
+    );
+  }
+  return messages.map((message) => ({ path: "adopt", message }));
+}

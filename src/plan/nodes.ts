@@ -1,0 +1,84 @@
+// What a Node says about itself.
+
+import type { Server } from "../spec/hetzner";
+import { Annotation, TaintKey } from "../spec/keys";
+import { readyCondition, type Node } from "../spec/kubernetes";
+import type { Labels } from "../spec/types";
+
+/** The autoscaler gives a drain ten minutes. A mark far older is from one that has died. */
+const SCALE_DOWN_TAKES_MS = 30 * 60_000;
+
+export function hasTaint(node: Node, key: string): boolean {
+  return node.spec?.taints?.some((taint) => taint.key === key) ?? false;
+}
+
+export function isReady(node: Node): boolean {
+  return (
+    readyCondition(node)?.status === "True" &&
+    !hasTaint(node, TaintKey.notReady) &&
+    !hasTaint(node, TaintKey.uninitialized)
+  );
+}
+
+/** When the Ready condition last changed, if the Node says. */
+export function lastTransition(node: Node): number | undefined {
+  return Date.parse(readyCondition(node)?.lastTransitionTime ?? "") || undefined;
+}
+
+export function isScalingDown(node: Node, now: number): boolean {
+  const taint = node.spec?.taints?.find(({ key }) => key === TaintKey.toBeDeleted);
+  return taint !== undefined && !(now - Number(taint.value) * 1000 > SCALE_DOWN_TAKES_MS);
+}
+
+/** The id in an `hcloud://<id>` provider id. */
+export function serverIdOf(node: Node): number | undefined {
+  const id = /^hcloud:\/\/(\d+)$/.exec(node.spec?.providerID ?? "")?.[1];
+  return id === undefined ? undefined : Number(id);
+}
+
+/** A Node that still waits for the cloud controller is yet to get its provider id. */
+export function lacksProviderId(node: Node): boolean {
+  return serverIdOf(node) === undefined && !hasTaint(node, TaintKey.uninitialized);
+}
+
+/** Finds a server's Node as Hetzner's cloud controller does: by provider id, else by name. */
+export function nodeFinder(nodes: readonly Node[]): (server: Server) => Node | undefined {
+  const index = new Map<number | string, Node>();
+  for (const node of nodes) {
+    const key = serverIdOf(node) ?? node.metadata.name;
+    // A machine that has changed its hostname leaves a dead twin behind.
+    if (!index.has(key) || isReady(node)) index.set(key, node);
+  }
+  return (server) => index.get(server.id) ?? index.get(server.name.toLowerCase());
+}
+
+/** What a group has put on a Node. Its JSON is the annotation `hcloud-nodegroup/owned`. */
+export interface Owned {
+  readonly group: string;
+  readonly labels: Labels;
+  readonly taints: readonly string[];
+}
+
+export function ownedOn(node: Node): Owned | undefined {
+  const text = node.metadata.annotations?.[Annotation.owned];
+  if (text === undefined) return undefined;
+  try {
+    const { group, labels, taints } = JSON.parse(text) as Owned;
+    return { group, labels: { ...labels }, taints: [...taints] };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether a Node came from a group. This can be told after its server is gone. */
+export function cameFrom(node: Node, groupId: string): boolean {
+  const owner = ownedOn(node)?.group;
+  return owner ? owner === groupId : node.metadata.name.startsWith(`${groupId}-`);
+}
+
+/** The words in the annotation `hcloud-nodegroup/retiring`. */
+export type RetiringMark = "draining" | "cordoned" | "excluded" | "stopping";
+
+export function retiringMarks(node: Node): RetiringMark[] {
+  return (node.metadata.annotations?.[Annotation.retiring]?.split(",") ?? []) as RetiringMark[];
+}

@@ -1,0 +1,130 @@
+// Where the engine's calls come in and go out: JSON only, errors in the user's terms, no secrets.
+
+import type * as pulumi from "@pulumi/pulumi";
+import { hasCode, HetznerError } from "../hetzner/errors";
+import { KubernetesError } from "../kubernetes/client";
+import { waitForCluster } from "../kubernetes/cluster";
+import { sameJson } from "../plan/edits";
+import type { Session } from "../rollout/session";
+import { InvalidArgsError, NodeGroupError } from "../spec/faults";
+import type { GroupSettings } from "../spec/types";
+import { isKnown } from "../spec/unknown";
+import type { Host } from "./host";
+import { STATE_VERSION, type CommonInputs, type InPreview } from "./state";
+
+/** The engine takes no `undefined`, and hands over `null` for a secret that is not set. */
+export function plain<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value), (_, each: unknown) => each ?? undefined) as T;
+}
+
+/** Whether any input differs from the saved outputs, but for those ignored. */
+export function differs<T extends object>(
+  saved: T,
+  inputs: object,
+  ignored: readonly (keyof T)[],
+): boolean {
+  const keys = new Set([...Object.keys(saved), ...Object.keys(inputs)]);
+  for (const key of ["__provider", "__internal", ...ignored]) keys.delete(key as string);
+  const at = (object: object, key: string): unknown => (object as Record<string, unknown>)[key];
+  return [...keys].some((key) => !sameJson(at(saved, key), at(inputs, key)));
+}
+
+const nameOf = ({ componentUrn }: InPreview<CommonInputs>): string =>
+  `node group "${componentUrn.split("::").slice(3).join("::")}"`;
+
+/** Runs one of the engine's calls in a session of its own. */
+export async function serve<T>(
+  host: Host,
+  received: InPreview<CommonInputs> & { readonly joinToken?: string },
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const props = plain(received);
+  const report = host.world.reporter(props.componentUrn);
+  try {
+    if (Number(props.stateVersion) > STATE_VERSION) {
+      throw new NodeGroupError(
+        "its state was written by a newer release of pulumi-hcloud-nodegroup. Nothing was changed. Upgrade the package.",
+      );
+    }
+    const result = await work(host.session(props, report));
+    return result === undefined ? result : plain(result);
+  } catch (error) {
+    const secrets = [
+      props.userData,
+      props.kubeconfig,
+      props.joinToken,
+      props.hcloudToken,
+      host.environmentToken,
+    ];
+    throw presentable(error, nameOf(props), secrets);
+  } finally {
+    await report.flush();
+  }
+}
+
+/** Delete and refresh run on saved outputs, whose token may have been revoked since. */
+export async function serveSaved<T>(
+  host: Host,
+  saved: CommonInputs,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  return serve(host, saved, async (session) => {
+    try {
+      return await work(session);
+    } catch (error) {
+      const hcloudToken = host.environmentToken;
+      const hasOther = saved.hcloudToken && hcloudToken && hcloudToken !== saved.hcloudToken;
+      if (!hasCode(error, "unauthorized") || !hasOther) throw error;
+      session.report.warn("the saved Hetzner token is refused, so HCLOUD_TOKEN is used");
+      return work(host.session({ ...plain(saved), hcloudToken }, session.report));
+    }
+  });
+}
+
+/** A `check` that throws gets a stack trace printed, so what is wrong is returned instead. */
+export async function serveCheck<T extends object>(
+  host: Host,
+  news: InPreview<CommonInputs>,
+  work: (session: Session) => Promise<T>,
+): Promise<pulumi.dynamic.CheckResult<T>> {
+  try {
+    return { inputs: await serve(host, news, work) };
+  } catch (error) {
+    if (!(error instanceof NodeGroupError)) throw error;
+    // With a property named, the engine would print its value.
+    return { failures: [{ property: "", reason: error.message }] };
+  }
+}
+
+function presentable(error: unknown, subject: string, secrets: (string | undefined)[]): Error {
+  const redact = (text: string): string =>
+    secrets.reduce<string>(
+      (rest, secret) =>
+        secret && secret.length >= 8 && isKnown(secret)
+          ? rest.replaceAll(secret, "[secret]")
+          : rest,
+      text,
+    );
+  if (!(error instanceof NodeGroupError)) {
+    const detail = error instanceof Error ? (error.stack ?? error.message) : String(error);
+    return new Error(redact(`${subject}: unexpected failure, which is a bug to report: ${detail}`));
+  }
+  const isOutage = error instanceof HetznerError || error instanceof KubernetesError;
+  const message =
+    error instanceof InvalidArgsError
+      ? new InvalidArgsError(subject, error.faults).message
+      : `${subject}: ${error.message}${isOutage ? " It stopped there, and running the command again resumes it." : ""}`;
+  return Object.assign(new NodeGroupError(redact(message)), { stack: "" });
+}
+
+/** In a stack that also creates the control plane, the API server may still be starting. */
+export function reachCluster(session: Session, { rollingUpdate }: GroupSettings): Promise<string> {
+  return waitForCluster(session.kubernetes, rollingUpdate.joinTimeoutMs, ({ message }) =>
+    session.report.progress(`waiting for the API server: ${message}`),
+  );
+}
+
+/** A preview asks the cluster once more after a failure, and then does without. */
+export function impatient(session: Session): Session {
+  return { ...session, kubernetes: session.kubernetes.with({ patienceMs: 2000 }) };
+}

@@ -1,0 +1,89 @@
+import { randomInt } from "node:crypto";
+import { openProject, type Project } from "../hetzner/project";
+import { HETZNER_ENDPOINT, hetznerTransport } from "../hetzner/transport";
+import { systemClock, type Clock } from "../io/clock";
+import type { Transport } from "../io/transport";
+import { KubernetesClient } from "../kubernetes/client";
+import { transportFromKubeconfig } from "../kubernetes/transport";
+import { Journal } from "../rollout/report";
+import type { Reporter, Session } from "../rollout/session";
+import { NodeGroupError } from "../spec/faults";
+import { engineReporter } from "./engineLog";
+import type { CommonInputs } from "./state";
+
+/** The world outside the provider's process. A simulation passes its own. */
+export interface Surroundings {
+  readonly clock: Clock;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly hetzner: (endpoint: string) => Transport;
+  readonly kubernetes: (kubeconfig: string) => Promise<Transport>;
+  readonly reporter: (componentUrn: string) => Reporter & { flush(): Promise<void> };
+  readonly randomText: Session["randomText"];
+}
+
+const ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789";
+
+export const realSurroundings: Surroundings = {
+  clock: systemClock,
+  env: process.env,
+  hetzner: hetznerTransport,
+  kubernetes: transportFromKubeconfig,
+  reporter: engineReporter,
+  randomText: (length) =>
+    Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join(""),
+};
+
+export type Access = Pick<CommonInputs, "hcloudToken" | "hcloudEndpoint" | "kubeconfig">;
+
+/** What all groups share for the length of one Pulumi command, which is one process. */
+export class Host {
+  private readonly projects = new Map<string, Project>();
+  private readonly clusters = new Map<string, Promise<Transport>>();
+  private readonly journals = new Map<string, Journal>();
+
+  constructor(readonly world: Surroundings) {}
+
+  get environmentToken(): string | undefined {
+    return this.world.env.HCLOUD_TOKEN?.trim() || undefined;
+  }
+
+  isSet(variable: string): boolean {
+    return /^(1|t|true|yes)$/i.test(this.world.env[variable]?.trim() ?? "");
+  }
+
+  session(access: Access, report: Reporter): Session {
+    const { clock, randomText } = this.world;
+    // Loaded at the first request, since a new group's preview makes none.
+    const cluster: Transport = async (request) => {
+      const connect = (): Promise<Transport> => this.world.kubernetes(access.kubeconfig);
+      return (await remember(this.clusters, access.kubeconfig, connect))(request);
+    };
+    const kubernetes = new KubernetesClient(cluster, clock);
+    return { hetzner: this.project(access), kubernetes, report, randomText };
+  }
+
+  journal(groupId: string): Journal {
+    return remember(this.journals, groupId, () => new Journal());
+  }
+
+  private project({ hcloudToken, hcloudEndpoint }: Access): Project {
+    const { env, hetzner, clock } = this.world;
+    const token = hcloudToken ?? this.environmentToken;
+    const endpoint = hcloudEndpoint ?? (env.HCLOUD_ENDPOINT?.trim() || HETZNER_ENDPOINT);
+    if (token === undefined) {
+      throw new NodeGroupError(
+        "there is no Hetzner token. Nothing was changed. Set cluster.hcloudToken, pass an " +
+          "hcloud.Provider, run pulumi config set --secret hcloud:token, or export HCLOUD_TOKEN.",
+      );
+    }
+    return remember(this.projects, `${endpoint} ${token}`, () =>
+      openProject(hetzner(endpoint), token, clock),
+    );
+  }
+}
+
+function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}

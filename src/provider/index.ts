@@ -1,0 +1,12 @@
+// `pulumi-hcloud-nodegroup/provider`. Stubs in users' states load this path and these two names,
+// so neither may ever change. It is not for programs to import.
+
+import type * as pulumi from "@pulumi/pulumi";
+import { Host, realSurroundings } from "./host";
+import { RolloutProvider } from "./rollout";
+import { ServerGroupProvider } from "./serverGroup";
+
+const host = new Host(realSurroundings);
+
+export const ServerGroup: pulumi.dynamic.ResourceProvider = new ServerGroupProvider(host);
+export const Rollout: pulumi.dynamic.ResourceProvider = new RolloutProvider(host);

@@ -1,0 +1,88 @@
+import type { Catalogue } from "../hetzner/catalogue";
+import { chooseHardware, HARDWARE_FIELDS, type HardwareChoice } from "../plan/template";
+import type { Session } from "../rollout/session";
+import { InvalidArgsError, type Fault } from "../spec/faults";
+import type { GroupSettings, Template } from "../spec/types";
+import { isKnown, knownFields, UNKNOWN, type Draft, type Unknown } from "../spec/unknown";
+import type { CheckedServerGroup, InPreview, ServerGroupInputs } from "./state";
+
+export interface Resolved {
+  readonly template: Template | Unknown;
+  readonly withdrawn: boolean | Unknown;
+}
+
+/** Looks up a group's type, image, network and keys. Whatever is known already is checked. */
+export async function resolveTemplate(
+  session: Session,
+  news: InPreview<ServerGroupInputs>,
+  settings: Draft<GroupSettings>,
+  olds: Partial<CheckedServerGroup>,
+): Promise<Resolved> {
+  const { catalogue } = session.hetzner;
+  const faults: Fault[] = [];
+  const lookUp = async (
+    path: string,
+    reference: string,
+    kind: "network" | "SSH key",
+  ): Promise<number | Unknown> => {
+    if (!isKnown(reference)) return UNKNOWN;
+    const id = await (kind === "network"
+      ? catalogue.networkId(reference)
+      : catalogue.sshKeyId(reference));
+    if (id === undefined) {
+      faults.push({
+        path,
+        message: `the project has no ${kind} with the name or id "${reference}"`,
+      });
+    }
+    return id ?? UNKNOWN;
+  };
+
+  const { network, sshKeys, publicIpv4, publicIpv6 } = settings;
+  const [choice, networkId, sshKeyIds] = await Promise.all([
+    choose(catalogue, settings, olds, session.kubernetes.clock.now()),
+    network === undefined ? undefined : lookUp("cluster.network", network, "network"),
+    sshKeys === UNKNOWN
+      ? UNKNOWN
+      : Promise.all(
+          sshKeys.map((key, index) => lookUp(`cluster.sshKeys[${index}]`, key, "SSH key")),
+        ),
+  ]);
+  faults.unshift(...(choice?.faults ?? []));
+  if (faults.length > 0) throw new InvalidArgsError("it", faults);
+  choice?.warnings.forEach((warning) => session.report.warn(warning));
+
+  const placementGroupIds = isKnown(news.placementGroupIds)
+    ? news.placementGroupIds.map(Number)
+    : UNKNOWN;
+  const rest = {
+    userDataHash: news.userDataHash,
+    networkId,
+    sshKeyIds,
+    publicIpv4,
+    publicIpv6,
+    placementGroupIds,
+  };
+  const template =
+    choice?.hardware && isKnown(rest) ? ({ ...choice.hardware, ...rest } as Template) : UNKNOWN;
+  return { template, withdrawn: choice?.withdrawn ?? UNKNOWN };
+}
+
+async function choose(
+  catalogue: Catalogue,
+  draft: Draft<GroupSettings>,
+  { settings, template }: Partial<CheckedServerGroup>,
+  now: number,
+): Promise<HardwareChoice | undefined> {
+  const wanted = knownFields(draft, HARDWARE_FIELDS);
+  if (!wanted) return undefined;
+  const [types, images] = await Promise.all([
+    catalogue.serverTypes(),
+    catalogue.images(wanted.image),
+  ]);
+  return chooseHardware(
+    wanted,
+    { types, images, now },
+    settings && template && { settings, template },
+  );
+}

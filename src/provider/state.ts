@@ -1,0 +1,68 @@
+// What the two resources keep in the Pulumi state. Every later release must read it.
+
+import type { RolloutReport, ServerInfo } from "../rollout/report";
+import type { GroupSettings, Template } from "../spec/types";
+import type { Draft, Unknown } from "../spec/unknown";
+
+export const STATE_VERSION = 1;
+
+/** The engine keeps an output secret only if a secret input has the same key. */
+export interface CommonInputs {
+  readonly stateVersion: number;
+  /** Where the stub in the state looks for this package first, from the working directory. */
+  readonly packageDirectory: string;
+  /** Whose row the progress line is shown in. */
+  readonly componentUrn: string;
+  /** Secret. Left out when it comes from `HCLOUD_TOKEN`. */
+  readonly hcloudToken?: string;
+  readonly hcloudEndpoint?: string;
+  /** Secret. */
+  readonly kubeconfig: string;
+  /** Secret. */
+  readonly userData: string;
+  readonly settings: GroupSettings;
+}
+
+export interface ServerGroupInputs extends CommonInputs {
+  /** Secret. */
+  readonly joinToken: string;
+  readonly userDataHash: string;
+  /** Ids as `@pulumi/hcloud` gives them. */
+  readonly placementGroupIds: readonly string[];
+  readonly firewallId?: string;
+}
+
+/** What `check` adds. It is stored in plain text, so it holds nothing taken from a secret. */
+export interface CheckedServerGroup extends ServerGroupInputs {
+  readonly template: Template;
+  readonly withdrawn: boolean;
+  readonly nodesWithoutProviderId: readonly string[];
+  /** Left out when the cluster could not be asked. */
+  readonly liveClusterUid?: string;
+}
+
+export interface ServerGroupState extends CheckedServerGroup {
+  /** The UID of `kube-system` in the cluster that the members joined. */
+  readonly clusterUid: string;
+}
+
+export interface RolloutInputs extends CommonInputs {
+  readonly groupId: string;
+  readonly template: Template;
+  readonly clusterUid: string;
+}
+
+export interface CheckedRollout extends RolloutInputs {
+  /** What `up` would do. It is always empty in the outputs. */
+  readonly plan: readonly string[];
+}
+
+export interface RolloutState extends CheckedRollout {
+  readonly servers: readonly ServerInfo[];
+  readonly lastRollout: RolloutReport;
+}
+
+/** Inputs as a preview has them. */
+export type InPreview<T extends CommonInputs> = Omit<Draft<T>, "settings"> & {
+  readonly settings: Draft<GroupSettings> | Unknown;
+};

@@ -1,0 +1,59 @@
+import { forEachLimited } from "../io/concurrency";
+import { serverEdit } from "../plan/edits";
+import type { Member } from "../plan/members";
+import { nodeEdit, type NodeRole } from "../plan/nodeEdits";
+import { Label } from "../spec/keys";
+import type { Summary } from "../spec/summary";
+import type { Shift } from "./shift";
+
+const EDITS_AT_ONCE = 10;
+
+/** Makes the in-place edits to members' Nodes and servers. */
+export class Editor {
+  /** The role in which a Node or a server was last found right. A change makes a new object. */
+  private readonly checked = new WeakMap<object, number>();
+
+  constructor(private readonly shift: Shift) {}
+
+  /** Returns whether anything was edited, which outdates the members. */
+  async apply(
+    members: readonly Member[],
+    roleOf: (member: Member) => NodeRole,
+    summary: Summary,
+  ): Promise<boolean> {
+    const { inventory } = this.shift;
+    const edits: (() => Promise<void>)[] = [];
+    for (const member of members) {
+      if (member.stage === "removing") continue;
+      const { server, node } = member;
+      const role = roleOf(member);
+      const stamp = stampOf(role, node !== undefined);
+      const isWrong = (object: object, edit: () => unknown): boolean => {
+        if (this.checked.get(object) === stamp) return false;
+        if (edit()) return true;
+        this.checked.set(object, stamp);
+        return false;
+      };
+
+      if (node && isWrong(node, () => nodeEdit(node, summary, role))) {
+        const { name } = node.metadata;
+        edits.push(() => inventory.nodes.edit(name, (n) => nodeEdit(n, summary, role)?.patch));
+      }
+      if (!role.going && isWrong(server, () => serverEdit(member, summary))) {
+        edits.push(() =>
+          inventory.relabel(server.id, (latest) =>
+            latest.labels[Label.group] === summary.id
+              ? serverEdit({ ...member, server: latest }, summary)?.labels
+              : undefined,
+          ),
+        );
+      }
+    }
+    await forEachLimited(edits, EDITS_AT_ONCE, (edit) => edit());
+    return edits.length > 0;
+  }
+}
+
+function stampOf({ going, shielded, current, rolling }: NodeRole, hasNode: boolean): number {
+  return [going, shielded, current, rolling, hasNode].reduce((bits, bit) => 2 * bits + +bit, 0);
+}

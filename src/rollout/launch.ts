@@ -1,0 +1,153 @@
+import { hasCode, HetznerError, isSoldOut } from "../hetzner/errors";
+import type { CreatedServer } from "../hetzner/servers";
+import { MINUTE, SECOND } from "../io/clock";
+import { retry } from "../io/retry";
+import { apiServerVersion } from "../kubernetes/cluster";
+import { describeOffer, offersIn, placementGroupFor, versionSkew } from "../plan/launch";
+import type { Launch } from "../plan/steps";
+import { NodeGroupError } from "../spec/faults";
+import type { Server } from "../spec/hetzner";
+import { Label } from "../spec/keys";
+import { mergeLabels } from "../spec/labels";
+import type { Offer } from "../spec/types";
+import type { Shift } from "./shift";
+
+export const QUOTA_CODE = "resource_limit_exceeded";
+/** A server that was just deleted can count against the quota for this long. */
+const QUOTA_LAG = MINUTE;
+
+interface Order {
+  readonly launch: Launch;
+  readonly placementGroup?: number;
+}
+
+/** Creates a group's servers, and notices those that fail after Hetzner has accepted them. */
+export class Launcher {
+  /** Requests under way, by the server's name. */
+  private readonly orders = new Map<string, Order>();
+  /** Servers whose create may still fail, by id. */
+  private readonly building = new Map<number, CreatedServer & { offer: Offer }>();
+  /** What this run has found sold out, and Hetzner's words for it. */
+  private readonly soldOut = new Map<Offer, string>();
+  private versionChecked?: Promise<void>;
+
+  constructor(
+    private readonly shift: Shift,
+    private readonly userData: string,
+  ) {}
+
+  get isBuilding(): boolean {
+    return this.building.size > 0;
+  }
+
+  /** The launches whose server is not in the inventory yet. A list can be quicker than a reply. */
+  onOrder(): Launch[] {
+    if (this.orders.size === 0) return [];
+    const listed = new Set(this.shift.inventory.servers().map(({ name }) => name));
+    return [...this.orders].filter(([name]) => !listed.has(name)).map(([, { launch }]) => launch);
+  }
+
+  /** `onCreated` is called in the same turn as the inventory learns of the server. */
+  async launch(launch: Launch, onCreated: (server: Server) => void): Promise<void> {
+    const { group, session, inventory } = this.shift;
+    const name = `${group.id}-${session.randomText(8)}`;
+    const pending = [...this.orders.values()].map((order) => order.placementGroup);
+    const order = {
+      launch,
+      placementGroup: placementGroupFor(group.template, inventory.servers(), pending),
+    };
+    this.orders.set(name, order);
+    try {
+      await (this.versionChecked ??= this.checkVersion());
+      const created = await this.createAnywhere(name, order);
+      if (created.actionIds.length > 0) this.building.set(created.server.id, created);
+      inventory.note(created.server.id, created.server);
+      onCreated(created.server);
+    } finally {
+      this.orders.delete(name);
+    }
+  }
+
+  /** Its Node has appeared, or it is gone: there is no need to ask about its create. */
+  forget(id: number): void {
+    this.building.delete(id);
+  }
+
+  /** Asks about the creates older than `ageMs`, and returns why each failed one failed. */
+  async findFailures(ageMs: number): Promise<Map<Server, string>> {
+    const now = this.shift.clock.now();
+    const due = [...this.building.values()].filter(
+      ({ server }) => now - Date.parse(server.created) >= ageMs,
+    );
+    const actions = await this.shift.hetzner.actions(due.flatMap(({ actionIds }) => actionIds));
+    const failures = new Map<Server, string>();
+    for (const { server, offer, actionIds } of due) {
+      const own = actions.filter(({ id }) => actionIds.includes(id));
+      const failed = own.find(({ status }) => status === "error");
+      if (failed) {
+        const { code = "error", message = "no reason given" } = failed.error ?? {};
+        failures.set(server, `${code}: ${message}`);
+        if (code === "resource_unavailable") this.soldOut.set(offer, message);
+      }
+      if (failed || !own.some(({ status }) => status === "running")) this.forget(server.id);
+    }
+    return failures;
+  }
+
+  private async checkVersion(): Promise<void> {
+    const { group, kubernetes } = this.shift;
+    const skew = versionSkew(group.settings, await apiServerVersion(kubernetes));
+    if (skew) throw new NodeGroupError(`${skew}. No server was created.`);
+  }
+
+  private async createAnywhere(
+    name: string,
+    order: Order,
+  ): Promise<CreatedServer & { offer: Offer }> {
+    const pinned = order.launch.predecessor?.location;
+    const offers = offersIn(this.shift.group.template, pinned);
+    for (const offer of offers) {
+      if (this.soldOut.has(offer)) continue;
+      try {
+        return { ...(await this.create(name, offer, order)), offer };
+      } catch (error) {
+        if (!(error instanceof HetznerError && isSoldOut(error))) throw error;
+        this.soldOut.set(offer, error.code);
+      }
+    }
+    const tried = offers.map((offer) => `${describeOffer(offer)} (${this.soldOut.get(offer)})`);
+    throw new NodeGroupError(
+      `no server could be created: Hetzner cannot supply ${tried.join(", nor ") || "any"}` +
+        (pinned ? `, and a volume ties the node to ${pinned}` : "") +
+        `. The old servers stay. Add fallbacks, choose another type, or try again later.`,
+    );
+  }
+
+  private create(name: string, offer: Offer, order: Order): Promise<CreatedServer> {
+    const { clock, signal, group, hetzner, inventory } = this.shift;
+    const { template } = group;
+    const { purpose, predecessor } = order.launch;
+    const request = {
+      name,
+      server_type: offer.serverType,
+      location: offer.location,
+      image: template.images[offer.architecture] ?? "",
+      user_data: this.userData,
+      labels: mergeLabels(group.settings.serverLabels, {
+        [Label.group]: group.id,
+        [Label.userDataHash]: template.userDataHash,
+        [Label.origin]: purpose === "trial" ? "trial" : "pulumi",
+        ...(predecessor && { [Label.replaces]: `${predecessor.serverId}` }),
+      }),
+      ssh_keys: template.sshKeyIds,
+      networks: template.networkId === undefined ? undefined : [template.networkId],
+      placement_group: order.placementGroup,
+      public_net: { enable_ipv4: template.publicIpv4, enable_ipv6: template.publicIpv6 },
+    };
+    const isTransient = (error: unknown): boolean =>
+      hasCode(error, QUOTA_CODE, "placement_group_member_limit_reached") &&
+      clock.now() - inventory.lastDeletedAt < QUOTA_LAG;
+    const policy = { patienceMs: QUOTA_LAG - 10 * SECOND, isTransient, signal };
+    return retry(clock, policy, () => hetzner.create(request));
+  }
+}
