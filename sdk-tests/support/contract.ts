@@ -1,5 +1,6 @@
 // What the package relies on in a Kubernetes API. It runs on the embedded one and on a real one.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
 import type { AppOptions, BudgetOptions, Simulator, Transport } from "../../src/testing";
 import { eventually } from "./eventually";
@@ -243,11 +244,15 @@ export function kubernetesContract(start: () => Promise<ContractSubject>) {
     });
 
     it("sends a bookmark past the changes that it does not select", async () => {
-      const since = (await get(NODES)).metadata.resourceVersion;
       await addNode("unselected");
       await eventually(async () => {
+        const since = (await get(NODES)).metadata.resourceVersion;
         const query = `labelSelector=nothing&allowWatchBookmarks=true&resourceVersion=${since}`;
-        const last = (await api.watch(`${NODES}?watch=true&timeoutSeconds=4&${query}`)).at(-1);
+        const events = api.watch(`${NODES}?watch=true&timeoutSeconds=4&${query}`);
+        // Only a change that comes while the watch is open earns a bookmark.
+        await sleep(500);
+        await api.send("PATCH", `${NODES}/unselected`, { metadata: { labels: { since } } });
+        const last = (await events).at(-1);
         expect(last?.type).to.equal("BOOKMARK");
         expect(Number(last.object.metadata.resourceVersion)).to.be.above(Number(since));
       });
