@@ -64,7 +64,8 @@ export class NodeGroup extends pulumi.ComponentResource {
     const secretSettings = hasSecretSettings(args);
     const hetzner = hetznerAccess(this, args.cluster.hcloudToken);
     const common = {
-      componentUrn: this.urn,
+      // As an Output it would make each child wait for all of the component's children.
+      componentUrn: settle(this.urn),
       hcloudToken: hetzner.token,
       hcloudEndpoint: hetzner.endpoint,
       kubeconfig: pulumi.secret(from(({ draft }) => draft.kubeconfig)),
