@@ -39,7 +39,7 @@ async function deploy(program: () => unknown) {
     call: () => ({}),
     newResource({ type, name, inputs: given }) {
       if (type.includes("kubernetes")) inputs[type.split(":").pop()!] = given;
-      const metadata = given.metadata && { name: `${given.metadata.generateName}x` };
+      const metadata = given.metadata && { name: `${name}-x` };
       return { id: name, state: { ...given, metadata } };
     },
   });
@@ -71,7 +71,9 @@ describe("ClusterAutoscaler", function () {
       skipAwait: true,
     });
     expect(made.Release.name).to.match(/^hcloud-[0-9a-f]{8}$/);
-    expect(made.Release.values.extraEnvSecrets.HCLOUD_TOKEN.name).to.eql("hcloud-cluster-config-x");
+    expect(made.Release.values.extraEnvSecrets.HCLOUD_TOKEN.name).to.eql(
+      "my-autoscaler-hcloud-config-x",
+    );
     expect(reveal(made.Secret.stringData).token).to.equal("the-hetzner-token");
     expect([made.Secret.stringData, made.kubernetes.kubeconfig].map(isSecret)).to.eql([true, true]);
   });

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Chart } from "../autoscaler/options";
 import type { SecretData } from "../autoscaler/secret";
 import { helmValues, type ChartSettings } from "../autoscaler/values";
-import type { ClusterTarget } from "./clusterTarget";
+import { objectName, type ClusterTarget } from "./clusterTarget";
 
 export interface AutoscalerReleaseArgs {
   readonly secret: pulumi.Output<SecretData>;
@@ -20,9 +20,9 @@ export function createAutoscalerRelease(
   // New data makes a Secret with a new name, and the old one goes only after the release has moved
   // on. So a pod never starts with one version's flags and another's config, or with no Secret.
   const secret = new kubernetes.core.v1.Secret(
-    `${name}-config`,
+    objectName(name, "hcloud-config"),
     {
-      metadata: { generateName: "hcloud-cluster-config-", namespace },
+      metadata: { namespace },
       immutable: true,
       stringData: args.secret,
     },

@@ -90,7 +90,7 @@ function createChildren(
   if (sources.some(needsLabeler)) {
     const config = pulumi.jsonStringify(from(groupSecrecy, ({ labeler }) => labeler));
     const affinity = preferOtherNodes(sources.map((source) => toLabelValue(source.name)));
-    labelers.push(createNodeLabeler(`${name}-labeler`, { config, affinity }, target));
+    labelers.push(createNodeLabeler(name, { config, affinity }, target));
   }
 
   const overrides = [args.version, args.flags, args.values];
@@ -148,13 +148,20 @@ async function settleAccess(
 }
 
 async function settleGroup(source: BoundedSource): Promise<Group> {
+  // Under `setMocks`, what the provider would have found out is undefined.
+  const found = async <T>(output: pulumi.Output<T>): Promise<T | Unknown> =>
+    ((await settle(output)) as T | undefined) ?? UNKNOWN;
   const { name, minSize, maxSize, registers } = source;
-  const { groupId, template, withdrawn, nodesWithoutProviderId } = source;
-  const [draft, userData, observed] = await Promise.all([
-    source.draft,
-    source.userData,
-    settle({ groupId, template, withdrawn, nodesWithoutProviderId }),
-  ]);
-  type Observed = Pick<Group, "groupId" | "template" | "withdrawn" | "nodesWithoutProviderId">;
-  return { name, minSize, maxSize, registers, draft, userData, ...(observed as Observed) };
+  return {
+    name,
+    minSize,
+    maxSize,
+    registers,
+    draft: await source.draft,
+    userData: await source.userData,
+    groupId: await found(source.groupId),
+    template: await found(source.template),
+    withdrawn: await found(source.withdrawn),
+    nodesWithoutProviderId: await found(source.nodesWithoutProviderId),
+  };
 }

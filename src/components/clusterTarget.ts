@@ -5,7 +5,7 @@ import { settle } from "./inputs";
 
 /**
  * Where an autoscaler's Kubernetes objects go. Pulumi creates a successor before it deletes what
- * that replaces, so no two of them may share a name: each is generated or holds `instance`.
+ * that replaces, so no two of them may share a name: each is auto-named or is `instance`.
  */
 export interface ClusterTarget {
   readonly kubernetes: typeof k8s;
@@ -19,6 +19,16 @@ export interface ClusterTargetArgs {
   readonly kubeconfig: pulumi.Input<string>;
   readonly namespace: pulumi.Input<string>;
   readonly dependsOn: pulumi.Resource[];
+}
+
+/** Pulumi names an object after its resource, so that name must be one that Kubernetes takes. */
+export function objectName(component: string, part: string): string {
+  const words =
+    component
+      .toLowerCase()
+      .slice(0, 200)
+      .match(/[a-z0-9]+/g) ?? [];
+  return [...words, part].join("-");
 }
 
 export function createClusterTarget(

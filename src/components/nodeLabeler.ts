@@ -2,7 +2,7 @@ import type * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { readFileSync } from "node:fs";
 import { Annotation } from "../spec/keys";
-import type { ClusterTarget } from "./clusterTarget";
+import { objectName, type ClusterTarget } from "./clusterTarget";
 
 export interface NodeLabelerArgs {
   /** A `LabelerConfig` as JSON. */
@@ -27,7 +27,7 @@ const TOLERATIONS = [
 
 /** Runs `autoscaler/labeler` in the cluster, with rights on Nodes alone. */
 export function createNodeLabeler(
-  name: string,
+  component: string,
   args: NodeLabelerArgs,
   { kubernetes, namespace, instance, options }: ClusterTarget,
 ): pulumi.Resource {
@@ -35,17 +35,17 @@ export function createNodeLabeler(
     "app.kubernetes.io/name": "hcloud-nodegroup-labeler",
     "app.kubernetes.io/instance": instance,
   };
-  const clusterWide = { generateName: "hcloud-nodegroup-labeler-", labels };
-  const metadata = { ...clusterWide, namespace };
+  const name = objectName(component, "node-labeler");
+  const metadata = { labels, namespace };
   const { core, rbac, apps } = kubernetes;
 
   const account = new core.v1.ServiceAccount(name, { metadata }, options);
   const rules = [{ apiGroups: [""], resources: ["nodes"], verbs: ["watch", "patch"] }];
-  const role = new rbac.v1.ClusterRole(name, { metadata: clusterWide, rules }, options);
+  const role = new rbac.v1.ClusterRole(name, { metadata: { labels }, rules }, options);
   const binding = new rbac.v1.ClusterRoleBinding(
     name,
     {
-      metadata: clusterWide,
+      metadata: { labels },
       roleRef: {
         apiGroup: "rbac.authorization.k8s.io",
         kind: "ClusterRole",
