@@ -9,7 +9,7 @@ const WATCH_SECONDS = 30;
 const MAX_CONFLICTS = 10;
 
 interface WatchEvent {
-  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK" | "ERROR";
+  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "ERROR";
   readonly object: Node;
 }
 
@@ -34,13 +34,18 @@ export async function listNodes(client: KubernetesClient, labelSelector: string)
 
 /** The cluster's Nodes, kept up to date by a watch and by the edits made through it. */
 export class NodeStore {
-  /** False while the watch is down, when nothing may be decided from the store. */
-  current = false;
+  private inSync = false;
+  private loadedAt = -Infinity;
   private nodes = new Map<string, Node>();
   private readonly deletedUids = new Set<string | undefined>();
   private version = "";
 
   constructor(private readonly client: KubernetesClient) {}
+
+  /** False while the watch is down, but for the moment after a list. Nothing is decided then. */
+  get current(): boolean {
+    return this.inSync || this.client.clock.now() - this.loadedAt < SECOND;
+  }
 
   all(): Node[] {
     return [...this.nodes.values()];
@@ -58,14 +63,15 @@ export class NodeStore {
     const names = new Set(listed.map((node) => node.metadata.name));
     this.nodes = new Map([...this.nodes].filter(([name]) => names.has(name)));
     listed.forEach((node) => this.store(node));
-    this.current = true;
+    this.inSync = true;
+    this.loadedAt = this.client.clock.now();
   }
 
   /** Follows changes until the client's signal aborts, or the API server stays away. */
   async watch(onChange: () => void): Promise<never> {
     const { clock, options } = this.client;
     for (;;) {
-      const query = `watch=true&allowWatchBookmarks=true&timeoutSeconds=${WATCH_SECONDS}`;
+      const query = `watch=true&timeoutSeconds=${WATCH_SECONDS}`;
       const path = `${NODES}?${query}&resourceVersion=${this.version}`;
       const started = clock.now();
       await this.client
@@ -73,9 +79,9 @@ export class NodeStore {
           this.apply(event as WatchEvent | undefined);
           onChange();
         })
-        .catch(() => (this.current = false));
+        .catch(() => (this.inSync = false));
       await sleep(clock, Math.max(0, started + SECOND - clock.now()), options.signal);
-      if (!this.current) await this.load().then(onChange);
+      if (!this.inSync) await this.load().then(onChange);
     }
   }
 
@@ -114,12 +120,12 @@ export class NodeStore {
 
   private apply(event: WatchEvent | undefined): void {
     if (!event || event.type === "ERROR") {
-      this.current = false;
+      this.inSync = false;
       return;
     }
     this.version = event.object.metadata.resourceVersion ?? this.version;
     if (event.type === "DELETED") this.forget(event.object);
-    else if (event.type !== "BOOKMARK") this.store(trim(event.object));
+    else this.store(trim(event.object));
   }
 
   /** The watch can lag behind the reply to an edit, and must not undo it. */

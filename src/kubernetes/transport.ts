@@ -45,10 +45,12 @@ export function kubernetesTransport(config: KubeConfig): Transport {
   let pool: { agent: http.Agent; identity: string } | undefined;
 
   return async ({ method, path, headers, body, signal }) => {
+    // Node would send a DELETE's body with no length.
+    const length = body === undefined ? {} : { "content-length": Buffer.byteLength(body) };
     // Asked each time, because an exec plugin's credentials expire.
-    const options: https.RequestOptions = { method, headers: { ...headers }, signal };
+    const options: https.RequestOptions = { method, headers: { ...headers, ...length }, signal };
     await config.applyToHTTPSOptions(options);
-    const identity = String(options.cert as string | Buffer | undefined);
+    const identity = JSON.stringify([options.cert].flat().map((cert) => cert?.toString()));
     if (pool?.identity !== identity) {
       pool = { agent: Object.assign(options.agent as http.Agent, { keepAlive: true }), identity };
     }

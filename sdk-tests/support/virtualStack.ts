@@ -1,0 +1,260 @@
+// One node group's stack on a virtual clock. It calls the real providers in the engine's order, with
+// no process and no socket, so that a roll of hours takes milliseconds.
+
+import YAML from "yaml";
+import { nodeConfig } from "../../src/autoscaler/config";
+import type { RenderedUserData } from "../../src/bootstrap";
+import { readGroup } from "../../src/components/groupSpec";
+import { plain } from "../../src/provider/boundary";
+import { Host } from "../../src/provider/host";
+import { RolloutProvider } from "../../src/provider/rollout";
+import { ServerGroupProvider } from "../../src/provider/serverGroup";
+import type { RolloutState, ServerGroupState } from "../../src/provider/state";
+import { InvalidArgsError } from "../../src/spec/faults";
+import { UNKNOWN } from "../../src/spec/unknown";
+import { createSimulator, Random, VirtualClock } from "../../src/testing";
+import type { HttpRequest, Simulator, SimulatorOptions, Transport } from "../../src/testing";
+
+export type Args = Record<string, any>;
+
+export interface World extends Simulator {
+  readonly clock: VirtualClock;
+  /** The `cluster` arg that leads to this world. */
+  readonly clusterArgs: Args;
+  readonly random: Random;
+}
+
+export function createWorld(options: Omit<SimulatorOptions, "clock"> = {}): World {
+  const clock = new VirtualClock();
+  const simulator = createSimulator({ ...options, clock });
+  const kubeconfig = YAML.stringify({
+    clusters: [{ name: "sim", cluster: { server: "https://127.0.0.1:6443" } }],
+    users: [{ name: "sim", user: { token: simulator.kubernetes.token } }],
+    contexts: [{ name: "sim", context: { cluster: "sim", user: "sim" } }],
+    "current-context": "sim",
+  });
+  const clusterArgs = { ...simulator.cluster, kubeconfig, hcloudToken: simulator.hetzner.token };
+  return { ...simulator, clock, clusterArgs, random: new Random(options.seed).fork() };
+}
+
+export class Killed extends Error {}
+
+export interface Call {
+  readonly api: "hetzner" | "kubernetes";
+  readonly request: HttpRequest;
+}
+
+export interface ProcessOptions {
+  readonly env?: Record<string, string>;
+  /** The cluster that the kubeconfig leads to, in place of the world's. */
+  readonly cluster?: Simulator["kubernetes"];
+  /** Asked at each request that changes something, but for leases. */
+  readonly kill?: (call: Call) => "before" | "after" | undefined;
+  readonly onLog?: (kind: "progress" | "info" | "warn", text: string) => void;
+}
+
+/** One Pulumi command's provider process. Once killed, it does nothing ever again. */
+export class VirtualProcess {
+  readonly serverGroup: ServerGroupProvider;
+  readonly rollout: RolloutProvider;
+  readonly log = { progress: [] as string[], info: [] as string[], warn: [] as string[] };
+  private dead = false;
+  private readonly death: Promise<never>;
+  private die!: () => void;
+
+  constructor(
+    world: World,
+    private readonly options: ProcessOptions = {},
+  ) {
+    this.death = new Promise((_, reject) => (this.die = () => reject(new Killed("killed"))));
+    this.death.catch(() => undefined);
+    const { clock, random } = world;
+    const cluster = options.cluster ?? world.kubernetes;
+    const authorization = `Bearer ${cluster.token}`;
+    const say = (kind: "progress" | "info" | "warn") => (text: string) => {
+      if (text === "" || (kind === "progress" && this.log.progress.at(-1) === text)) return;
+      this.log[kind].push(...text.split("\n"));
+      options.onLog?.(kind, text);
+    };
+    const host = new Host({
+      clock: {
+        now: () => clock.now(),
+        after: (ms, callback) => clock.after(ms, () => this.dead || callback()),
+      },
+      env: options.env ?? {},
+      hetzner: () => this.guard("hetzner", world.hetzner.transport),
+      kubernetes: async () =>
+        this.guard("kubernetes", (request) =>
+          cluster.transport({ ...request, headers: { ...request.headers, authorization } }),
+        ),
+      reporter: () => ({
+        progress: say("progress"),
+        info: say("info"),
+        warn: say("warn"),
+        flush: async () => undefined,
+      }),
+      randomText: (length) =>
+        Array.from({ length }, () => Math.floor(random.next() * 36).toString(36)).join(""),
+    });
+    this.serverGroup = new ServerGroupProvider(host);
+    this.rollout = new RolloutProvider(host);
+  }
+
+  kill() {
+    this.dead = true;
+    this.die();
+  }
+
+  /** Rejects with `Killed` as soon as the process is. */
+  race<T>(work: Promise<T>): Promise<T> {
+    return Promise.race([work, this.death]);
+  }
+
+  private guard(api: Call["api"], transport: Transport): Transport {
+    const never = new Promise<never>(() => undefined);
+    return async (request) => {
+      const mutates = request.method !== "GET" && !request.path.includes("/leases");
+      const when = mutates && !this.dead ? this.options.kill?.({ api, request }) : undefined;
+      if (when === "before") this.kill();
+      if (this.dead) return never;
+      const reply = transport(request);
+      if (when === "after") this.kill();
+      const response = await reply.catch((error) => (this.dead ? never : Promise.reject(error)));
+      return this.dead ? never : response;
+    };
+  }
+}
+
+export interface Result {
+  /** Whether either resource was, or would be, created or updated. */
+  readonly changed: boolean;
+  readonly plan: readonly string[];
+  readonly progress: readonly string[];
+  readonly info: readonly string[];
+  readonly warn: readonly string[];
+}
+
+interface Saved<T> {
+  id: string;
+  inputs: any;
+  outputs: T;
+}
+
+/** `up`, `preview` and `destroy` drive the clock. Their `…In` forms share a process, or a clock. */
+export class VirtualStack {
+  serverGroup?: Saved<ServerGroupState>;
+  rollout?: Saved<RolloutState>;
+  private autoscalerUserData = "";
+
+  constructor(
+    readonly world: World,
+    readonly name = "workers",
+  ) {}
+
+  get groupId(): string {
+    return this.serverGroup!.id;
+  }
+
+  members() {
+    const id = this.serverGroup?.id;
+    return this.world.hetzner
+      .servers()
+      .filter(
+        ({ labels, status }) => id && labels["hcloud/node-group"] === id && status !== "deleting",
+      );
+  }
+
+  /** `args` are a NodeGroup's, over a default cluster, type and location. */
+  up(args: Args, options?: ProcessOptions): Promise<Result> {
+    return this.world.clock.run(this.upIn(new VirtualProcess(this.world, options), args));
+  }
+
+  preview(args: Args, options?: ProcessOptions): Promise<Result> {
+    return this.world.clock.run(this.upIn(new VirtualProcess(this.world, options), args, true));
+  }
+
+  destroy(options?: ProcessOptions): Promise<VirtualProcess["log"]> {
+    return this.world.clock.run(this.destroyIn(new VirtualProcess(this.world, options)));
+  }
+
+  /** Adds a server as the autoscaler would, from the last template that it was given. */
+  scaleUp(options?: { ignoreServerLabels?: boolean }) {
+    const { id, outputs } = this.serverGroup!;
+    const { template, settings } = outputs;
+    const config = nodeConfig({
+      ...settings,
+      groupId: id,
+      template,
+      userData: this.autoscalerUserData,
+    });
+    const { serverType, location } = template.offers[0];
+    return this.world.scaleUp(
+      { name: id, serverType, location, network: template.networkId },
+      config,
+      options,
+    );
+  }
+
+  async upIn(process: VirtualProcess, args: Args, dryRun = false): Promise<Result> {
+    const { placementGroupIds = [], firewallId, ...given } = args;
+    const cluster = { ...this.world.clusterArgs, ...given.cluster };
+    const type = given.requirements ? {} : { serverType: "cpx32" };
+    const read = readGroup(this.name, { ...type, location: "nbg1", ...given, cluster });
+    if (read.faults.length > 0) throw new InvalidArgsError(this.name, read.faults);
+    const { text, hash, joinToken, forAutoscaler } = read.userData as RenderedUserData;
+    const common = {
+      stateVersion: 1,
+      packageDirectory: ".",
+      componentUrn: `urn:pulumi:dev::test::hcloud-nodegroup:index:NodeGroup::${this.name}`,
+      hcloudToken: cluster.hcloudToken,
+      kubeconfig: cluster.kubeconfig,
+      userData: text,
+      settings: read.settings,
+    };
+
+    const own = { joinToken, userDataHash: hash, placementGroupIds, firewallId };
+    const first = await this.register(process, "serverGroup", { ...common, ...own }, dryRun);
+    if (!dryRun) this.autoscalerUserData = forAutoscaler;
+    const { template, clusterUid = UNKNOWN } = first.outputs;
+    const groupId = this.serverGroup?.id ?? UNKNOWN;
+    const second = await this.register(
+      process,
+      "rollout",
+      { ...common, groupId, template, clusterUid },
+      dryRun,
+    );
+    return { changed: first.changed || second.changed, plan: second.inputs.plan, ...process.log };
+  }
+
+  async destroyIn(process: VirtualProcess) {
+    this.rollout = undefined;
+    const saved = this.serverGroup;
+    if (saved) await process.race(process.serverGroup.delete(saved.id, saved.outputs));
+    this.serverGroup = undefined;
+    return process.log;
+  }
+
+  private async register(
+    process: VirtualProcess,
+    kind: "serverGroup" | "rollout",
+    news: Args,
+    dryRun: boolean,
+  ) {
+    const provider: any = process[kind];
+    const saved: Saved<any> | undefined = this[kind];
+    const { inputs, failures } = await process.race<any>(
+      provider.check(saved?.inputs ?? {}, plain(news)),
+    );
+    if (failures) throw new Error(failures[0].reason);
+
+    if (saved && !(await provider.diff(saved.id, saved.outputs, inputs)).changes) {
+      if (!dryRun) saved.inputs = inputs;
+      return { changed: false, inputs, outputs: saved.outputs };
+    }
+    if (dryRun) return { changed: true, inputs, outputs: inputs };
+    const work = saved ? provider.update(saved.id, saved.outputs, inputs) : provider.create(inputs);
+    const { id = saved?.id, outs } = await process.race<any>(work);
+    this[kind] = { id, inputs, outputs: outs };
+    return { changed: true, inputs, outputs: outs };
+  }
+}
