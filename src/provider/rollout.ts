@@ -19,16 +19,19 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
   constructor(private readonly host: Host) {}
 
   async check(
-    _olds: unknown,
+    olds: Partial<CheckedRollout>,
     received: InPreview<RolloutInputs>,
   ): Promise<pulumi.dynamic.CheckResult> {
     const news = plain(received);
+    const withPlan = (plan: readonly string[]): object => {
+      const revision = (olds.revision ?? 0) + (plan.length > 0 ? 1 : 0);
+      return { ...news, plan, revision };
+    };
     const unknown = unknownInputs(news);
     if (unknown.length === 0) {
-      return serveCheck(this.host, news, async (session) => ({
-        ...news,
-        plan: await planFor(impatient(session), news as RolloutInputs),
-      }));
+      return serveCheck(this.host, news, async (session) =>
+        withPlan(await planFor(impatient(session), news as RolloutInputs)),
+      );
     }
 
     const { settings, groupId } = news;
@@ -40,13 +43,12 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
     const report = this.host.world.reporter(news.componentUrn);
     report.info(line);
     await report.flush();
-    return { inputs: { ...news, plan: [line] } };
+    return { inputs: withPlan([line]) };
   }
 
-  /** The saved plan is always empty, so any plan at all is a change. */
   diff(_id: string, olds: RolloutState, news: CheckedRollout): Promise<pulumi.dynamic.DiffResult> {
     return Promise.resolve({
-      changes: differs(olds, news, ["clusterUid", "servers", "lastRollout"]),
+      changes: differs(olds, news, ["plan", "clusterUid", "servers", "lastRollout"]),
     });
   }
 

@@ -55,6 +55,11 @@ export interface RolloutInputs extends CommonInputs {
 export interface CheckedRollout extends RolloutInputs {
   /** What `up` would do. It is always empty in the outputs. */
   readonly plan: readonly string[];
+  /**
+   * Goes up with each plan that is not empty. `diff` compares this and not the plan, because a
+   * refresh hands it the inputs of the last `up`, whose plan has been carried out.
+   */
+  readonly revision: number;
 }
 
 export interface RolloutState extends CheckedRollout {
