@@ -93,8 +93,7 @@ export class VirtualProcess {
         warn: say("warn"),
         flush: async () => undefined,
       }),
-      randomText: (length) =>
-        Array.from({ length }, () => Math.floor(random.next() * 36).toString(36)).join(""),
+      randomText: (length) => random.string(length),
     });
     this.serverGroup = new ServerGroupProvider(host);
     this.rollout = new RolloutProvider(host);

@@ -1,7 +1,7 @@
-import { randomInt } from "node:crypto";
 import { openProject, type Project } from "../hetzner/project";
 import { HETZNER_ENDPOINT, hetznerTransport } from "../hetzner/transport";
 import { systemClock, type Clock } from "../io/clock";
+import { randomText } from "../io/random";
 import type { Transport } from "../io/transport";
 import { KubernetesClient } from "../kubernetes/client";
 import { transportFromKubeconfig } from "../kubernetes/transport";
@@ -21,16 +21,13 @@ export interface Surroundings {
   readonly randomText: Session["randomText"];
 }
 
-const ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789";
-
 export const realSurroundings: Surroundings = {
   clock: systemClock,
   env: process.env,
   hetzner: hetznerTransport,
   kubernetes: transportFromKubeconfig,
   reporter: engineReporter,
-  randomText: (length) =>
-    Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join(""),
+  randomText,
 };
 
 export type Access = Pick<CommonInputs, "hcloudToken" | "hcloudEndpoint" | "kubeconfig">;
