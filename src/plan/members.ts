@@ -153,12 +153,14 @@ function mismatches(
   young: boolean,
 ): Reason[] {
   const hash = hashOf(server, node);
-  // A server that is still joining may be yet to show its hash, and its network.
+  // A server that is still joining may be yet to show its hash. One that was last seen before it
+  // ran, as in the reply to its create, may be yet to show its network.
+  const joining = young && !node;
+  const unborn = server.status === "initializing" || (young && server.status !== "running");
   const yetToShow = ({ kind }: Reason): boolean =>
-    (kind === "user data" && !hash) || (kind === "network" && !server.private_net?.length);
-  const reasons = drift(server, hash, group.template).filter(
-    (r) => !(young && !node && yetToShow(r)),
-  );
+    (kind === "user data" && !hash && joining) ||
+    (kind === "network" && !server.private_net?.length && (joining || unborn));
+  const reasons = drift(server, hash, group.template).filter((reason) => !yetToShow(reason));
 
   const mark = server.labels[Label.needsUpdate];
   if (mark !== undefined && mark !== OUTDATED_MARK) {
