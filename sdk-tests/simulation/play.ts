@@ -1,0 +1,281 @@
+// Plays one scenario against the real providers, and throws a readable trace if a promise breaks.
+
+import { expect } from "chai";
+import { JOIN_SERVER, JOIN_TOKEN, KubernetesCluster, Random } from "../../src/testing";
+import type { Args, ProcessOptions } from "../support/virtualStack";
+import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
+import { Referee } from "./referee";
+import { BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
+import { Weather } from "./weather";
+
+const DAY = 86_400_000;
+
+/** Returns whether the kill struck, which it does not when the run makes fewer calls. */
+export async function play(scenario: Scenario): Promise<{ killed: boolean; trace: string[] }> {
+  const game = new Game(scenario);
+  try {
+    await game.play();
+    expect(game.referee.broken).to.deep.equal([]);
+    return { killed: game.killed, trace: game.referee.trace };
+  } catch (error) {
+    const cause = game.referee.broken[0] ?? (error as Error).message;
+    const replay = `Replay: npm run simulate:seeds -- --seed ${scenario.seed}`;
+    throw new Error(
+      [
+        `seed ${scenario.seed}: ${cause}`,
+        JSON.stringify(scenario),
+        ...game.referee.trace,
+        replay,
+      ].join("\n"),
+    );
+  } finally {
+    game.world.close();
+  }
+}
+
+class Game {
+  readonly world;
+  readonly stack;
+  readonly referee;
+  readonly weather;
+  killed = false;
+
+  constructor(private readonly scenario: Scenario) {
+    const random = new Random(scenario.seed + 1);
+    const about = (seconds: number) => () => random.int(seconds * 500, seconds * 1500);
+    this.world = createWorld({
+      seed: scenario.seed,
+      hetzner: { durations: { create: about(3), shutdown: about(1), delete: about(2) } },
+      kubernetes: { durations: { podStart: about(1), podStop: about(1), volumeDetach: about(1) } },
+      machines: {
+        durations: { join: about(4), nodeLost: about(5) },
+        cloudController: random.chance(0.3),
+      },
+    });
+    this.world.hetzner.addNetwork("private");
+    this.stack = new VirtualStack(this.world);
+    this.referee = new Referee(this.world, this.stack);
+    this.weather = new Weather(this.world, this.stack, this.referee, scenario);
+  }
+
+  async play() {
+    const { scenario, stack, world } = this;
+    const bystanders = await this.addBystanders();
+    if (!scenario.firstUp) await this.establish();
+    const sizeBefore = stack.members().length;
+    const after = scenario.firstUp ? scenario.before : this.change();
+    if (scenario.mistake && sizeBefore > 0) await this.makeMistake(after);
+
+    this.weather.begin();
+    await this.troubledUp(after);
+    await this.weather.clear();
+
+    if (scenario.then !== "destroy") {
+      const back = scenario.then === "revert" || scenario.change === "bad template";
+      const args = back ? scenario.before : after;
+      await this.settle(args);
+      const resized =
+        back && after.minSize + "-" + after.maxSize !== args.minSize + "-" + args.maxSize;
+      if (!this.weather.changedSize && !resized) {
+        const size = Math.min(Math.max(sizeBefore, args.minSize), args.maxSize);
+        expect(stack.members().length, "the group kept its size").to.equal(size);
+      }
+    }
+
+    await this.destroy();
+    expect(
+      world.hetzner.servers().map(({ name }) => name),
+      "what is still billed",
+    ).to.have.members(bystanders);
+    expect(
+      world.kubernetes.nodes().map(({ metadata }) => metadata.name),
+      "Nodes",
+    ).to.have.members(bystanders.slice(0, 2));
+    expect(world.kubernetes.configMaps(), "ConfigMaps").to.deep.equal([]);
+  }
+
+  /** Two have Nodes, so that pods always have somewhere to go. One looks almost like a member. */
+  private async addBystanders() {
+    const { hetzner, machines, kubernetes, clock } = this.world;
+    const lookalike = {
+      "hcloud/node-group": "sim-workers-other",
+      "hcloud-nodegroup/cluster": "sim",
+      "hcloud-nodegroup/name": "workers",
+    };
+    const servers = [
+      hetzner.addServer({ name: "control" }),
+      hetzner.addServer({ name: "sim-workers-other-1", labels: lookalike }),
+    ];
+    for (const server of servers) await clock.run(machines.join(server));
+    kubernetes.addDaemonSet({ name: "logs", tolerateEverything: true });
+    return servers.map(({ name }) => name);
+  }
+
+  private async establish() {
+    const { scenario, stack, world } = this;
+    await this.up(scenario.before);
+    for (let i = 0; i < scenario.extraServers; i++) await world.clock.run(stack.scaleUp());
+    await world.clock.advance(15_000);
+    world.kubernetes.addApp({
+      name: "web",
+      replicas: 2 + stack.members().length,
+      budget: scenario.budget,
+    });
+    world.kubernetes.addApp({ name: "db", replicas: 1, stateful: true, volume: true });
+    world.kubernetes.addApp({ name: "clingy", replicas: 1, tolerateEverything: true });
+    for (const { name } of stack.members()) {
+      const taints = [
+        ...(world.kubernetes.node(name)?.spec?.taints ?? []),
+        { key: "theirs", effect: "PreferNoSchedule" },
+      ];
+      world.kubernetes.patchNode(name, {
+        metadata: { labels: { theirs: "yes" } },
+        spec: { taints },
+      });
+    }
+    await world.clock.advance(30_000);
+    this.theirs = stack.members().map(({ name }) => name);
+  }
+
+  /** The nodes that someone else has put a label and a taint on. */
+  private theirs: string[] = [];
+
+  private change(): Args {
+    const { change, after } = this.scenario;
+    const joining = (server: string, token: string) => ({
+      ...after,
+      cluster: { ...after.cluster, bootstrap: { k3s: { server, token } } },
+    });
+    if (change === "marks") {
+      for (const server of this.stack.members().slice(1)) {
+        server.labels = { ...server.labels, "hcloud-nodegroup/needs-update": "" };
+      }
+    }
+    if (change === "bad template") return joining(BAD_SERVER, JOIN_TOKEN);
+    if (change !== "token") return after;
+    this.world.machines.acceptToken(NEW_TOKEN);
+    return joining(JOIN_SERVER, NEW_TOKEN);
+  }
+
+  /** Promise 7. The state is put back, as the user would put the right credentials back. */
+  private async makeMistake(args: Args) {
+    const { world, stack } = this;
+    const members = stack.members().map(({ id }) => id);
+    const saved = structuredClone([stack.serverGroup, stack.rollout] as const);
+    this.referee.note(`mistake: ${this.scenario.mistake}`);
+    if (this.scenario.mistake === "another project's token") {
+      const cluster = { ...args.cluster, hcloudToken: world.hetzner.addForeignToken() };
+      const error = await this.up({ ...args, cluster }).catch((failure) => failure);
+      expect(error.message).to.include("another project's");
+    } else {
+      const cluster = new KubernetesCluster({ clock: world.clock, random: world.random.fork() });
+      // The canary joins the real cluster, which this run cannot see and so cannot drain it from.
+      world.machines.faults.readUserData = () => ({ failure: "it is for the other cluster" });
+      const error = await this.up(args, { cluster }).catch((failure) => failure);
+      delete world.machines.faults.readUserData;
+      expect(error.message).to.include("another cluster");
+      cluster.close();
+    }
+    expect(
+      stack.members().map(({ id }) => id),
+      "members after the mistake",
+    ).to.deep.equal(members);
+    [stack.serverGroup, stack.rollout] = saved;
+  }
+
+  private async troubledUp(args: Args) {
+    const { scenario, stack, world } = this;
+    const before = {
+      hash: stack.serverGroup?.outputs.userDataHash,
+      ids: stack.members().map(({ id }) => id),
+    };
+    let calls = 0;
+    const kill = () => (++calls === scenario.kill?.call ? scenario.kill.when : undefined);
+    const runs = [this.startUp(args, { kill })];
+    if (this.weather.has("second run") && stack.serverGroup) {
+      const twin = Object.assign(
+        new VirtualStack(world),
+        structuredClone({ serverGroup: stack.serverGroup, rollout: stack.rollout }),
+      );
+      runs.push(twin.upIn(new VirtualProcess(world), args));
+    }
+
+    const results = await world.clock.run(Promise.allSettled(runs), DAY);
+    for (const result of results) {
+      if (result.status === "fulfilled") continue;
+      this.killed ||= result.reason instanceof Killed;
+      this.referee.note(`up failed: ${result.reason.message}`);
+      expect(result.reason.message)
+        .to.match(/^(killed|node group "workers")/)
+        .and.not.include("unexpected failure");
+      const excused =
+        this.killed || scenario.troubles.length > 0 || scenario.change === "bad template";
+      expect(excused, "nothing was wrong, yet up failed").to.equal(true);
+    }
+    if (scenario.change === "bad template" && !scenario.firstUp)
+      this.judgeBadTemplate(args, before);
+  }
+
+  /** Promise 4. */
+  private judgeBadTemplate(args: Args, before: { hash?: string; ids: number[] }) {
+    const { scenario, stack, world } = this;
+    const hasServers = args.maxSize > 0;
+    const kept = stack.serverGroup?.outputs.userDataHash === before.hash;
+    expect(kept, "the autoscaler keeps the old template").to.equal(
+      hasServers || this.killed || kept,
+    );
+    if (scenario.troubles.length > 0 || this.killed || !hasServers) return;
+
+    const tried = world.machines.all().filter(({ server }) => server.userData.includes(BAD_SERVER));
+    expect(tried.length, "canaries").to.equal(
+      scenario.mistake === "another cluster's kubeconfig"
+        ? Math.max(1, Math.min(2, tried.length))
+        : 1,
+    );
+    const left = stack.members().map(({ id }) => id);
+    expect(before.ids).to.include.members(left);
+    const lost = args.rollingUpdate.maxSurge === 0 ? 1 : 0;
+    expect(left.length, "old servers").to.be.at.least(
+      Math.min(before.ids.length, args.maxSize) - lost,
+    );
+  }
+
+  /** Promise 5: with nothing wrong any more, one `up` reaches the end, and the next has nothing to do. */
+  private async settle(args: Args) {
+    const { stack, world } = this;
+    // Servers that will never join are only known as such once they have had their time.
+    if (this.scenario.troubles.length > 0) await world.clock.advance(10_000);
+    await this.up(args);
+    this.referee.judgeEnd(args);
+    expect(await stack.preview(args), "the next preview").to.deep.include({
+      plan: [],
+      changed: false,
+    });
+    for (const node of this.theirs.flatMap((name) => world.kubernetes.node(name) ?? [])) {
+      expect(node.metadata.labels, "others' labels").to.include({ theirs: "yes" });
+      expect(
+        node.spec?.taints?.map(({ key }) => key),
+        "others' taints",
+      ).to.include("theirs");
+    }
+  }
+
+  private async destroy() {
+    this.referee.note("destroy");
+    this.referee.destroyStarts();
+    await this.stack.destroy({ onLog: this.log });
+  }
+
+  private up(args: Args, options?: ProcessOptions) {
+    return this.world.clock.run(this.startUp(args, options), DAY);
+  }
+
+  private startUp(args: Args, options?: ProcessOptions) {
+    this.referee.note("up");
+    this.referee.runStarts(args);
+    return this.stack.upIn(new VirtualProcess(this.world, { ...options, onLog: this.log }), args);
+  }
+
+  private readonly log = (kind: string, text: string) =>
+    this.referee.note(`[${kind}] ${text.replaceAll("\n", " | ")}`);
+}

@@ -1,0 +1,125 @@
+// What one seed stands for: a group, a change to it, and what goes wrong meanwhile.
+
+import { Random } from "../../src/testing";
+import type { Args } from "../support/virtualStack";
+
+export const TROUBLES = [
+  "flaky Hetzner",
+  "flaky API server",
+  "API server restarts",
+  "creates fail after 201",
+  "nodes never join",
+  "nodes die",
+  "servers vanish",
+  "pages shift",
+  "volumes stick",
+  "shutdowns are ignored",
+  "autoscaler at work",
+  "sold out",
+  "withdrawn",
+  "quota is full",
+  "delete protection",
+  "budget blocks",
+  "second run",
+] as const;
+
+export type Trouble = (typeof TROUBLES)[number];
+
+const CHANGES = [
+  "type",
+  "type",
+  "type",
+  "user data",
+  "marks",
+  "token",
+  "bad template",
+  "none",
+] as const;
+
+export interface Scenario {
+  seed: number;
+  before: Args;
+  after: Args;
+  change: (typeof CHANGES)[number];
+  /** Servers that the autoscaler has added before the change. */
+  extraServers: number;
+  budget?: { minAvailable: number } | { maxUnavailable: number };
+  troubles: Trouble[];
+  /** A run with the wrong credentials, before the real one. */
+  mistake?: "another project's token" | "another cluster's kubeconfig";
+  /** The troubles and the kill strike the first `up`, and there is no change. */
+  firstUp: boolean;
+  /** Counts the calls that change something, from 1. */
+  kill?: { call: number; when: "before" | "after" };
+  then: "up" | "revert" | "destroy";
+}
+
+export const NEW_TOKEN = "a-rotated-join-token";
+export const BAD_SERVER = "https://10.0.0.99:6443";
+
+export function drawScenario(seed: number): Scenario {
+  const random = new Random(seed);
+  const minSize = random.int(0, 4);
+  const maxSize = minSize + random.pick([0, 0, 2, 3]);
+  const [maxSurge, maxUnavailable] = random.pick<(number | string)[]>([
+    [1, 0],
+    [1, 0],
+    [2, 0],
+    [0, 1],
+    [0, 2],
+    [1, 1],
+    [3, 2],
+    ["50%", "25%"],
+  ]);
+  const before = {
+    minSize,
+    maxSize,
+    cluster: random.chance(0.3) ? { network: "private" } : {},
+    nodeLabels: { tier: "old", "node-role.kubernetes.io/worker": "true" },
+    taints: ["class=old:PreferNoSchedule"],
+    serverLabels: { cost: "old" },
+    fallbacks: random.chance(0.3) ? [{ location: "fsn1" }] : [],
+    rollingUpdate: {
+      maxSurge,
+      maxUnavailable,
+      joinTimeout: "40s",
+      drainTimeout: "1m",
+      minReadyTime: random.pick(["0s", "0s", "3s"]),
+    },
+  };
+
+  const change = random.pick(CHANGES);
+  const after: Args = { ...before };
+  if (change === "type") after.serverType = "cpx42";
+  if (change === "user data") after.kubeletArgs = { "max-pods": "200" };
+  if (random.chance(0.3)) {
+    after.nodeLabels = { zone: "new", "node-role.kubernetes.io/db": "" };
+    after.taints = ["class=new:PreferNoSchedule"];
+    after.serverLabels = { owner: "new" };
+  }
+  if (random.chance(0.25)) {
+    after.minSize = random.int(0, 5);
+    after.maxSize = after.minSize + random.pick([0, 2]);
+  }
+
+  const troubles = new Set(
+    Array.from({ length: random.pick([0, 1, 1, 2, 3, 4]) }, () => random.pick(TROUBLES)),
+  );
+  return {
+    seed,
+    before,
+    after,
+    change,
+    extraServers: random.int(0, maxSize - minSize),
+    budget: random.pick([undefined, { maxUnavailable: 1 }, { minAvailable: 1 }]),
+    troubles: [...troubles],
+    mistake: random.chance(0.1)
+      ? random.pick(["another project's token", "another cluster's kubeconfig"] as const)
+      : undefined,
+    firstUp: random.chance(0.1),
+    kill: random.chance(0.5)
+      ? { call: random.int(1, 30), when: random.pick(["before", "after"] as const) }
+      : undefined,
+    then: random.pick(["up", "up", "up", "revert", "destroy"] as const),
+  };
+}

@@ -1,0 +1,188 @@
+// Makes a scenario's troubles happen, and ends them.
+
+import type { HetznerFault, KubernetesFault, Random, SimulatedServer } from "../../src/testing";
+import type { VirtualStack, World } from "../support/virtualStack";
+import type { Referee } from "./referee";
+import type { Scenario, Trouble } from "./scenario";
+
+const BROKEN_CONNECTIONS = [
+  { kind: "lose-reply" },
+  { kind: "lose-reply" },
+  { kind: "drop" },
+  { kind: "hang" },
+  { kind: "gateway", status: 502 },
+] as const;
+const HETZNER_FAULTS: readonly HetznerFault[] = [
+  ...BROKEN_CONNECTIONS,
+  ...["rate_limit_exceeded", "server_error", "locked", "conflict"].map((code) => ({
+    kind: "error" as const,
+    code,
+  })),
+];
+const KUBERNETES_FAULTS: readonly KubernetesFault[] = [
+  ...BROKEN_CONNECTIONS,
+  ...[429, 500, 503].map((status) => ({ kind: "error" as const, status })),
+];
+const TYPES = ["cpx32", "cpx42"];
+
+export class Weather {
+  /** Whether servers have been added or removed behind the product's back. */
+  changedSize = false;
+  private active = new Set<Trouble>();
+  private readonly pending: Promise<unknown>[] = [];
+  private readonly timers: (() => void)[] = [];
+  private readonly random: Random;
+
+  constructor(
+    private readonly world: World,
+    private readonly stack: VirtualStack,
+    private readonly referee: Referee,
+    private readonly scenario: Scenario,
+  ) {
+    const { hetzner, kubernetes, machines } = world;
+    const random = (this.random = world.random.fork());
+    const strikes = (trouble: Trouble, chance: number) =>
+      this.active.has(trouble) && random.chance(chance);
+    const told = <T>(fault: T, what: string) => (
+      referee.note(`fault: ${JSON.stringify(fault)} for ${what}`),
+      fault
+    );
+
+    hetzner.faults.request = (call) => {
+      if (call.userAgent !== "pulumi-hcloud-nodegroup") return undefined;
+      const fault = strikes("flaky Hetzner", 0.15)
+        ? told(random.pick(HETZNER_FAULTS), call.route)
+        : undefined;
+      if (!fault || fault.kind === "lose-reply") referee.judgeHetzner(call);
+      return fault;
+    };
+    kubernetes.faults.request = (call) => {
+      const what = `${call.method} ${call.path}`;
+      const fault = strikes("flaky API server", 0.06)
+        ? told(random.pick(KUBERNETES_FAULTS), what)
+        : undefined;
+      if (!fault || fault.kind === "lose-reply") referee.judgeKubernetes(call);
+      return fault;
+    };
+    hetzner.faults.create = ({ name }) =>
+      strikes("creates fail after 201", 0.3)
+        ? told(random.pick(["off", "vanish"] as const), name)
+        : undefined;
+    hetzner.faults.ignoreShutdown = ({ name }) =>
+      strikes("shutdowns are ignored", 0.3) && Boolean(told("no shutdown", name));
+    machines.faults.neverJoin = ({ name }) =>
+      strikes("nodes never join", 0.3) && Boolean(told("never joins", name));
+  }
+
+  has(trouble: Trouble) {
+    return this.active.has(trouble);
+  }
+
+  begin() {
+    const { hetzner, kubernetes, machines } = this.world;
+    const { random } = this;
+    this.active = new Set(this.scenario.troubles);
+    const withNode = () => this.stack.members().filter(({ name }) => kubernetes.node(name));
+
+    for (const type of TYPES) {
+      if (this.has("sold out")) hetzner.setStock(type, "sold-out", "nbg1");
+      if (this.has("withdrawn")) this.sometime(() => hetzner.setStock(type, "withdrawn", "nbg1"));
+    }
+    if (this.has("quota is full"))
+      hetzner.serverLimit = hetzner.servers().length + random.int(0, 1);
+    if (this.has("budget blocks")) kubernetes.setBudget("web", { maxUnavailable: 0 });
+    if (this.has("API server restarts")) {
+      this.sometime(
+        () => (
+          this.referee.note("fault: the API server restarts"),
+          kubernetes.restart(random.int(1, 30) * 1000)
+        ),
+      );
+      this.sometime(() => kubernetes.endWatches());
+    }
+    this.strike(
+      "delete protection",
+      () => this.stack.members(),
+      (server) => (server.protected = true),
+    );
+    this.strike("volumes stick", withNode, (server) => machines.holdVolume(server));
+    this.strike("nodes die", withNode, (server) => {
+      this.referee.nodeGoesDown();
+      return machines.kill(server);
+    });
+    this.strike(
+      "servers vanish",
+      () => this.stack.members(),
+      ({ id }) => {
+        this.removed();
+        hetzner.removeServer(id);
+      },
+    );
+    if (this.has("autoscaler at work"))
+      for (let i = 0; i < 3; i++) this.sometime(() => this.autoscale(withNode()));
+  }
+
+  /** Ends every trouble, and mends what only a person could. */
+  async clear() {
+    const { hetzner, kubernetes, machines, clock } = this.world;
+    this.active.clear();
+    this.timers.forEach((cancel) => cancel());
+    hetzner.serverLimit = Infinity;
+    for (const type of TYPES) hetzner.setStock(type, "available", "nbg1");
+    if (this.scenario.troubles.includes("budget blocks"))
+      kubernetes.setBudget("web", this.scenario.budget);
+    await clock.run(Promise.all(this.pending));
+    if (this.scenario.troubles.length > 0) await clock.advance(31_000);
+    for (const server of this.stack.members()) {
+      server.protected = false;
+      if (machines.get(server)?.state === "dead") await clock.run(machines.revive(server));
+    }
+    this.referee.note("the troubles are over");
+  }
+
+  private autoscale(candidates: SimulatedServer[]) {
+    const { settings } = this.stack.serverGroup?.outputs ?? {};
+    const size = this.stack.members().length;
+    if (!settings) return;
+    if (this.random.chance(0.5) && size < settings.maxSize!) {
+      this.changedSize = true;
+      this.referee.othersAdd();
+      return this.stack.scaleUp({ ignoreServerLabels: this.random.chance(0.5) });
+    }
+    if (size <= settings.minSize || candidates.length === 0) return;
+    const server = this.random.pick(candidates);
+    this.referee.note(`the autoscaler removes ${server.name}`);
+    this.removed();
+    return this.world.scaleDown(server).finally(() => this.referee.nodeGoesDown());
+  }
+
+  private removed() {
+    this.changedSize = true;
+    this.referee.othersRemove();
+  }
+
+  private strike(
+    trouble: Trouble,
+    candidates: () => SimulatedServer[],
+    action: (server: SimulatedServer) => unknown,
+  ) {
+    if (!this.has(trouble)) return;
+    this.sometime(() => {
+      if (candidates().length === 0) return;
+      const server = this.random.pick(candidates());
+      this.referee.note(`fault: ${trouble}: ${server.name}`);
+      return action(server);
+    });
+  }
+
+  /** Others' calls fail too, for quota or stock, and that is their affair. */
+  private sometime(action: () => unknown) {
+    const run = () =>
+      this.pending.push(
+        Promise.resolve()
+          .then(action)
+          .catch(() => undefined),
+      );
+    this.timers.push(this.world.clock.after(this.random.int(0, 40_000), run));
+  }
+}
