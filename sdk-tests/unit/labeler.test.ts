@@ -133,6 +133,10 @@ describe("the labeler's loop", () => {
     rmSync(directory, { recursive: true });
   });
 
+  it("watches from the API server's cache, which answers in a quiet cluster too", async () => {
+    expect((await nextWatch()).req.url).to.include("resourceVersion=0&");
+  });
+
   it("reads events however they are cut, and skips deleted nodes", async () => {
     const watch = await nextWatch();
     const stream = event("a") + event("b", "DELETED") + event("c", "MODIFIED");

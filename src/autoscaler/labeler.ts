@@ -92,7 +92,10 @@ export async function run(
 }
 
 async function* watchNodes(api: Connection, signal: AbortSignal): AsyncGenerator<Node> {
-  const response = await request(api, `?watch=true&timeoutSeconds=${WATCH_SECONDS}`, { signal });
+  // Version 0 starts from the API server's cache. Asked for the newest state, it can time out for
+  // as long as no node changes. An old state does no harm, since a patch names its version.
+  const query = `?watch=true&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}`;
+  const response = await request(api, query, { signal });
   if (!response.ok || !response.body) throw new Error(await response.text());
   let unfinished = "";
   for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
