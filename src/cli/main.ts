@@ -1,18 +1,48 @@
 #!/usr/bin/env node
-import { Command } from "commander";
+import { homedir } from "node:os";
+import { hetznerTransport } from "../hetzner/transport";
+import { systemClock } from "../io/clock";
+import { transportFromKubeconfig } from "../kubernetes/transport";
+import type { Context } from "./context";
+import { run, type Commands } from "./program";
+import { Terminal } from "./terminal";
 
-const program = new Command("hcloud-nodegroup");
-program
-  .command("simulate")
-  .description("Start a simulated Hetzner Cloud and cluster, to try the package with no account")
-  .action(async () => {
-    const { simulate } = await import("./simulate.js");
-    const stop = new AbortController();
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => stop.abort());
-    await simulate({
-      print: (text) => process.stdout.write(`${text}\n`),
-      note: (text) => process.stderr.write(`${text}\n`),
-      signal: stop.signal,
-    });
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/** Each is loaded when it is called for, so that `--help` is quick. */
+const commands: Commands = {
+  list: () => import("./list.js"),
+  replace: () => import("./replace.js"),
+  delete: () => import("./delete.js"),
+  explain: () => import("./explain.js"),
+  simulate: () => import("./simulate.js"),
+};
+
+function onInterrupt(listener: () => void): () => void {
+  // npx passes on a Ctrl-C that the terminal has sent here already, so only the first one counts.
+  let heard = false;
+  const hear = (): void => {
+    if (!heard) listener();
+    heard = true;
+  };
+  for (const signal of SIGNALS) process.on(signal, hear);
+  return () => SIGNALS.forEach((signal) => process.off(signal, hear));
+}
+
+// A reader that leaves early, as `head` does, must not stop a drain halfway.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE" && error.code !== "EIO") throw error;
   });
-void program.parseAsync();
+}
+
+const context: Context = {
+  terminal: new Terminal(process, process.env),
+  env: process.env,
+  home: homedir(),
+  clock: systemClock,
+  hetzner: hetznerTransport,
+  kubernetes: transportFromKubeconfig,
+  onInterrupt,
+};
+void run(process.argv.slice(2), commands, context).then((code) => (process.exitCode = code));

@@ -1,36 +1,33 @@
-import { once } from "node:events";
 import fs from "node:fs/promises";
 import os from "node:os";
 import path from "node:path";
 import type { RunningSimulator, SimulatedServer } from "../testing";
 import { startSimulator } from "../testing";
-
-interface Terminal {
-  print(text: string): void;
-  note(text: string): void;
-  signal: AbortSignal;
-}
+import type { Context } from "./context";
+import type { Terminal } from "./terminal";
 
 /** Runs the simulator until interrupted. Its settings go to stdout, as lines for a shell. */
-export async function simulate(terminal: Terminal): Promise<void> {
+export async function simulate({ terminal, onInterrupt }: Context): Promise<void> {
+  // It keeps listening, so that a second Ctrl-C cannot cut the cleaning up short.
+  const interrupted = new Promise<void>((resolve) => onInterrupt(resolve));
   const folder = await fs.mkdtemp(path.join(os.tmpdir(), "hcloud-nodegroup-"));
   let simulator: RunningSimulator | undefined;
   try {
     simulator = await startSimulator();
     const settings = Object.entries(await prepare(simulator, folder));
     narrate(simulator, terminal);
-    terminal.note(
+    terminal.info(
       "A simulated Hetzner Cloud and cluster are running. In another terminal, paste:\n",
     );
     terminal.print(settings.map(([name, value]) => `export ${name}=${quote(value)}`).join("\n"));
-    terminal.note(
+    terminal.info(
       "\nThen, in a Pulumi project such as the root of this package's repository:\n\n" +
         "  pulumi stack init simulated\n" +
         "  pulumi up\n\n" +
         "Nothing is billed, and your Pulumi login stays as it is.\n" +
         "Ctrl-C discards the servers and the stack's state.\n",
     );
-    if (!terminal.signal.aborted) await once(terminal.signal, "abort");
+    await interrupted;
   } finally {
     await simulator?.stop();
     await fs.rm(folder, { recursive: true, force: true });
@@ -59,7 +56,7 @@ async function prepare(
 function narrate({ hetzner }: RunningSimulator, terminal: Terminal): void {
   const log = (event: string) => (server: SimulatedServer) => {
     const time = new Date().toTimeString().slice(0, 8);
-    terminal.note(
+    terminal.info(
       `${time}  ${event}  ${server.name}  ${server.serverType.name}  ${server.location}`,
     );
   };

@@ -1,0 +1,62 @@
+import { openProject, type Project } from "../hetzner/project";
+import { HETZNER_ENDPOINT } from "../hetzner/transport";
+import { SECOND } from "../io/clock";
+import type { Transport } from "../io/transport";
+import { KubernetesClient } from "../kubernetes/client";
+import { listSummaries } from "../kubernetes/summaries";
+import { NodeGroupError } from "../spec/faults";
+import type { Summary } from "../spec/summary";
+import type { ClusterOptions, Context } from "./context";
+import { loadKubeconfig } from "./kubeconfig";
+
+/** A person at a prompt would rather hear of an outage than sit it out. */
+const PATIENCE = 2 * SECOND;
+
+export interface Cluster {
+  readonly client: KubernetesClient;
+  /** The name of the kubeconfig's context. */
+  readonly context: string;
+  readonly namespace: string;
+  /** The groups that keep a summary in it, by name. */
+  readonly groups: readonly Summary[];
+}
+
+export async function openCluster(context: Context, options: ClusterOptions): Promise<Cluster> {
+  const { contents, ...chosen } = await loadKubeconfig(context, options);
+  const transport = await context.kubernetes(contents);
+  const client = new KubernetesClient(transport, context.clock, { patienceMs: PATIENCE });
+  const key = ({ settings, id }: Summary): string => `${settings.name} ${id}`;
+  const groups = (await listSummaries(client)).sort((a, b) => key(a).localeCompare(key(b), "en"));
+  return { ...chosen, client, groups };
+}
+
+export function noGroupsIn({ context }: Cluster): string {
+  return (
+    `the cluster of the context "${context}" has no node group. ` +
+    `Check the context, or run pulumi up first.`
+  );
+}
+
+export function openHetzner({ env, hetzner, clock, terminal }: Context): Project {
+  const token = env.HCLOUD_TOKEN?.trim();
+  if (!token) {
+    throw new NodeGroupError("HCLOUD_TOKEN is not set. Set it to the Hetzner project's API token.");
+  }
+  const endpoint = env.HCLOUD_ENDPOINT?.trim() || HETZNER_ENDPOINT;
+  if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) {
+    throw new NodeGroupError(`HCLOUD_ENDPOINT is not a URL such as ${HETZNER_ENDPOINT}.`);
+  }
+
+  // The client keeps trying for minutes, which would look like a hang.
+  const direct = hetzner(endpoint);
+  let warned = false;
+  const transport: Transport = (request) =>
+    direct(request).catch((error: unknown) => {
+      if (!warned && !request.signal?.aborted) {
+        terminal.warn(`${new URL(endpoint).host} cannot be reached. Trying again.`);
+        warned = true;
+      }
+      throw error;
+    });
+  return openProject(transport, token, clock);
+}

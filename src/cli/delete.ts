@@ -1,0 +1,118 @@
+import { randomText } from "../io/random";
+import { count, HOLDS } from "../plan/describe";
+import { isProtected, planRoll } from "../plan/roll";
+import { currentMembers, dismiss } from "../rollout/dismiss";
+import type { Session } from "../rollout/session";
+import { Shift } from "../rollout/shift";
+import { NodeGroupError } from "../spec/faults";
+import { Label } from "../spec/keys";
+import { openCluster, openHetzner } from "./connect";
+import { InterruptedError, type ClusterOptions, type Context } from "./context";
+import { refuseAll, selectMembers, type Selection } from "./select";
+import { survey } from "./survey";
+import type { Terminal } from "./terminal";
+
+export interface DeleteOptions extends ClusterOptions {
+  readonly yes?: boolean;
+}
+
+export async function deleteServers(
+  context: Context,
+  words: readonly string[],
+  options: DeleteOptions,
+): Promise<void> {
+  const { terminal } = context;
+  const hetzner = openHetzner(context);
+  const cluster = await openCluster(context, options);
+  const selections = await selectMembers(await survey(context, cluster, hetzner), words, hetzner);
+  const members = selections.flatMap(({ chosen }) => chosen);
+  refuseAll(
+    members
+      .filter(isProtected)
+      .map(({ server }) => `${server.name}: ${HOLDS["delete protection"]}`),
+  );
+
+  for (const warning of selections.flatMap(consequences)) terminal.warn(warning);
+  const names = members.map(({ server }) => server.name);
+  if (!options.yes) await askFirst(terminal, names, cluster.context);
+
+  // A drain, unlike a glance, should ride out a restart of the API server.
+  const kubernetes = cluster.client.with({ patienceMs: undefined });
+  const session: Session = { hetzner, kubernetes, report: terminal, randomText };
+  for (const selection of selections) await deleteFromGroup(context, session, selection);
+}
+
+/** What a person should know before they say yes. */
+function consequences({ group, members, chosen }: Selection): string[] {
+  const { id, settings, owed } = group;
+  const warnings = chosen
+    .filter(({ node }) => !node)
+    .map(({ server }) => `${server.name} has no Node in this cluster, so it will not be drained.`);
+  const staying = members.filter((member) => !chosen.includes(member));
+  const { missing } = planRoll(settings, staying, owed);
+  if (missing > 0) {
+    warnings.push(
+      `${id} falls below its minSize of ${settings.minSize}, so the next pulumi up creates ` +
+        `${count(missing, "server")}. To shrink the group, lower minSize first. To renew a ` +
+        `server with no gap, use hcloud-nodegroup replace.`,
+    );
+  }
+  return warnings;
+}
+
+async function askFirst(terminal: Terminal, names: string[], context: string): Promise<void> {
+  if (!terminal.interactive) {
+    throw new NodeGroupError("there is no terminal to ask on, so nothing was deleted. Pass --yes.");
+  }
+  terminal.info(names.map((name) => `  ${name}`).join("\n"));
+  const question = `Drain and delete ${count(names.length, "server")} in the context "${context}"?`;
+  if (!(await terminal.confirm(question))) throw new NodeGroupError("nothing was deleted.");
+}
+
+function deleteFromGroup(context: Context, session: Session, selection: Selection): Promise<void> {
+  return Shift.run(session, selection.group, async (shift) => {
+    const interrupted = new InterruptedError(
+      "interrupted. Run the command again for the servers that are left. Otherwise the next " +
+        "pulumi up puts their nodes back in service, and replaces any that was shutting down.",
+    );
+    // A task that fails stops the whole shift, which then releases its leases.
+    const stopListening = context.onInterrupt(() => shift.spawn(Promise.reject(interrupted)));
+    try {
+      await shift.takeTurn();
+      await dismissChosen(shift, selection, context.terminal);
+    } finally {
+      stopListening();
+    }
+  });
+}
+
+async function dismissChosen(
+  shift: Shift,
+  { chosen }: Selection,
+  terminal: Terminal,
+): Promise<void> {
+  const { inventory, hetzner, group } = shift;
+  // The question and the wait for the leases take time, in which a roll may have moved on.
+  const members = currentMembers(shift);
+  const going = members.filter(({ server }) => chosen.some((each) => each.server.id === server.id));
+  const leaveLoadBalancers = members.some((member) => member.ready && !going.includes(member));
+  await dismiss(shift, going, { force: false, leaveLoadBalancers }).catch((error: unknown) => {
+    const left = chosen.filter(({ server }) => inventory.has(server.id));
+    if (left.length > 0)
+      terminal.info(`Not deleted: ${left.map(({ server }) => server.name).join(" ")}`);
+    throw error;
+  });
+
+  const escaped: string[] = [];
+  for (const { server } of chosen) {
+    const latest = await hetzner.get(server.id);
+    if (latest && latest.labels[Label.group] !== group.id) escaped.push(server.name);
+    else terminal.print(`${server.name} deleted`);
+  }
+  if (escaped.length > 0) {
+    throw new NodeGroupError(
+      `${escaped.join(", ")} left ${group.id} meanwhile, and so stayed. If a node is cordoned, ` +
+        `kubectl uncordon puts it back in service.`,
+    );
+  }
+}

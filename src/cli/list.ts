@@ -1,0 +1,178 @@
+import { formatCost } from "../fit/cost";
+import { costOf } from "../plan/describe";
+import type { Reason } from "../plan/classify";
+import type { Member } from "../plan/members";
+import { isDoomed, isProtected } from "../plan/roll";
+import { serverInfo, type ServerInfo } from "../rollout/report";
+import { formatDuration } from "../spec/duration";
+import type { PriceList, Server } from "../spec/hetzner";
+import { Label } from "../spec/keys";
+import { noGroupsIn, openCluster, openHetzner } from "./connect";
+import type { ClusterOptions, Context } from "./context";
+import { selectGroups } from "./select";
+import { survey, type Survey } from "./survey";
+import { paint, table } from "./terminal";
+
+export interface ListOptions extends ClusterOptions {
+  readonly output?: "json" | "name";
+}
+
+type State =
+  "Ready" | "NotReady" | "Joining" | "NoNode" | "Off" | "Draining" | "Stopping" | "ScalingDown";
+
+// These two are the JSON output, which scripts rely on: add fields, and change none.
+interface ServerRow extends ServerInfo {
+  readonly node: string | null;
+  readonly state: State;
+  readonly cordoned: boolean;
+  readonly protected: boolean;
+  readonly created: string;
+  readonly createdBy: string;
+  readonly monthlyCost: number | null;
+  readonly outdated: readonly Reason[];
+}
+
+interface GroupRow {
+  readonly name: string;
+  readonly id: string;
+  readonly minSize: number;
+  readonly maxSize: number | null;
+  readonly serverType: string;
+  readonly location: string;
+  readonly paused: boolean;
+  readonly monthlyCost: number | null;
+  readonly servers: readonly ServerRow[];
+}
+
+export async function list(
+  context: Context,
+  name: string | undefined,
+  options: ListOptions,
+): Promise<void> {
+  const { terminal } = context;
+  const hetzner = openHetzner(context);
+  const cluster = await openCluster(context, options);
+  const wanted = name === undefined ? cluster.groups : selectGroups(cluster, name);
+  if (wanted.length === 0) terminal.warn(noGroupsIn(cluster));
+  const surveys = await survey(context, { ...cluster, groups: wanted }, hetzner);
+  for (const { group, repairStopped } of surveys) {
+    if (repairStopped) terminal.warn(`${group.id}: ${repairStopped}`);
+  }
+
+  if (options.output === "name") {
+    for (const { server } of surveys.flatMap(({ members }) => members)) terminal.print(server.name);
+    return;
+  }
+  const prices = await hetzner.catalogue.prices();
+  const groups = surveys.map((each) => groupRow(each, prices));
+  if (options.output === "json") terminal.printJson({ currency: prices.currency, groups });
+  else if (groups.length > 0) terminal.print(tables(groups, prices.currency, context.clock.now()));
+}
+
+function groupRow({ group, members }: Survey, prices: PriceList): GroupRow {
+  const { id, settings, template } = group;
+  const servers = members.map((member): ServerRow => {
+    const { server, node } = member;
+    return {
+      ...serverInfo(server),
+      node: node?.metadata.name ?? null,
+      state: stateOf(member),
+      cordoned: node?.spec?.unschedulable ?? false,
+      protected: isProtected(member),
+      created: server.created,
+      createdBy: creatorOf(server, id),
+      monthlyCost: total([costOf(prices, server)]),
+      outdated: member.reasons,
+    };
+  });
+  return {
+    name: settings.name,
+    id,
+    minSize: settings.minSize,
+    maxSize: settings.maxSize ?? null,
+    serverType: template.offers[0].serverType,
+    location: template.offers[0].location,
+    paused: settings.rollingUpdate.paused,
+    monthlyCost: total(members.map(({ server }) => costOf(prices, server))),
+    servers,
+  };
+}
+
+/** To the cent, and null if a price is unknown. */
+function total(costs: readonly (number | undefined)[]): number | null {
+  const sum = costs.reduce<number>((a, b) => a + (b ?? NaN), 0);
+  return Number.isNaN(sum) ? null : Math.round(sum * 100) / 100;
+}
+
+function stateOf(member: Member): State {
+  const { server, node, ready, joining, scalingDown, stage } = member;
+  if (scalingDown) return "ScalingDown";
+  if (server.status === "stopping" || (isDoomed(member) && server.status !== "off")) {
+    return "Stopping";
+  }
+  // A new server is off for a moment before it starts.
+  if (server.status === "off" && (node || !joining)) return "Off";
+  if (stage !== "active") return "Draining";
+  if (ready) return "Ready";
+  if (node) return "NotReady";
+  return joining ? "Joining" : "NoNode";
+}
+
+/** The autoscaler leaves no mark, but names its servers after the pool. */
+function creatorOf({ labels, name }: Server, groupId: string): string {
+  return labels[Label.origin] ?? (name.startsWith(`${groupId}-`) ? "autoscaler" : "unknown");
+}
+
+function tables(groups: readonly GroupRow[], currency: string, now: number): string {
+  const money = (cost: number | null): string => (cost === null ? "-" : formatCost(cost, currency));
+  const overview = table(
+    ["GROUP", "ID", "READY", "MIN", "MAX", "TYPE", "LOCATION", "MONTHLY", "OUTDATED"],
+    groups.map(({ servers, ...group }) => [
+      group.name,
+      group.id,
+      `${servers.filter(({ state }) => state === "Ready").length}/${servers.length}`,
+      `${group.minSize}`,
+      `${group.maxSize ?? "-"}`,
+      group.serverType,
+      group.location,
+      money(group.monthlyCost),
+      servers.filter(({ outdated }) => outdated.length > 0).length +
+        (group.paused ? " (paused)" : ""),
+    ]),
+  );
+  const rows = groups.flatMap(({ name, servers }) =>
+    servers.map((server) => [
+      server.name,
+      name,
+      describeState(server),
+      formatDuration(Math.max(1000, now - Date.parse(server.created))),
+      server.serverType,
+      server.location,
+      server.createdBy,
+      money(server.monthlyCost),
+      paint("yellow", server.outdated.map(({ message }) => message).join("; ")) || "-",
+    ]),
+  );
+  if (rows.length === 0) return overview;
+  const headings = [
+    "SERVER",
+    "GROUP",
+    "STATE",
+    "AGE",
+    "TYPE",
+    "LOCATION",
+    "CREATED-BY",
+    "MONTHLY",
+    "OUTDATED",
+  ];
+  return `${overview}\n\n${table(headings, rows)}`;
+}
+
+function describeState(server: ServerRow): string {
+  const { state } = server;
+  const cordoned = server.cordoned && (state === "Ready" || state === "NotReady");
+  const words = [state, cordoned && "Cordoned", server.protected && "Protected"].filter(Boolean);
+  const broken = state === "NotReady" || state === "NoNode" || state === "Off";
+  const serving = state === "Ready" && !cordoned;
+  return paint(broken ? "red" : serving ? "green" : "yellow", words.join(","));
+}

@@ -1,0 +1,152 @@
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { inspect } from "node:util";
+import { Command, CommanderError, Option } from "commander";
+import { NodeGroupError } from "../spec/faults";
+import { ExitCode, InterruptedError, UsageError, type Context } from "./context";
+
+/** Loads the module of each subcommand. */
+export interface Commands {
+  readonly list: () => Promise<typeof import("./list")>;
+  readonly replace: () => Promise<typeof import("./replace")>;
+  readonly delete: () => Promise<typeof import("./delete")>;
+  readonly explain: () => Promise<typeof import("./explain")>;
+  readonly simulate: () => Promise<typeof import("./simulate")>;
+}
+
+const REFERENCE = `
+Environment:
+  HCLOUD_TOKEN     the Hetzner project's API token; explain needs none
+  HCLOUD_ENDPOINT  another address for the Hetzner API
+  KUBECONFIG       kubeconfig files, merged as kubectl does
+  NO_COLOR         turns colour off
+
+Exit codes:
+  0 done   1 failed or refused   2 bad usage   3 a pod fits no group   130 interrupted`;
+
+/** Runs one command line, and returns its exit code. It never throws. */
+export async function run(
+  args: readonly string[],
+  commands: Commands,
+  context: Context,
+): Promise<ExitCode> {
+  let code: ExitCode = ExitCode.ok;
+  try {
+    await program(commands, context, (result) => (code = result)).parseAsync(args, {
+      from: "user",
+    });
+    return code;
+  } catch (error) {
+    // Commander has said its piece already.
+    if (error instanceof CommanderError) return error.exitCode === 0 ? ExitCode.ok : ExitCode.usage;
+    context.terminal.error(error instanceof NodeGroupError ? error.message : inspect(error));
+    if (error instanceof InterruptedError) return ExitCode.interrupted;
+    return error instanceof UsageError ? ExitCode.usage : ExitCode.failed;
+  }
+}
+
+function program(commands: Commands, context: Context, exit: (code: ExitCode) => void): Command {
+  const { stdout, stderr } = context.terminal.streams;
+  const root = new Command("hcloud-nodegroup")
+    .description("See, explain and renew the nodes of pulumi-hcloud-nodegroup, without the stack.")
+    .version(packageVersion())
+    .option("--kubeconfig <file>", "the kubeconfig (default: $KUBECONFIG, else ~/.kube/config)")
+    .option("--context <name>", "the kubeconfig's context (default: the current one)")
+    .option(
+      "-n, --namespace <name>",
+      "the namespace of the pod to explain (default: the context's)",
+    )
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      writeOut: (text) => stdout.write(text),
+      writeErr: (text) => stderr.write(text),
+    })
+    .showHelpAfterError("Add --help to see the usage.")
+    .exitOverride()
+    .addHelpText("after", examples("list", "explain web-0 -n shop", "delete --help"))
+    .addHelpText("after", REFERENCE);
+
+  const list: Command = root
+    .command("list")
+    .alias("ls")
+    .summary("show groups and their servers, and why any is outdated")
+    .description(
+      "Show each group, and its servers with node state, age, type, creator, monthly cost, and " +
+        "why any is outdated as of the last pulumi up.",
+    )
+    .argument("[group]", "a group's name or id (default: all)")
+    .addOption(output("json", "name"))
+    .addHelpText("after", examples("list", "list workers -o json"))
+    .action(async (group?: string) => {
+      await (await commands.list()).list(context, group, list.optsWithGlobals());
+    });
+
+  const replace: Command = root
+    .command("replace")
+    .summary("mark servers for the next pulumi up to replace")
+    .description("Mark servers. The next pulumi up replaces them in an ordinary roll.")
+    .argument("<server...>", "a server's name or id")
+    .addHelpText("after", examples("replace prod-workers-k3x9q-7fw2m", "replace 4711 4712"))
+    .action(async (servers: string[]) => {
+      await (await commands.replace()).replace(context, servers, replace.optsWithGlobals());
+    });
+
+  const remove: Command = root
+    .command("delete")
+    .summary("drain servers and delete them, with no successor")
+    .description(
+      "Drain servers within their pods' disruption budgets, then shut them down and delete them " +
+        "and their Nodes. This is how a server above minSize goes.",
+    )
+    .argument("<server...>", "a server's name or id")
+    .option("-y, --yes", "do not ask first")
+    .addHelpText("after", examples("delete prod-workers-k3x9q-7fw2m", "delete --yes 4711 4712"))
+    .action(async (servers: string[]) => {
+      await (await commands.delete()).deleteServers(context, servers, remove.optsWithGlobals());
+    });
+
+  const explain: Command = root
+    .command("explain")
+    .summary("say whether a pod fits a new node of each group, and why not")
+    .description(
+      "For each group, empty ones too, say whether a pod fits a new node, and give every reason " +
+        "why not, with its fix. Exits with 3 when a pod fits no group.",
+    )
+    .argument("[pod]", "a pod in the cluster, or a workload such as deployment/web")
+    .option(
+      "-f, --filename <file>",
+      "a manifest in YAML or JSON, or - for standard input; may be repeated",
+      (file: string, earlier: string[] = []) => [...earlier, file],
+    )
+    .addOption(output("json"))
+    .addHelpText("after", examples("explain web-0 -n shop", "explain -f runner.yaml -o json"))
+    .addHelpText("after", "  helm template ./chart | hcloud-nodegroup explain -f -")
+    .action(async (pod?: string) => {
+      exit(await (await commands.explain()).explain(context, pod, explain.optsWithGlobals()));
+    });
+
+  root
+    .command("simulate")
+    .summary("start a simulated Hetzner Cloud and cluster, to try things with no account")
+    .description(
+      "Start a simulated Hetzner Cloud and Kubernetes cluster on 127.0.0.1, and print the shell " +
+        "settings that point pulumi and this command at them. Ctrl-C discards it all.",
+    )
+    .addHelpText("after", examples("simulate", "simulate > simulator.env"))
+    .action(async () => (await commands.simulate()).simulate(context));
+
+  return root;
+}
+
+function output(...formats: string[]): Option {
+  return new Option("-o, --output <format>", "a format for scripts").choices(formats);
+}
+
+function examples(...lines: string[]): string {
+  return ["\nExamples:", ...lines.map((line) => `  hcloud-nodegroup ${line}`)].join("\n");
+}
+
+function packageVersion(): string {
+  const text = readFileSync(path.join(__dirname, "..", "..", "package.json"), "utf8");
+  return (JSON.parse(text) as { version: string }).version;
+}

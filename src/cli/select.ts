@@ -1,0 +1,78 @@
+// From what a person typed to the groups and the servers that they mean.
+
+import type { Project } from "../hetzner/project";
+import { Servers } from "../hetzner/servers";
+import type { Member } from "../plan/members";
+import { NodeGroupError } from "../spec/faults";
+import { Label } from "../spec/keys";
+import { alternatives } from "../spec/suggest";
+import type { Summary } from "../spec/summary";
+import { noGroupsIn, type Cluster } from "./connect";
+import type { Survey } from "./survey";
+
+/** The members of one group that were asked for. */
+export interface Selection extends Survey {
+  readonly chosen: readonly Member[];
+}
+
+const normal = (word: string): string => word.trim().toLowerCase();
+
+/** Two stacks may each have a group of the same name, so a name can stand for several. */
+export function selectGroups(cluster: Cluster, word: string): Summary[] {
+  const { groups } = cluster;
+  const found = groups.filter(({ id, settings }) =>
+    [id, normal(settings.name)].includes(normal(word)),
+  );
+  if (found.length > 0) return found;
+  if (groups.length === 0) throw new NodeGroupError(noGroupsIn(cluster));
+  const names = [...new Set(groups.map(({ settings }) => settings.name))];
+  throw new NodeGroupError(`there is no group "${word}". Try ${alternatives(names)}.`);
+}
+
+/** Every word must name exactly one member. Otherwise it throws, with all that is wrong. */
+export async function selectMembers(
+  surveys: readonly Survey[],
+  words: readonly string[],
+  { api }: Project,
+): Promise<Selection[]> {
+  const members = surveys.flatMap((each) => each.members);
+  const chosen = new Set<Member>();
+  const problems: string[] = [];
+  for (const word of new Set(words.map((each) => each.trim()))) {
+    // As `kubectl get nodes -o name` and a Node's provider id spell them.
+    const bare = word.replace(/^(nodes?\/|hcloud:\/\/)/i, "");
+    const [match, another] = members.filter((member) => namesOf(member).includes(normal(bare)));
+    if (!match) problems.push(await whyNoMember(new Servers(api), bare));
+    else if (!another) chosen.add(match);
+    else {
+      const both = [match, another].map(({ server }) => `${server.name} (id ${server.id})`);
+      problems.push(`"${word}" could be ${alternatives(both)}`);
+    }
+  }
+  refuseAll(problems);
+  return surveys
+    .map((each) => ({ ...each, chosen: each.members.filter((member) => chosen.has(member)) }))
+    .filter((selection) => selection.chosen.length > 0);
+}
+
+/** Throws if there is any problem. It is for checks that come before the first change. */
+export function refuseAll(problems: readonly string[]): void {
+  if (problems.length === 0) return;
+  const lines = problems.map((problem) => `  - ${problem}`);
+  throw new NodeGroupError(["no server was touched, because:", ...lines].join("\n"));
+}
+
+function namesOf({ server, node }: Member): (string | undefined)[] {
+  return [`${server.id}`, normal(server.name), node?.metadata.name];
+}
+
+async function whyNoMember(hetzner: Servers, word: string): Promise<string> {
+  const byId = /^[1-9]\d{0,14}$/.test(word) ? await hetzner.get(Number(word)) : undefined;
+  const server = byId ?? (/^[\w.-]{1,253}$/.test(word) ? await hetzner.find(word) : undefined);
+  if (!server) return `there is no server "${word}". hcloud-nodegroup list shows the members`;
+  if (server.status === "deleting") return `${server.name} is being deleted already`;
+  const owner = server.labels[Label.group];
+  return owner === undefined
+    ? `${server.name} is no member of a node group: it has no label ${Label.group}`
+    : `${server.name} belongs to ${owner}, which is no node group of this cluster. Check the context`;
+}

@@ -1,0 +1,48 @@
+// A group as `explainPod` takes it, from the cluster alone.
+
+import { resourceListSchema } from "../fit/podSpec";
+import { amountOf, parseResources } from "../fit/resources";
+import type { GroupShape } from "../fit/types";
+import { cameFrom, isReady } from "../plan/nodes";
+import type { Node } from "../spec/kubernetes";
+import type { Summary } from "../spec/summary";
+import type { Labels, Offer } from "../spec/types";
+
+export type NodeWithCapacity = Node & { readonly status?: { readonly capacity?: Labels } };
+
+/** The kernel and the file system keep a little. The next smaller type has half, or three quarters. */
+const VISIBLE_SHARE = 0.85;
+
+export function groupShape(
+  { id, settings, template }: Summary,
+  allNodes: readonly NodeWithCapacity[],
+): GroupShape {
+  const [offer] = template.offers;
+  const nodes = allNodes.filter((node) => cameFrom(node, id));
+  const model = nodes.find((node) => isReady(node) && hasHardwareOf(node, offer));
+  return {
+    name: settings.name,
+    nodeLabels: settings.nodeLabels,
+    taints: settings.taints,
+    offer,
+    size: nodes.length,
+    maxSize: settings.maxSize,
+    externalCloudProvider: settings.externalCloudProvider,
+    allocatable: model?.status?.allocatable,
+  };
+}
+
+/** Only the cloud controller labels a Node with its type, but every Node reports its capacity. */
+function hasHardwareOf({ metadata, status }: NodeWithCapacity, offer: Offer): boolean {
+  if (metadata.labels?.["node.kubernetes.io/instance-type"] === offer.serverType) return true;
+  const capacity = parseResources(resourceListSchema.safeParse(status?.capacity).data ?? {});
+  const nominal = parseResources({
+    cpu: `${offer.cores}`,
+    memory: `${offer.memory}G`,
+    "ephemeral-storage": `${offer.disk}G`,
+  });
+  return ["cpu", "memory", "ephemeral-storage"].every((resource) => {
+    const share = Number(amountOf(capacity, resource)) / Number(amountOf(nominal, resource));
+    return share > VISIBLE_SHARE && share < 1 / VISIBLE_SHARE;
+  });
+}
