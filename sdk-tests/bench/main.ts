@@ -1,0 +1,48 @@
+// `npm run bench [-- row…]`. The method is in docs/benchmarks.md.
+
+import { table, type Figure } from "./figure";
+import { hcloudCli } from "./hcloudCli";
+import { preview } from "./preview";
+import { scale } from "./scale";
+import { create, kopsOrder, rateLimit, roll, unchanged } from "./virtual";
+
+interface Row {
+  readonly run: () => Promise<Figure[]>;
+  /** Its figures depend on the machine and its load, so a miss does not fail the command. */
+  readonly varies?: boolean;
+}
+
+const ROWS: Record<string, Row> = {
+  create: { run: create },
+  unchanged: { run: unchanged },
+  roll: { run: roll },
+  "rate-limit": { run: rateLimit },
+  scale: { run: scale, varies: true },
+  preview: { run: preview, varies: true },
+  hcloud: { run: hcloudCli, varies: true },
+  kops: { run: kopsOrder },
+};
+
+async function main(asked: string[]): Promise<number> {
+  const all = Object.keys(ROWS);
+  if (asked.some((name) => !all.includes(name))) {
+    console.error(`Usage: npm run bench [-- row…]\nRows: ${all.join(", ")}`);
+    return 2;
+  }
+
+  const figures: Figure[] = [];
+  let missed = false;
+  for (const name of asked.length > 0 ? asked : all) {
+    const { run, varies } = ROWS[name];
+    const started = performance.now();
+    process.stderr.write(`${name}… `);
+    const own = await run();
+    console.error(`${Math.round((performance.now() - started) / 1000)} s`);
+    figures.push(...own);
+    missed ||= !varies && own.some(({ met }) => met === false);
+  }
+  console.log(`\n${table(figures)}\n\nHetzner Cloud and the cluster are simulated.`);
+  return missed ? 1 : 0;
+}
+
+void main(process.argv.slice(2)).then((code) => (process.exitCode = code));
