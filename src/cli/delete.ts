@@ -96,18 +96,17 @@ async function dismissChosen(
   const members = currentMembers(shift);
   const going = members.filter(({ server }) => chosen.some((each) => each.server.id === server.id));
   const leaveLoadBalancers = members.some((member) => member.ready && !going.includes(member));
-  await dismiss(shift, going, { force: false, leaveLoadBalancers }).catch((error: unknown) => {
-    const left = chosen.filter(({ server }) => inventory.has(server.id));
-    if (left.length > 0)
-      terminal.info(`Not deleted: ${left.map(({ server }) => server.name).join(" ")}`);
-    throw error;
-  });
-
   const escaped: string[] = [];
-  for (const { server } of chosen) {
-    const latest = await hetzner.get(server.id);
-    if (latest && latest.labels[Label.group] !== group.id) escaped.push(server.name);
-    else terminal.print(`${server.name} deleted`);
+  try {
+    await dismiss(shift, going, { force: false, leaveLoadBalancers });
+  } finally {
+    // One server that cannot go stops no other, so say which have gone. Ctrl-C ends all requests.
+    const unlisted = chosen.filter(({ server }) => !inventory.has(server.id));
+    for (const { server } of shift.signal.aborted ? [] : unlisted) {
+      const latest = await hetzner.get(server.id);
+      if (latest && latest.labels[Label.group] !== group.id) escaped.push(server.name);
+      else terminal.print(`${server.name} deleted`);
+    }
   }
   if (escaped.length > 0) {
     throw new NodeGroupError(
