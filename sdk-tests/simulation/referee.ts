@@ -147,7 +147,8 @@ export class Referee {
         /^(tier|zone|node-role|node.kubernetes.io\/exclude)/.test(key),
       );
       expect(Object.fromEntries(declared), `labels of ${name}`).to.deep.equal(args.nodeLabels);
-      const taints = node?.spec?.taints?.filter(({ key }) => key !== "theirs") ?? [];
+      const taints =
+        node?.spec?.taints?.filter(({ key }) => !/^theirs$|unschedulable$/.test(key)) ?? [];
       expect(
         taints.map((t) => `${t.key}=${t.value}:${t.effect}`),
         `taints of ${name}`,

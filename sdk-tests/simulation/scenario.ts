@@ -4,6 +4,7 @@ import { Random } from "../../src/testing";
 import type { Args } from "../support/virtualStack";
 
 export const TROUBLES = [
+  "slow network",
   "flaky Hetzner",
   "flaky API server",
   "API server restarts",
@@ -105,6 +106,7 @@ export function drawScenario(seed: number): Scenario {
   const troubles = new Set(
     Array.from({ length: random.pick([0, 1, 1, 2, 3, 4]) }, () => random.pick(TROUBLES)),
   );
+  if (random.chance(0.3)) troubles.add("slow network");
   return {
     seed,
     before,

@@ -1,6 +1,12 @@
 // Makes a scenario's troubles happen, and ends them.
 
-import type { HetznerFault, KubernetesFault, Random, SimulatedServer } from "../../src/testing";
+import type {
+  HetznerFault,
+  KubernetesFault,
+  Random,
+  SimulatedServer,
+  Transport,
+} from "../../src/testing";
 import type { VirtualStack, World } from "../support/virtualStack";
 import type { Referee } from "./referee";
 import type { Scenario, Trouble } from "./scenario";
@@ -48,8 +54,16 @@ export class Weather {
       fault
     );
 
+    for (const api of [hetzner, kubernetes])
+      Object.assign(api, { transport: this.between(api.transport) });
     hetzner.faults.request = (call) => {
       if (call.userAgent !== "pulumi-hcloud-nodegroup") return undefined;
+      const [first] = stack.members();
+      if (first && /^\/servers\?.*&page=2/.test(call.path) && strikes("pages shift", 0.2)) {
+        this.active.delete("pages shift");
+        referee.note(`fault: ${first.name} vanishes between two pages`);
+        this.vanish(first);
+      }
       const fault = strikes("flaky Hetzner", 0.15)
         ? told(random.pick(HETZNER_FAULTS), call.route)
         : undefined;
@@ -113,10 +127,7 @@ export class Weather {
     this.strike(
       "servers vanish",
       () => this.stack.members(),
-      ({ id }) => {
-        this.removed();
-        hetzner.removeServer(id);
-      },
+      (server) => this.vanish(server),
     );
     if (this.has("autoscaler at work"))
       for (let i = 0; i < 3; i++) this.sometime(() => this.autoscale(withNode()));
@@ -154,6 +165,27 @@ export class Weather {
     this.referee.note(`the autoscaler removes ${server.name}`);
     this.removed();
     return this.world.scaleDown(server).finally(() => this.referee.nodeGoesDown());
+  }
+
+  private vanish({ id }: SimulatedServer) {
+    this.removed();
+    this.world.hetzner.removeServer(id);
+  }
+
+  /** Lets calls overtake each other, and makes pages so small that a few servers fill several. */
+  private between(transport: Transport): Transport {
+    const delay = () =>
+      this.has("slow network") &&
+      new Promise<void>((resolve) => this.world.clock.after(this.random.int(0, 1500), resolve));
+    return async (request) => {
+      const small =
+        this.scenario.troubles.includes("pages shift") && request.path.startsWith("/servers?");
+      const path = small ? request.path.replace("per_page=50", "per_page=2") : request.path;
+      await delay();
+      const response = await transport({ ...request, path });
+      await delay();
+      return response;
+    };
   }
 
   private removed() {

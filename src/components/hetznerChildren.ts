@@ -4,6 +4,7 @@ import type * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
 import { windowFor } from "../plan/roll";
 import type { GroupSpec } from "../spec/types";
+import type { HetznerAccess } from "./credentials";
 
 const SERVERS_PER_PLACEMENT_GROUP = 10;
 
@@ -22,24 +23,36 @@ export function placementGroupsNeeded(
   return Math.max(1, Math.ceil((size + maxSurge) / SERVERS_PER_PLACEMENT_GROUP));
 }
 
-/** Returns their ids. */
-export function createPlacementGroups(
-  name: string,
-  count: number,
-  labels: pulumi.Input<Record<string, string>>,
-  parent: pulumi.Resource,
-): pulumi.Output<string>[] {
-  return Array.from({ length: count }, (_, index) => {
-    const args = { type: "spread", labels };
-    return new (sdk().PlacementGroup)(`${name}-${index}`, args, { parent }).id;
-  });
+export interface HetznerChildrenArgs {
+  readonly placementGroups: number;
+  readonly firewallRules?: hcloud.FirewallArgs["rules"];
+  readonly labels: pulumi.Input<Record<string, string>>;
+  /** Set when the token is an arg, which no `hcloud` provider would otherwise know of. */
+  readonly access?: HetznerAccess;
 }
 
-/** Returns its id. `ServerGroup` applies it, since only that knows the group's selector. */
-export function createFirewall(
+export interface HetznerChildren {
+  readonly placementGroupIds: pulumi.Output<string>[];
+  readonly firewallId?: pulumi.Output<string>;
+}
+
+export function createHetznerChildren(
   name: string,
-  args: Pick<hcloud.FirewallArgs, "rules" | "labels">,
+  { placementGroups, firewallRules: rules, labels, access }: HetznerChildrenArgs,
   parent: pulumi.Resource,
-): pulumi.Output<string> {
-  return new (sdk().Firewall)(name, args, { parent, ignoreChanges: ["applyTos"] }).id;
+): HetznerChildren {
+  if (placementGroups === 0 && !rules) return { placementGroupIds: [] };
+  const { Firewall, PlacementGroup, Provider } = sdk();
+  const provider = access && new Provider(name, access as hcloud.ProviderArgs, { parent });
+  const options = { parent, provider };
+  return {
+    placementGroupIds: Array.from(
+      { length: placementGroups },
+      (_, index) => new PlacementGroup(`${name}-${index}`, { type: "spread", labels }, options).id,
+    ),
+    // `ServerGroup` applies it, since only that knows the group's selector.
+    firewallId:
+      rules &&
+      new Firewall(name, { rules, labels }, { ...options, ignoreChanges: ["applyTos"] }).id,
+  };
 }

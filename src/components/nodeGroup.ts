@@ -1,3 +1,4 @@
+import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { nodeConfig, type NodeConfig } from "../autoscaler/config";
 import type { RenderedUserData } from "../bootstrap";
@@ -9,7 +10,7 @@ import type { NodeGroupArgs } from "./args";
 import { ClusterAutoscaler } from "./clusterAutoscaler";
 import { hetznerAccess } from "./credentials";
 import { plainPlacementGroups, readGroup, type ReadGroup } from "./groupSpec";
-import { createFirewall, createPlacementGroups } from "./hetznerChildren";
+import { createHetznerChildren } from "./hetznerChildren";
 import { refuse, settle, toOutput, withoutInputs } from "./inputs";
 import { poolSources } from "./pool";
 import { Rollout, ServerGroup } from "./resources";
@@ -76,16 +77,26 @@ export class NodeGroup extends pulumi.ComponentResource {
       ),
     };
 
-    const labels = from(({ draft }) => draft.serverLabels);
-    const rules = from(({ draft }) => draft.firewallRules) as pulumi.Output<never[]>;
+    const children = createHetznerChildren(
+      name,
+      {
+        placementGroups,
+        firewallRules:
+          args.firewallRules &&
+          from(({ draft }) => draft.firewallRules as hcloud.types.input.FirewallRule[]),
+        labels: from(({ draft }) => draft.serverLabels),
+        access: args.cluster.hcloudToken === undefined ? undefined : hetzner,
+      },
+      this,
+    );
     const serverGroup = new ServerGroup(
       name,
       {
         ...common,
         joinToken: pulumi.secret(fromUserData("joinToken")),
         userDataHash: fromUserData("hash"),
-        placementGroupIds: createPlacementGroups(name, placementGroups, labels, this),
-        firewallId: args.firewallRules && createFirewall(name, { rules, labels }, this),
+        placementGroupIds: children.placementGroupIds,
+        firewallId: children.firewallId,
       },
       // Settled values have lost their dependencies. This has them all, such as the control plane.
       { parent: this, dependsOn: pulumi.output(args).apply(() => []) },

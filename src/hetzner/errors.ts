@@ -48,7 +48,8 @@ export function isTransient(error: unknown): boolean {
 /** Whether a create failed because that type cannot be had in that location. */
 export function isSoldOut(error: unknown): boolean {
   if (!(error instanceof HetznerError)) return false;
-  if (["resource_unavailable", "invalid_server_type"].includes(error.code)) return true;
+  if (["resource_unavailable", "placement_error", "invalid_server_type"].includes(error.code))
+    return true;
   const aboutOffer = (field: string): boolean => field === "server_type" || field === "location";
   return error.code === "invalid_input" && error.fields.some(aboutOffer);
 }

@@ -8,7 +8,7 @@ import { rolesIn, serverEdit } from "./edits";
 import { describeOffer } from "./launch";
 import type { Member } from "./members";
 import { nodeEdit } from "./nodeEdits";
-import { spareMembers, type Hold, type Roll } from "./roll";
+import { spareMembers, stillToJoin, type Hold, type Roll } from "./roll";
 import { isTrial, membersOf, type Slot } from "./slots";
 
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? "" : "s"}`;
@@ -51,6 +51,9 @@ export function describeChanges(
     ...roll.replace.flatMap(({ old }) => (old ? [going("replace", old)] : [])),
     ...spareMembers(roll, () => false).map((member) => going("remove", member)),
     ...(creations > 0 ? [`create ${count(creations, "server")} (${offer})`] : []),
+    ...stillToJoin(roll, summary.settings.skipAwait).map(
+      ({ server }) => `wait for ${server.name} to join`,
+    ),
   ];
 
   const roleOf = rolesIn(roll, false);

@@ -1,3 +1,4 @@
+import { Label } from "../spec/keys";
 import type { Debt } from "../spec/summary";
 import type { Amount, GroupSettings } from "../spec/types";
 import type { Member } from "./members";
@@ -146,6 +147,15 @@ export function spareMembers(roll: Roll, isAwaited: (member: Member) => boolean)
   return [...junk, ...roll.trials.filter((trial) => !isAwaited(trial))].filter(
     (member) => !isProtected(member),
   );
+}
+
+/** A killed run's servers, which the next one waits for. The autoscaler's are its own affair. */
+export function stillToJoin(roll: Roll, skipAwait: boolean): Member[] {
+  return roll.keep.flatMap(({ fresh, debt }) => {
+    if (!fresh || fresh.serving) return [];
+    const isOurs = fresh.joining && fresh.server.labels[Label.origin] === "pulumi";
+    return debt || (isOurs && !skipAwait) ? [fresh] : [];
+  });
 }
 
 /** A debt is settled when its successor serves, its slot is cut, or its server stays after all. */

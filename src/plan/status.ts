@@ -1,11 +1,10 @@
 // Where a run stands when it has no step to take.
 
-import { Label } from "../spec/keys";
 import type { GroupSettings } from "../spec/types";
 import { count } from "./describe";
 import { whyNotReady } from "./launch";
 import type { Member } from "./members";
-import { slotsOf, spareMembers, type Roll } from "./roll";
+import { slotsOf, spareMembers, stillToJoin, type Roll } from "./roll";
 import { membersOf } from "./slots";
 import type { Pace } from "./steps";
 
@@ -19,10 +18,7 @@ export function standing(roll: Roll, pace: Pace, { skipAwait }: GroupSettings): 
   if (toFill || spareMembers(roll, () => false).length > 0) {
     return unsettled.length > 0 ? "waiting" : "blocked";
   }
-  // A killed run's servers are waited for. The autoscaler's are its own affair.
-  const isOurs = ({ server, joining }: Member): boolean =>
-    joining && server.labels[Label.origin] === "pulumi";
-  return !skipAwait && unsettled.some(isOurs) ? "waiting" : "finished";
+  return stillToJoin(roll, skipAwait).length > 0 ? "waiting" : "finished";
 }
 
 /** Why no step can be taken, and the way out. */

@@ -3,6 +3,7 @@ import { setFirewall } from "../hetzner/firewalls";
 import { KubernetesError } from "../kubernetes/client";
 import { apiServerVersion, clusterUid } from "../kubernetes/cluster";
 import { listNodes } from "../kubernetes/nodes";
+import { sameJson } from "../plan/edits";
 import { versionSkew } from "../plan/launch";
 import { lacksProviderId } from "../plan/nodes";
 import { mayGrow } from "../plan/roll";
@@ -84,14 +85,18 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
       const changed = newToken || needsTrying(olds.template, template);
       let { clusterUid } = olds;
       if (changed) await refuseNewerAgent(session, settings);
-      if (changed || liveUid !== clusterUid) {
+      // Another project's token is found out before it is saved, or given to the autoscaler.
+      const newAccess = (["hcloudToken", "hcloudEndpoint"] as const).some(
+        (key) => !sameJson(olds[key], news[key]),
+      );
+      if (changed || newAccess || liveUid !== clusterUid) {
         const outcome = await converge(
           session,
           { id, settings, template, clusterUid },
           {
             userData,
             journal: this.host.journal(id),
-            onlyProve: mayGrow(settings) ? "trial" : "roll",
+            onlyProve: changed && mayGrow(settings) ? "trial" : "roll",
             freshProof: newToken,
           },
         );

@@ -1,6 +1,6 @@
 import { getSummary, putSummary } from "../kubernetes/summaries";
 import { nextSummary, sameJson } from "../plan/edits";
-import { mayGrow } from "../plan/roll";
+
 import type { Debt, Summary } from "../spec/summary";
 import type { Shift } from "./shift";
 
@@ -31,10 +31,10 @@ export class Ledger {
     return this.change(({ owed }) => ({ owed: owed.filter((debt) => !debts.includes(debt)) }));
   }
 
-  /** Withdrawn server labels are gone now, unless an autoscaler can still make a late server. */
+  /** Withdrawn server labels are gone by now, so any that turn up later are someone else's. */
   async close(): Promise<void> {
-    const { settings, withdrawn } = this.summary;
-    if (mayGrow(settings) || withdrawn.serverLabels.length === 0) return;
+    const { withdrawn } = this.summary;
+    if (withdrawn.serverLabels.length === 0) return;
     await this.change(() => ({ withdrawn: { ...withdrawn, serverLabels: [] } }));
   }
 
