@@ -1,4 +1,5 @@
 import * as path from "node:path";
+import { hostDirectory } from "./providerHost";
 
 /**
  * The text that a dynamic resource keeps in the state as `__provider`. It only finds the installed
@@ -22,7 +23,8 @@ function load({ packageDirectory }) {
     return requireThere(entry).${resource};
   }
   throw new Error("pulumi-hcloud-nodegroup is not installed in " + process.cwd() +
-    ". Nothing was changed. Install it there, even to destroy, and try again.");
+    ". Nothing was changed. Install it there, even to destroy, and try again. For an inline " +
+    "program, set main in projectSettings to the folder that holds your node_modules.");
 }
 
 exports.handler = () => ({
@@ -39,5 +41,5 @@ exports.handler = () => ({
 /** Relative, and with forward slashes, so that it is the same on a colleague's machine. */
 export function packageDirectory(): string {
   const root = path.resolve(__dirname, "..", "..");
-  return path.relative(process.cwd(), root).split(path.sep).join("/") || ".";
+  return path.relative(hostDirectory(), root).split(path.sep).join("/") || ".";
 }

@@ -4,6 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { STATE_VERSION, type RolloutInputs, type ServerGroupInputs } from "../provider/state";
 import type { RolloutReport, ServerInfo } from "../rollout/report";
 import type { Template } from "../spec/types";
+import { hostProblem } from "./providerHost";
 import { packageDirectory, providerStub } from "./providerStub";
 
 /** Any value may also be the marker of an unknown. */
@@ -16,6 +17,10 @@ abstract class DynamicResource extends pulumi.CustomResource {
     props: pulumi.Inputs,
     options: pulumi.CustomResourceOptions,
   ) {
+    const problem = hostProblem();
+    if (problem)
+      throw new pulumi.ResourceError(`node group "${name}": ${problem}`, undefined, true);
+
     const all = {
       ...props,
       stateVersion: STATE_VERSION,

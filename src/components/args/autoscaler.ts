@@ -1,5 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { TextMap } from "./values";
+import type { InputList } from "./values";
+
+/** The value of a command-line flag. A list repeats the flag. */
+export type FlagValue =
+  pulumi.Input<string | number | boolean | undefined> | InputList<string | number | boolean>;
 
 /** How the Kubernetes cluster autoscaler is deployed. */
 export interface ClusterAutoscalerOptions {
@@ -12,7 +16,7 @@ export interface ClusterAutoscalerOptions {
   readonly namespace?: pulumi.Input<string>;
 
   /**
-   * The autoscaler's version, which is its image's tag.
+   * The autoscaler's version, such as `"1.34.5"`, which is its image's tag.
    *
    * @default the release for `cluster.kubernetesVersion`
    * @replaces no
@@ -20,12 +24,12 @@ export interface ClusterAutoscalerOptions {
   readonly version?: pulumi.Input<string>;
 
   /**
-   * Command-line flags, merged over ours: `{ "scale-down-unneeded-time": "5m" }`.
+   * Command-line flags, at most 500, merged over ours: `{ "scale-down-unneeded-time": "5m" }`.
    *
    * @default none
    * @replaces no
    */
-  readonly flags?: pulumi.Input<TextMap>;
+  readonly flags?: pulumi.Input<Readonly<Record<string, FlagValue>>>;
 
   /**
    * Where the Helm chart comes from: a repository, or a folder.

@@ -219,7 +219,7 @@ export interface TalosArgs {
    * The contents of the worker's machine config. The group's labels, taints and kubelet flags are
    * patched into it.
    *
-   * @replaces yes
+   * @replaces yes (except for the tokens in it)
    */
   readonly machineConfig: pulumi.Input<string>;
 }

@@ -25,7 +25,7 @@ export interface NodeGroupArgs {
 
   /**
    * What a server type must offer. The cheapest that fits is picked, and kept while it can be
-   * ordered. Set this or `serverType`.
+   * ordered. From 1 to 100 entries. Set this or `serverType`.
    *
    * @default none
    * @replaces yes (only servers that no longer fit)

@@ -6,7 +6,8 @@ export interface RollingUpdateArgs {
   /**
    * Extra servers that may exist while nodes are replaced: a count, or a share such as `"25%"`.
    * They are billed and count against the project's limit. With `0`, a node is drained before its
-   * successor exists, so `maxUnavailable` must be above 0.
+   * successor exists, so `maxUnavailable` must be above 0. A share is rounded up. Not an Output
+   * when the group has a `placementGroup`.
    *
    * @default 1
    * @replaces no
@@ -14,7 +15,8 @@ export interface RollingUpdateArgs {
   readonly maxSurge?: pulumi.Input<number | string>;
 
   /**
-   * How far Ready nodes may fall below the group's size: a count, or a share such as `"25%"`.
+   * How far Ready nodes may fall below the group's size: a count, or a share such as `"25%"`. A share
+   * is rounded down, but not below 1 when there is no surge.
    *
    * @default 0
    * @replaces no
