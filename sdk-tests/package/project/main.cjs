@@ -1,0 +1,4 @@
+const { NodeGroup } = require("pulumi-hcloud-nodegroup");
+const { operate } = require("./operate.cjs");
+
+operate(NodeGroup);

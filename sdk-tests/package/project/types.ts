@@ -1,0 +1,57 @@
+// Programs that must compile against the installed package, and mistakes that must not.
+
+import * as pulumi from "@pulumi/pulumi";
+import { ClusterAutoscaler, NodeGroup } from "pulumi-hcloud-nodegroup";
+import { startSimulator } from "pulumi-hcloud-nodegroup/testing";
+
+declare const kubeconfig: pulumi.Output<string>;
+declare const token: pulumi.Output<string>;
+
+// No annotation and no `as const`: TypeScript widens every word in these.
+const cluster = {
+  name: "prod",
+  kubeconfig,
+  kubernetesVersion: "1.34.3",
+  bootstrap: { k3s: { server: "https://10.0.0.2:6443", token } },
+  network: "prod",
+  nodeLabels: { team: "platform" },
+};
+const shared = {
+  cluster,
+  location: "nbg1",
+  maxSize: 5,
+  placementGroup: "spread",
+  requirements: [{ key: "cpu", operator: "Gt", values: [4] }],
+  taints: [{ key: "class", effect: "NoSchedule" }],
+  firewallRules: [{ direction: "in", protocol: "icmp", sourceIps: ["10.0.0.0/8"] }],
+};
+
+const workers = new NodeGroup("workers", {
+  cluster,
+  serverType: "cpx32",
+  location: "nbg1",
+  minSize: 2,
+  maxSize: 5,
+  nodeLabels: { "node-role.kubernetes.io/worker": "true" },
+  taints: ["class=limited:NoSchedule"],
+  autoscaler: true,
+});
+export const firstServer: pulumi.Output<string> = workers.servers[0].name;
+
+const general = new NodeGroup("general", shared);
+const builders = new NodeGroup("builders", {
+  ...shared,
+  cluster: { ...cluster, kubernetesVersion: pulumi.output("1.34.4") },
+});
+new ClusterAutoscaler("autoscaler", {
+  cluster,
+  nodeGroups: [general, builders],
+  flags: { v: 4, "scale-down-enabled": false, "balancing-ignore-label": ["team", token] },
+});
+
+void startSimulator().then(({ cluster }) => new NodeGroup("simulated", { ...shared, cluster }));
+
+// @ts-expect-error -- a size decides which children exist, so it cannot be an Output
+new NodeGroup("late", { ...shared, size: pulumi.output(2) });
+// @ts-expect-error -- the arg is nodeLabels
+new NodeGroup("misspelt", { cluster, location: "nbg1", labels: {} });

@@ -1,0 +1,37 @@
+import { expect } from "chai";
+import fs from "node:fs";
+import path from "node:path";
+import { startSimulator, type RunningSimulator } from "../../src/testing";
+import { createStack, type TestStack } from "../support/engine";
+import { manifest } from "./release";
+import { PROGRAM, restore, STATES } from "./savedState";
+
+describe("a saved stack", function () {
+  this.timeout(300_000);
+  const files = fs.readdirSync(STATES);
+  let simulator: RunningSimulator;
+  let stack: TestStack;
+  afterEach(() => Promise.all([stack?.dispose(), simulator?.stop()]));
+
+  it("exists for this version (npm run record-state)", () => {
+    expect(files).to.include(`${manifest.version}.json`);
+  });
+
+  for (const file of files) {
+    it(`of ${path.parse(file).name} previews with no changes, and is destroyed`, async () => {
+      simulator = await startSimulator();
+      stack = await createStack({ program: PROGRAM, env: simulator.env });
+      const { hetzner, kubernetes } = simulator;
+      const saved = await restore(simulator, stack, fs.readFileSync(`${STATES}/${file}`, "utf8"));
+      const contents = () => [hetzner.servers(), kubernetes.nodes(), kubernetes.configMaps()];
+      for (const objects of contents()) expect(objects).not.to.be.empty;
+
+      const { changes, log } = await stack.preview(saved.groups, { flags: ["--diff"] });
+      expect(changes, log).to.have.all.keys("same");
+
+      await stack.destroy();
+      expect(contents().flat()).to.be.empty;
+      expect((await stack.exportState()).resources).to.be.empty;
+    });
+  }
+});

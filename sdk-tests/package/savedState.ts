@@ -1,0 +1,108 @@
+// A stack as some release left it, with what the simulator held then.
+
+import fs from "node:fs";
+import path from "node:path";
+import type { ConfigMap, Node, RunningSimulator, ServerSeed } from "../../src/testing";
+import type { TestStack } from "../support/engine";
+import { scratchFolder } from "./release";
+
+export const STATES = path.join(__dirname, "states");
+export const PROGRAM = path.join(__dirname, "savedProgram.ts");
+
+export interface SavedState {
+  /** The program's args, by group. */
+  readonly groups: Record<string, object>;
+  /** From `pulumi stack export --show-secrets`. The secrets are the simulator's. */
+  readonly stack: object;
+  readonly servers: (ServerSeed & { id: number; name: string })[];
+  readonly nodes: Pick<Node, "metadata" | "spec">[];
+  readonly configMaps: ConfigMap[];
+}
+
+/** What differs from one simulator to the next. A saved state has `<name>` in its place. */
+function particulars(simulator: RunningSimulator): [name: string, value: string][] {
+  return Object.entries({
+    "<hcloud token>": simulator.hcloudToken,
+    "<kubernetes token>": simulator.kubernetes.token,
+    "<kubernetes url>": /server: (\S+)/.exec(simulator.kubeconfig)![1],
+    "<cluster uid>": simulator.kubernetes.uid,
+  });
+}
+
+/** Ids are in the state, so each resource must get the one that it had. */
+function skipToId({ hetzner }: RunningSimulator, id: number): void {
+  for (let used = 0; used !== id - 1; hetzner.removeServer(used)) {
+    used = hetzner.addServer({ status: "off" }).id;
+    if (used >= id) throw new Error(`the simulator has already given out the id ${id}`);
+  }
+}
+
+/** Adds what the groups refer to. It leaves room below for the simulator's own images. */
+export function furnish(simulator: RunningSimulator): void {
+  skipToId(simulator, 1200);
+  simulator.hetzner.addNetwork("private");
+  simulator.hetzner.addSshKey("admin");
+}
+
+export async function save(
+  simulator: RunningSimulator,
+  stack: TestStack,
+  groups: SavedState["groups"],
+): Promise<string> {
+  const { hetzner, kubernetes } = simulator;
+  const state: SavedState = {
+    groups,
+    stack: JSON.parse(await stack.cli(["stack", "export", "--show-secrets"])),
+    servers: hetzner.servers().map((server) => ({
+      id: server.id,
+      name: server.name,
+      serverType: server.serverType.name,
+      location: server.location,
+      image: server.image.name ?? server.image.id,
+      labels: server.labels,
+      networks: server.privateNets.map(({ network }) => network),
+      sshKeys: server.sshKeys,
+      publicIpv4: server.ipv4 !== undefined,
+      publicIpv6: server.ipv6 !== undefined,
+    })),
+    nodes: kubernetes.nodes().map(({ metadata, spec }) => ({ metadata, spec })),
+    configMaps: kubernetes.configMaps(),
+  };
+  // Paths of the machine that recorded it, and what an API server assigns.
+  const dropped = ["sourcePosition", "stackTrace", "uid", "resourceVersion", "creationTimestamp"];
+  const text = JSON.stringify(state, (key, value) => (dropped.includes(key) ? undefined : value));
+  return particulars(simulator).reduce((all, [name, value]) => all.replaceAll(value, name), text);
+}
+
+/** Fills a new simulator and a new stack. */
+export async function restore(
+  simulator: RunningSimulator,
+  stack: TestStack,
+  text: string,
+): Promise<SavedState> {
+  const { hetzner, kubernetes, machines } = simulator;
+  const state: SavedState = JSON.parse(
+    particulars(simulator).reduce((all, [name, value]) => all.replaceAll(name, value), text),
+  );
+
+  furnish(simulator);
+  for (const { id, ...seed } of state.servers) {
+    if (!hetzner.server(id - 1)) skipToId(simulator, id);
+    await machines.join(hetzner.addServer({ ...seed, created: Date.now() - 24 * 3600_000 }));
+  }
+  for (const node of state.nodes) kubernetes.patchNode(node.metadata.name, node);
+  for (const map of state.configMaps) {
+    const { status } = await kubernetes.systemTransport({
+      method: "POST",
+      path: `/api/v1/namespaces/${map.metadata.namespace}/configmaps`,
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(map),
+    });
+    if (status !== 201) throw new Error(`ConfigMap ${map.metadata.name} was refused: ${status}`);
+  }
+
+  const file = path.join(scratchFolder("state"), "stack.json");
+  fs.writeFileSync(file, JSON.stringify(state.stack));
+  await stack.cli(["stack", "import", "--file", file]);
+  return state;
+}
