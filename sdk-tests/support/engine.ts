@@ -24,6 +24,11 @@ export interface StackOptions {
   node?: string;
   /** The program's working directory, where `@pulumi/pulumi` is found. Default: the repository. */
   cwd?: string;
+  /**
+   * The path of a `pulumi-language-nodejs` that fits the engine. With it, `program` is the
+   * project's `main`, runs as under a plain `pulumi up`, and gets no args. Default: it runs inline.
+   */
+  languageHost?: string;
   project?: string;
   stack?: string;
 }
@@ -78,7 +83,9 @@ export async function createStack(options: StackOptions): Promise<TestStack> {
   const plugins: Record<string, string> = {};
   if (options.kubernetes) plugins.kubernetes = await tool("pulumi-resource-kubernetes");
 
-  const workspace = createWorkspace({ project, cwd, node, plugins });
+  const { languageHost } = options;
+  const main = languageHost ? path.resolve(REPOSITORY, options.program) : cwd;
+  const workspace = createWorkspace({ project, cwd, main, node, plugins, languageHost });
   const created = new TestStack({ ...options, project, stack, cwd, node, pulumi }, workspace);
   try {
     await created.cli(["stack", "init", stack]);
@@ -168,14 +175,14 @@ export class TestStack {
   }
 
   private run(args: string[], options: RunOptions = {}, input?: { args: unknown }) {
-    const { pulumi, node, cwd } = this.settings;
+    const { pulumi, node, cwd, languageHost } = this.settings;
     const programPath = path.resolve(REPOSITORY, options.program ?? this.settings.program);
     const run = runCommand(
       {
         pulumi,
         args: ["--non-interactive", ...args],
         projectFolder: this.workspace.folder,
-        program: input && { path: programPath, args: input.args },
+        program: input && !languageHost ? { path: programPath, args: input.args } : undefined,
       },
       {
         node,

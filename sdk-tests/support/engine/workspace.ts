@@ -16,12 +16,15 @@ export interface Workspace {
 interface WorkspaceOptions {
   project: string;
   cwd: string;
+  main: string;
   node: string;
+  languageHost?: string;
   /** Executables by plugin name. */
   plugins: Record<string, string>;
 }
 
-export function createWorkspace({ project, cwd, node, plugins }: WorkspaceOptions): Workspace {
+export function createWorkspace(options: WorkspaceOptions): Workspace {
+  const { project, cwd, main, node, plugins, languageHost } = options;
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "pulumi-stack-"));
   const subfolder = (name: string) => {
     fs.mkdirSync(path.join(folder, name));
@@ -34,7 +37,8 @@ export function createWorkspace({ project, cwd, node, plugins }: WorkspaceOption
   const providers = Object.entries({ "pulumi-nodejs": dynamicHost, ...plugins }).map(
     ([name, executable]) => ({ name, path: path.dirname(executable) }),
   );
-  const settings = { name: project, runtime: "nodejs", main: cwd, plugins: { providers } };
+  const languages = languageHost ? [{ name: "nodejs", path: path.dirname(languageHost) }] : [];
+  const settings = { name: project, runtime: "nodejs", main, plugins: { providers, languages } };
   fs.writeFileSync(path.join(folder, "Pulumi.yaml"), JSON.stringify(settings));
 
   // An example with a package.json of its own cannot reach the package by self-reference.

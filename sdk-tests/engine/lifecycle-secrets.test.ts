@@ -1,0 +1,210 @@
+// Where tokens come from, how they are rotated, and that no secret is ever written in plain text.
+
+import { expect } from "chai";
+import type { RunOptions } from "../support/engine";
+import { said, Scene, secret } from "../support/engine/scene";
+
+const USER_DATA = "a-password-in-the-user-data";
+const cloudInit = `#cloud-config\nruncmd:\n  - echo ${USER_DATA}\n`;
+
+/** What a secret looks like as it is, and inside base64 at any offset. */
+function disguises(text: string): string[] {
+  const encode = (pad: string) =>
+    Buffer.from(pad + text)
+      .toString("base64")
+      .slice(4, -4);
+  return [text, ...["", " ", "  "].map(encode)];
+}
+
+/** After each test of the suite, searches the raw state file and all logs for these secrets. */
+function watchForLeaks(scene: Scene): Set<string> {
+  const secrets = new Set<string>();
+  afterEach("no secret is in the state file or the logs", () => {
+    const { hcloudToken, cluster, kubernetes } = scene.simulator;
+    const ever = [
+      hcloudToken,
+      cluster.bootstrap.k3s.token,
+      kubernetes.token,
+      USER_DATA,
+      "get.k3s.io",
+    ];
+    for (const each of ever) secrets.add(each);
+    const places = { state: scene.stack.rawState(), logs: scene.stack.transcript };
+    for (const [place, text] of Object.entries(places)) {
+      const found = [...secrets].filter((each) =>
+        disguises(each).some((form) => text.includes(form)),
+      );
+      expect(found, `secrets in the ${place}`).to.be.empty;
+    }
+  });
+  return secrets;
+}
+
+/** With every input and output printed. */
+const VERBOSE: RunOptions = { flags: ["--diff", "--show-sames"] };
+
+describe("secrets given as plain strings", function () {
+  const scene = Scene.of(this);
+  const secrets = watchForLeaks(scene);
+  let cluster = {};
+  let servers: string[];
+
+  const args = (group = {}, change = {}) =>
+    scene.args(
+      { workers: { minSize: 1, maxSize: 2, cloudInit, ...group } },
+      { ...cluster, ...change },
+    );
+
+  function joinWith(token: string) {
+    secrets.add(token);
+    return { bootstrap: { k3s: { ...scene.simulator.cluster.bootstrap.k3s, token } } };
+  }
+
+  it("are hidden in a preview and an up, and are there for whoever has the key", async () => {
+    await scene.stack.preview(args(), VERBOSE);
+    await scene.stack.up(args(), VERBOSE);
+    servers = scene.servers();
+    expect(JSON.stringify(await scene.stack.exportState()))
+      .to.include(scene.hetzner.token)
+      .and.include(scene.kubernetes.token)
+      .and.include(scene.simulator.cluster.bootstrap.k3s.token)
+      .and.include(USER_DATA)
+      .and.include("get.k3s.io");
+  });
+
+  it("are not quoted when they cannot be parsed", async () => {
+    const kubeconfig = `users: [{ user: { token: ${scene.kubernetes.token} ]`;
+    const bad = args({ cloudInit: `runcmd: [echo ${USER_DATA} }` }, { kubeconfig });
+    const result = await scene.stack.up(bad, { ...VERBOSE, expectFailure: true });
+    expect(said(result)).to.include("- cluster.kubeconfig: ").and.include("- cloudInit: ");
+  });
+
+  it("are not shown when Hetzner refuses the token", async () => {
+    const hcloudToken = scene.hetzner.addToken();
+    scene.hetzner.revokeToken(hcloudToken);
+    secrets.add(hcloudToken);
+    const result = await scene.stack.up(args({}, { hcloudToken }), {
+      ...VERBOSE,
+      expectFailure: true,
+    });
+    expect(said(result)).to.include("unauthorized");
+  });
+
+  it("are not shown when a wrong join token fails on a trial server, which is removed", async () => {
+    const wrong = args({ rollingUpdate: { joinTimeout: "2s" } }, joinWith("a-mistyped-join-token"));
+    const result = await scene.stack.up(wrong, { ...VERBOSE, expectFailure: true });
+    expect(said(result)).to.include("did not join");
+    expect(scene.readyNodes()).to.deep.equal(servers);
+    expect(scene.hetzner.servers().filter(({ status }) => status !== "deleting")).to.have.length(1);
+  });
+
+  it("replace no server when the join token is rotated, and new servers use it", async () => {
+    const { machines, cluster: old } = scene.simulator;
+    machines.acceptToken("the-second-join-token");
+    machines.revokeToken(old.bootstrap.k3s.token);
+    cluster = joinWith("the-second-join-token");
+    const { outputs } = await scene.stack.up(args(), VERBOSE);
+    expect(scene.readyNodes()).to.deep.equal(servers);
+
+    servers.push(await scene.scaleUp(outputs.workers));
+    expect(scene.readyNodes()).to.deep.equal(servers);
+  });
+
+  it("replace no server when the Hetzner token and the kubeconfig are rotated", async () => {
+    const { hetzner, kubernetes, simulator } = scene;
+    const hcloudToken = hetzner.addToken();
+    const kubeconfig = simulator.kubeconfig.replace(
+      kubernetes.token,
+      "the-second-kubeconfig-token",
+    );
+    hetzner.revokeToken(hetzner.token);
+    kubernetes.token = "the-second-kubeconfig-token";
+    secrets.add(hcloudToken);
+    cluster = { ...cluster, hcloudToken, kubeconfig };
+    await scene.stack.up(args(), VERBOSE);
+    expect(scene.servers()).to.deep.equal(servers);
+
+    // A refresh has only the saved token.
+    await scene.stack.refresh(VERBOSE);
+    hetzner.revokeToken(hcloudToken);
+  });
+
+  it("stop a destroy, with the servers kept, when the saved Hetzner token is revoked", async () => {
+    const result = await scene.stack.destroy({ ...VERBOSE, expectFailure: true });
+    expect(said(result)).to.include("HCLOUD_TOKEN");
+    expect(scene.readyNodes()).to.deep.equal(servers);
+  });
+
+  it("give way to HCLOUD_TOKEN then", async () => {
+    const HCLOUD_TOKEN = scene.hetzner.addToken();
+    secrets.add(HCLOUD_TOKEN);
+    const result = await scene.stack.destroy({ ...VERBOSE, env: { HCLOUD_TOKEN } });
+    expect(said(result)).to.include("the saved Hetzner token is refused, so HCLOUD_TOKEN is used");
+    expect(scene.servers()).to.be.empty;
+  });
+});
+
+describe("secrets given as secrets, by config and by environment", function () {
+  const scene = Scene.of(this);
+  const secrets = watchForLeaks(scene);
+  const savedState = async () => JSON.stringify(await scene.stack.exportState());
+
+  function args(size: number, hcloudToken?: string) {
+    const { kubeconfig, bootstrap } = scene.simulator.cluster;
+    const cluster = {
+      kubeconfig: secret(kubeconfig),
+      bootstrap: { k3s: { ...bootstrap.k3s, token: secret(bootstrap.k3s.token) } },
+      hcloudToken: hcloudToken && secret(hcloudToken),
+    };
+    return scene.args({ workers: { size, cloudInit: secret(cloudInit) } }, cluster);
+  }
+
+  /** A token that works until the next one is made, so that no other can be the one in use. */
+  let token: string;
+  function nextToken() {
+    scene.hetzner.revokeToken(token ?? scene.hetzner.token);
+    secrets.add((token = scene.hetzner.addToken()));
+    return token;
+  }
+
+  it("are asked for, with every way to give one, when there is no Hetzner token", async () => {
+    const result = await scene.stack.up(args(1), { ...VERBOSE, expectFailure: true });
+    expect(said(result)).to.match(
+      /no Hetzner token.*cluster\.hcloudToken.*hcloud:token.*HCLOUD_TOKEN/,
+    );
+    expect(scene.hetzner.requests).to.be.empty;
+  });
+
+  it("take HCLOUD_TOKEN, and never save it, even encrypted", async () => {
+    await scene.stack.up(args(1), { ...VERBOSE, env: { HCLOUD_TOKEN: `${nextToken()}\n` } });
+    expect(scene.readyNodes()).to.have.length(1);
+    expect(await savedState()).not.to.include(token);
+  });
+
+  it("take hcloud:token before HCLOUD_TOKEN, and encrypt it though the config does not", async () => {
+    const env = { HCLOUD_TOKEN: token };
+    await scene.stack.setConfig("hcloud:token", nextToken());
+    await scene.stack.up(args(2), { ...VERBOSE, env });
+    expect(scene.readyNodes()).to.have.length(2);
+    expect(await savedState()).to.include(token);
+  });
+
+  it("take hcloud:token as a secret", async () => {
+    await scene.stack.setConfig("hcloud:token", nextToken(), { secret: true });
+    await scene.stack.up(args(3), VERBOSE);
+    expect(scene.readyNodes()).to.have.length(3);
+  });
+
+  it("take cluster.hcloudToken before both", async () => {
+    const env = { HCLOUD_TOKEN: token };
+    await scene.stack.up(args(4, nextToken()), { ...VERBOSE, env });
+    expect(scene.readyNodes()).to.have.length(4);
+  });
+
+  it("are not shown when Hetzner refuses a create", async () => {
+    scene.hetzner.faults.request = ({ route }) =>
+      route === "POST /servers" ? { kind: "error", code: "invalid_input" } : undefined;
+    const result = await scene.stack.up(args(5, token), { ...VERBOSE, expectFailure: true });
+    expect(said(result)).to.include("invalid_input");
+  });
+});
