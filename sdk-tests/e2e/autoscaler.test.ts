@@ -271,6 +271,12 @@ describe(`the autoscaler, with ${whichChart}`, function () {
 
   it("goes back to one group, and drops the labeler with the label that needed it", async () => {
     await up(args({ workers, builders }, {}));
+    await withLabeler(async () => {
+      const { name } = await scaleUp(ids.workers!);
+      await eventually(async () =>
+        expect((await node(name)).metadata.labels).to.have.property(ROLE),
+      );
+    });
     await up(alone({ nodeLabels: {} }));
     expect((await deployed()).pools).to.deep.equal([`2:5:cpx32:nbg1:${ids.workers}`]);
     expect(await list("deployments", LABELER)).to.be.empty;

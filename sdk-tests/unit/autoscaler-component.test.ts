@@ -44,7 +44,7 @@ async function deploy(program: () => unknown) {
     },
   });
   await pulumi.runtime.runInPulumiStack(async () => void program());
-  await pulumi.runtime.waitForRPCs();
+  await pulumi.runtime.disconnect();
   return inputs;
 }
 

@@ -35,16 +35,14 @@ describe("the labeler's patch", () => {
       metadata: {
         resourceVersion: "7",
         labels: { [ROLE]: "true" },
-        annotations: {
-          [Annotation.labeled]: `{"labels":["${ROLE}"],"taints":["class:NoSchedule"]}`,
-        },
+        annotations: { [Annotation.labeled]: "true" },
       },
       spec: { taints: [other, limited] },
     });
   });
 
   const owned = { [Annotation.owned]: "{}" };
-  const labeled = { [Annotation.labeled]: "{}" };
+  const labeled = { [Annotation.labeled]: "true" };
   const cases = [
     ["is due on a node that nobody has marked", node("prod-web-abcde-1f"), true],
     ["is due on a node named with its domain", node("prod-web-abcde-1f.a-b.example"), true],

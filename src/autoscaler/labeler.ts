@@ -45,17 +45,15 @@ export function patchFor(config: LabelerConfig, { metadata, spec }: Node): objec
   );
   if (!pool || (marked && !waiting)) return undefined;
 
-  const identify = ({ key, effect }: Taint): string => `${key}:${effect}`;
-  const set = { labels: Object.keys(pool.labels), taints: pool.taints.map(identify) };
-  const others = taints.filter(
-    (taint) => taint.key !== config.startupTaint && !set.taints.includes(identify(taint)),
-  );
+  const isDeclared = ({ key, effect }: Taint): boolean =>
+    pool.taints.some((taint) => taint.key === key && taint.effect === effect);
+  const others = taints.filter((taint) => taint.key !== config.startupTaint && !isDeclared(taint));
   return {
     metadata: {
       // Taints are replaced as a whole, so the patch must fail if the node has changed since.
       resourceVersion: metadata.resourceVersion,
       labels: pool.labels,
-      annotations: { [config.annotations.labeled]: JSON.stringify(set) },
+      annotations: { [config.annotations.labeled]: "true" },
     },
     spec: { taints: [...others, ...pool.taints] },
   };
