@@ -33,6 +33,7 @@ describe("the command", () => {
       const old = world.hetzner.addServer({ name: "old", labels: { pool: "old" } });
       await world.clock.advance(MINUTE);
       await world.clock.run(world.machines.join(old));
+      await world.clock.advance(MINUTE);
       await stack.up({ ...ARGS, adopt: "pool=old", rollingUpdate: { paused: true } });
 
       const [group] = await listed();
