@@ -1,4 +1,4 @@
-export type { NodeConfig } from "./autoscaler/config";
+export type { ImagesForArch, NodeConfig } from "./autoscaler/config";
 export { hashUserData } from "./bootstrap";
 export type * from "./components/args";
 export { ClusterAutoscaler, type ClusterAutoscalerArgs } from "./components/clusterAutoscaler";
@@ -15,5 +15,14 @@ export type {
 export { classifyServers } from "./plan/classify";
 export type { Classification, Reason, ReasonKind, ServerTemplate } from "./plan/classify";
 export type { RolloutEntry, RolloutReport, ServerInfo } from "./rollout/report";
-export type { Server } from "./spec/hetzner";
-export type { Registration, Taint } from "./spec/types";
+export type { Hardware, Server } from "./spec/hetzner";
+export type {
+  Architecture,
+  Labels,
+  Offer,
+  Registration,
+  RequirementKey,
+  RequirementOperator,
+  Taint,
+  TaintEffect,
+} from "./spec/types";

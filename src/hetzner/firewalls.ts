@@ -34,7 +34,14 @@ export async function setFirewall(
     .call(z.object({ actions: z.array(action) }), { method: "POST", path, body })
     .catch((error: unknown) => {
       // An earlier attempt went through, and its reply was lost.
-      if (hasCode(error, "firewall_already_applied", "firewall_already_removed")) {
+      if (
+        hasCode(
+          error,
+          "firewall_already_applied",
+          "firewall_already_removed",
+          "firewall_resource_not_found",
+        )
+      ) {
         return { actions: [] };
       }
       throw error;

@@ -138,13 +138,18 @@ export function nodeEdit(node: Node, summary: Summary, role: NodeRole): NodeEdit
 }
 
 /** Cordons a node, noting what a person had not done already, so that only that is undone. */
-export function cordonPatch(node: Node, leaveLoadBalancers: boolean): NodePatch | undefined {
+export function cordonPatch(
+  node: Node,
+  { leaveLoadBalancers, hasVolume }: { leaveLoadBalancers: boolean; hasVolume: boolean },
+): NodePatch | undefined {
   const marks = new Set<RetiringMark>([...retiringMarks(node), "draining"]);
   const exclude =
     leaveLoadBalancers && node.metadata.labels?.[Label.excludeFromLoadBalancers] === undefined;
   if (node.spec?.unschedulable && !exclude && retiringMarks(node).length > 0) return undefined;
   if (!node.spec?.unschedulable) marks.add("cordoned");
   if (exclude) marks.add("excluded");
+  // The drain detaches it, and it still ties the successor to this location.
+  if (hasVolume) marks.add("volume");
   return {
     metadata: {
       labels: exclude ? { [Label.excludeFromLoadBalancers]: "" } : {},

@@ -77,7 +77,7 @@ export function cameFrom(node: Node, groupId: string): boolean {
 }
 
 /** The words in the annotation `hcloud-nodegroup/retiring`. */
-export type RetiringMark = "draining" | "cordoned" | "excluded" | "stopping";
+export type RetiringMark = "draining" | "cordoned" | "excluded" | "volume" | "stopping";
 
 export function retiringMarks(node: Node): RetiringMark[] {
   return (node.metadata.annotations?.[Annotation.retiring]?.split(",") ?? []) as RetiringMark[];

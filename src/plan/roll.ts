@@ -24,6 +24,8 @@ export interface Roll {
   readonly missing: number;
   /** Throwaway servers, which are in no slot. */
   readonly trials: readonly Member[];
+  /** A throwaway takes the room of the surge, or that which the group may grow into. */
+  readonly hasRoomForTrial: boolean;
 }
 
 /** What a run has under way. A preview has nothing. */
@@ -109,9 +111,11 @@ export function planRoll(
     return !hold;
   });
 
+  const window = windowFor(rollingUpdate, target);
   return {
     target,
-    ...windowFor(rollingUpdate, target),
+    ...window,
+    hasRoomForTrial: window.maxSurge > 0 || target < maxSize,
     keep: staying.filter((slot) => !slot.old),
     replace,
     remove,

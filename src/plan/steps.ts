@@ -1,6 +1,6 @@
 import type { Debt } from "../spec/summary";
 import type { Member } from "./members";
-import { isReady } from "./nodes";
+import { isReady, retiringMarks } from "./nodes";
 import { isDoomed, slotsOf, spareMembers, type Roll } from "./roll";
 import { isTrial, membersOf, type Slot } from "./slots";
 
@@ -47,11 +47,9 @@ function isSuccession({ fresh, old, debt }: Slot): boolean {
   );
 }
 
-export function debtFor({ server }: Member): Debt {
-  return {
-    serverId: server.id,
-    ...(server.volumes?.length && { location: server.location?.name }),
-  };
+export function debtFor({ server, node }: Member): Debt {
+  const hasVolume = server.volumes?.length || (node && retiringMarks(node).includes("volume"));
+  return { serverId: server.id, ...(hasVolume && { location: server.location?.name }) };
 }
 
 /**
@@ -115,7 +113,7 @@ function startCanary(window: Window, roll: Roll, pace: Pace, wanted: Wanted[]): 
   if (first && !pace.foreignCluster) {
     // With no room for a surge, one old node makes way.
     roll.replace.some((slot) => window.goAhead(slot, false));
-  } else if (!first && pace.onlyProve === "trial") {
+  } else if (!first && pace.onlyProve === "trial" && roll.hasRoomForTrial) {
     window.steps.push({ kind: "launch", purpose: "trial", canary: true });
   }
 }

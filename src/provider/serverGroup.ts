@@ -96,7 +96,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
           {
             userData,
             journal: this.host.journal(id),
-            onlyProve: changed && mayGrow(settings) ? "trial" : "roll",
+            onlyProve: changed && mayGrow(settings) && !news.withdrawn ? "trial" : "roll",
             freshProof: newToken,
           },
         );

@@ -9,7 +9,7 @@ import { volumeFaults } from "../plan/launch";
 import { assess, isForeignCluster, type Member, type Stage } from "../plan/members";
 import { planRoll, settledDebts, type Roll } from "../plan/roll";
 import { standing, whyBlocked, whyNotUp } from "../plan/status";
-import { nextSteps, showsProof, type Launch, type Pace, type Step } from "../plan/steps";
+import { debtFor, nextSteps, showsProof, type Launch, type Pace, type Step } from "../plan/steps";
 import { InvalidArgsError, NodeGroupError } from "../spec/faults";
 import type { Server } from "../spec/hetzner";
 import { adopt } from "./adopt";
@@ -68,6 +68,11 @@ export function converge(
 
     const { roll } = await new Run(shift, ledger, options, foreign).toTheEnd();
     if (!options.onlyProve) await ledger.close();
+    if (options.onlyProve === "trial" && !options.journal.proven) {
+      session.report.warn(
+        "the autoscaler gets a template that was not tried: the group is full, and maxSurge is 0",
+      );
+    }
     return {
       servers: inventory.servers(),
       left: roll.held.map(({ member, hold }) => ({
@@ -283,12 +288,14 @@ class Run {
   private async retire(step: Exclude<Step, Launch>, roll: Roll): Promise<void> {
     const { member } = step;
     const { id, name } = member.server;
-    const isReplaced = roll.replace.some(({ old }) => old === member);
+    const slot = roll.replace.find(({ old }) => old === member);
+    const isReplaced = slot !== undefined;
     if (isReplaced) this.journal.begun.add(id);
     this.arrivals.forget(id);
     try {
       if (step.kind === "drain") {
         this.stages.set(id, "draining");
+        if (slot && !slot.fresh) await this.launcher.refuseHopeless(debtFor(member).location);
         await this.retirer.drain(member, { leaveLoadBalancers: true });
         this.stages.set(id, "drained");
         return;

@@ -1,3 +1,4 @@
+import { availability } from "../fit/catalogue";
 import { hasCode, HetznerError, isSoldOut } from "../hetzner/errors";
 import type { CreatedServer } from "../hetzner/servers";
 import { MINUTE, SECOND } from "../io/clock";
@@ -94,6 +95,24 @@ export class Launcher {
     return failures;
   }
 
+  /** Before a node is given up with no successor: it throws what a launch is known to fail with. */
+  async refuseHopeless(pinned: string | undefined): Promise<void> {
+    const { session, group, clock } = this.shift;
+    const { catalogue } = session.hetzner;
+    await (this.versionChecked ??= this.checkVersion());
+    const types = await catalogue.serverTypes();
+    const hasImage = (await catalogue.images(group.settings.image)).length > 0;
+    const tried: string[] = [];
+    for (const offer of offersIn(group.template, pinned)) {
+      const type = types.find(({ name }) => name === offer.serverType);
+      const listed = type ? availability(type, offer.location, clock.now()) : "withdrawn";
+      const state = this.soldOut.get(offer) ?? (hasImage ? listed : "its image is gone");
+      if (state === "available") return;
+      tried.push(`${describeOffer(offer)} (${state})`);
+    }
+    throw cannotSupply(tried, pinned, "The old servers stay");
+  }
+
   private async checkVersion(): Promise<void> {
     const { group, kubernetes } = this.shift;
     const skew = versionSkew(group.settings, await apiServerVersion(kubernetes));
@@ -116,11 +135,11 @@ export class Launcher {
       }
     }
     const tried = offers.map((offer) => `${describeOffer(offer)} (${this.soldOut.get(offer)})`);
-    throw new NodeGroupError(
-      `no server could be created: Hetzner cannot supply ${tried.join(", nor ") || "any"}` +
-        (pinned ? `, and a volume ties the node to ${pinned}` : "") +
-        `. The old servers stay. Add fallbacks, choose another type, or try again later.`,
-    );
+    const state =
+      order.launch.purpose === "refill"
+        ? "One node was removed to make room, and the next up makes that good"
+        : "The old servers stay";
+    throw cannotSupply(tried, pinned, state);
   }
 
   private create(name: string, offer: Offer, order: Order): Promise<CreatedServer> {
@@ -150,4 +169,12 @@ export class Launcher {
     const policy = { patienceMs: QUOTA_LAG - 10 * SECOND, isTransient, signal };
     return retry(clock, policy, () => hetzner.create(request));
   }
+}
+
+function cannotSupply(tried: string[], pinned: string | undefined, state: string): NodeGroupError {
+  return new NodeGroupError(
+    `no server could be created: Hetzner cannot supply ${tried.join(", nor ") || "any"}` +
+      (pinned ? `, and a volume ties the node to ${pinned}` : "") +
+      `. ${state}. Add fallbacks, choose another type or image, or try again later.`,
+  );
 }

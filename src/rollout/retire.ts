@@ -30,10 +30,11 @@ export class Retirer {
     return all.length > 1 ? `${first} (and ${all.length - 1} more)` : first;
   }
 
-  async cordon({ node }: Member, { leaveLoadBalancers }: DrainOptions): Promise<void> {
+  async cordon({ node, server }: Member, { leaveLoadBalancers }: DrainOptions): Promise<void> {
     if (!node) return;
     const { nodes } = this.shift.inventory;
-    await nodes.edit(node.metadata.name, (latest) => cordonPatch(latest, leaveLoadBalancers));
+    const how = { leaveLoadBalancers, hasVolume: Boolean(server.volumes?.length) };
+    await nodes.edit(node.metadata.name, (latest) => cordonPatch(latest, how));
   }
 
   async drain(member: Member, options: DrainOptions): Promise<void> {
