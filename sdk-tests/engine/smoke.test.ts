@@ -88,7 +88,7 @@ describe("npm run smoke", function () {
     sim.kubernetes.onChange(() => {
       for (const { metadata, spec } of sim.kubernetes.nodes()) {
         if (metadata.name === "theirs" || guarded.get(metadata.name) === false) continue;
-        const tainted = spec.taints?.some(({ key }) => key === "smoke-test") ?? false;
+        const tainted = spec?.taints?.some(({ key }) => key === "smoke-test") ?? false;
         const labels = metadata.labels ?? {};
         const excluded = "node.kubernetes.io/exclude-from-external-load-balancers" in labels;
         guarded.set(metadata.name, tainted && excluded);

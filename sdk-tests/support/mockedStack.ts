@@ -92,7 +92,7 @@ export class MockedStack {
     let result!: T;
     try {
       await pulumi.runtime.runInPulumiStack(async () => void (result = program()));
-      await pulumi.runtime.waitForRPCs();
+      await (pulumi.runtime as any).waitForRPCs();
     } finally {
       pulumi.runtime.setAllConfig({});
     }

@@ -120,8 +120,8 @@ describe("a server that boots its group's user data", () => {
           for (const server of [ours, scaled]) {
             const node = world.kubernetes.node(server.name)!;
             expect(node.metadata.labels).to.include({ ...LABELS, [ROLE]: "true" });
-            expect(node.spec.taints).to.have.deep.members(TAINTS);
-            expect(node.spec.providerID).to.eql(
+            expect(node.spec?.taints).to.have.deep.members(TAINTS);
+            expect(node.spec?.providerID).to.eql(
               hasProviderId ? `hcloud://${server.id}` : undefined,
             );
           }

@@ -135,7 +135,7 @@ describe("the examples", () => {
       expect(nodes).to.have.length(2);
       for (const { metadata, spec } of nodes) {
         expect(metadata.labels).to.include({ "node-role.kubernetes.io/worker": "true" });
-        expect(spec.taints ?? []).to.be.empty;
+        expect(spec?.taints ?? []).to.be.empty;
       }
       const servers = await valueOf(outputs.workerServers);
       expect(servers.filter((s: any) => s.privateIp.startsWith("10.0."))).to.have.length(2);
@@ -147,7 +147,7 @@ describe("the examples", () => {
       const taint = { key: "dedicated", value: "ci", effect: "NoSchedule" };
       expect(others).to.be.empty;
       expect(node.metadata.labels).to.include(nodeSelector);
-      expect(node.spec.taints).to.deep.equal([taint]);
+      expect(node.spec?.taints).to.deep.equal([taint]);
       expect(tolerations).to.deep.equal([{ ...taint, operator: "Equal" }]);
     });
 

@@ -117,7 +117,10 @@ retry apt-mark hold kubelet kubeadm`,
     !userFiles(spec).includes(CONTAINERD_CONFIG) &&
       `mkdir -p /etc/containerd
 containerd config default >${CONTAINERD_CONFIG}
-sed -i 's/SystemdCgroup = false/SystemdCgroup = true/' ${CONTAINERD_CONFIG}`,
+sed -i 's/SystemdCgroup = false/SystemdCgroup = true/' ${CONTAINERD_CONFIG}
+# Early releases of containerd 2 leave the key out.
+grep -q SystemdCgroup ${CONTAINERD_CONFIG} ||
+  sed -i '/runtimes.runc.options]/a SystemdCgroup = true' ${CONTAINERD_CONFIG}`,
     `echo "KUBELET_EXTRA_ARGS=--provider-id=hcloud://$id${nodeIp}" >${KUBELET_DEFAULTS}
 systemctl restart containerd
 systemctl enable containerd kubelet
