@@ -106,6 +106,19 @@ describe("the command", () => {
       expect(world.clock.now() - started).to.be.below(10_000);
     });
 
+    it("says once that Hetzner cannot be reached, and carries on when it can", async () => {
+      let outages = 3;
+      const transport = world.hetzner.transport;
+      Object.assign(world.hetzner, {
+        transport: (request) =>
+          outages-- > 0 ? Promise.reject(new Error("reset")) : transport(request),
+      });
+      expect(await cli(world, ["list"], { env: { HCLOUD_ENDPOINT: "http://sim/v1" } })).to.include({
+        code: 0,
+        stderr: "warning: sim cannot be reached. Trying again.\n",
+      });
+    });
+
     it("prints no group, and succeeds, in a cluster that has none", async () => {
       await stack.destroy();
       const { code, stdout, stderr } = await cli(world, ["list", "-ojson"]);

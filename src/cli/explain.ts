@@ -62,7 +62,8 @@ export async function explain(
 }
 
 function describe(verdict: Verdict, all: readonly Verdict[]): string {
-  const title = ({ kind, namespace, name }: Verdict): string => `${kind} ${namespace}/${name}`;
+  const title = ({ kind, namespace, name }: Verdict): string =>
+    `${kind} ${namespace}/${name || "(unnamed)"}`;
   const hasSiblings = all.some((other) => other !== verdict && title(other) === title(verdict));
   const requests = Object.entries(verdict.requests)
     .filter(([resource]) => resource !== "pods")

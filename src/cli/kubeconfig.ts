@@ -81,11 +81,16 @@ export async function loadKubeconfig(
   const { cluster } =
     files.flatMap((file) => file.clusters ?? []).find((entry) => entry.name === context.cluster) ??
     {};
-  if (!cluster?.server) throw refuse(`has no server for the cluster of the context "${name}".`);
+  if (!cluster?.server) {
+    throw refuse(
+      `has no server for the cluster "${context.cluster ?? ""}" of the context "${name}".`,
+    );
+  }
   const account = files
     .flatMap((file) => file.users ?? [])
     .find((entry) => entry.name === context.user);
-  if (context.user && !account) throw refuse(`lacks the user of the context "${name}".`);
+  if (context.user && !account)
+    throw refuse(`lacks the user "${context.user}" of the context "${name}".`);
 
   const server = /^https?:\/\//.test(cluster.server) ? cluster.server : `https://${cluster.server}`;
   // The library refuses plain HTTP, as from kubectl proxy, without this.
@@ -140,10 +145,11 @@ async function readKubeconfigFile(file: string): Promise<KubeconfigFile> {
     value = document?.toJS();
   } catch (error) {
     // The parser's message would quote the file, and so its keys.
-    const line = error instanceof YAML.YAMLError ? error.linePos?.[0].line : undefined;
-    throw new NodeGroupError(
-      `the kubeconfig ${file} is not valid YAML or JSON${line ? ` at line ${line}` : ""}.`,
-    );
+    const cause =
+      error instanceof YAML.YAMLError
+        ? ` at line ${error.linePos?.[0].line} (${error.code.toLowerCase().replaceAll("_", " ")})`
+        : "";
+    throw new NodeGroupError(`the kubeconfig ${file} is not valid YAML or JSON${cause}.`);
   }
   const { data, error } = fileSchema(path.dirname(file)).safeParse(value ?? {});
   if (data) return data;
