@@ -37,9 +37,9 @@ export interface Observation {
   readonly servers: readonly Server[];
   /** All of the cluster's. */
   readonly nodes: readonly Node[];
-  /** By node name. It only decides the order, so it may be stale or empty. */
-  readonly podCounts: ReadonlyMap<string, number>;
-  readonly owed: readonly Debt[];
+  /** By node name. It only decides the order, so it may be stale or missing. */
+  readonly podCounts?: ReadonlyMap<string, number>;
+  readonly owed?: readonly Debt[];
   readonly now: number;
 }
 
@@ -71,7 +71,7 @@ export function assess(group: Group, seen: Observation, doing?: Doing): Assessme
   const { joinTimeoutMs, minReadyTimeMs } = group.settings.rollingUpdate;
   const nodeOf = nodeFinder(seen.nodes);
   const predecessors = new Set(seen.servers.map(({ id }) => id));
-  for (const debt of seen.owed) predecessors.add(debt.serverId);
+  for (const debt of seen.owed ?? []) predecessors.add(debt.serverId);
 
   const members = seen.servers.map((server): Member => {
     const node = nodeOf(server);
@@ -118,21 +118,10 @@ export function assess(group: Group, seen: Observation, doing?: Doing): Assessme
       scalingDown,
       reasons,
       failed: doing?.failed.has(server.id) ?? false,
-      pods: (node && seen.podCounts.get(node.metadata.name)) ?? 0,
+      pods: (node && seen.podCounts?.get(node.metadata.name)) ?? 0,
     };
   });
   return withRepairs(group, seen, members);
-}
-
-/** Whether the cluster is not the saved one, and no member has shown that it belongs to it. */
-export function isForeignCluster(
-  savedUid: string | undefined,
-  liveUid: string,
-  servers: readonly Server[],
-  nodes: readonly Node[],
-): boolean {
-  if (savedUid === undefined || savedUid === liveUid || servers.length === 0) return false;
-  return !servers.map(nodeFinder(nodes)).some((node) => node && isReady(node));
 }
 
 function storedStage(node: Node | undefined): Stage {

@@ -50,10 +50,10 @@ export class Arrivals {
     this.launcher.forget(id);
   }
 
-  /** Returns whether any server has arrived or been given up, which outdates the members. */
+  /** Returns whether anything has happened, or time has passed, which outdates the members. */
   async check(members: readonly Member[], proven: boolean): Promise<boolean> {
-    const before = this.awaited.size - this.failed.size;
-    const now = this.shift.clock.now();
+    const { inventory, clock } = this.shift;
+    const before = this.awaited.size;
     const overdue: [Arrival, Member][] = [];
     for (const member of members) {
       const { id } = member.server;
@@ -62,34 +62,36 @@ export class Arrivals {
       if (arrival && member.serving) {
         this.awaited.delete(id);
         this.proven = true;
-      } else if (arrival && now >= arrival.deadline) {
+      } else if (arrival && clock.now() >= arrival.deadline) {
         overdue.push([arrival, member]);
       }
     }
     for (const { server } of this.awaited.values()) {
-      if (!this.shift.inventory.has(server.id)) this.giveUp(server, "it has vanished");
+      if (!inventory.has(server.id)) this.giveUp(server, "it has vanished");
     }
-    let changed = before !== this.awaited.size - this.failed.size;
+    if (this.awaited.size < before) return true;
 
-    if (overdue.length > 0) await this.shift.inventory.list();
-    for (const [arrival, member] of overdue) this.timeOut(arrival, member, proven || this.proven);
-    for (const [server, why] of await this.failedCreates()) {
-      this.giveUp(server, `Hetzner accepted it, then failed to create it (${why})`);
-      changed = true;
-    }
-    return changed || overdue.length > 0;
+    // The list tells a server that never started from one that runs.
+    if (overdue.length > 0) await inventory.list();
+    for (const [arrival, member] of overdue) this.timeOut(arrival, member, proven);
+    return overdue.length > 0 || this.askAboutCreates();
   }
 
   /** An awaited server announces itself by its Node, so Hetzner is asked late and seldom. */
-  private async failedCreates(): Promise<Map<Server, string>> {
-    const { joinTimeoutMs } = this.shift.group.settings.rollingUpdate;
+  private async askAboutCreates(): Promise<boolean> {
+    const { group, clock } = this.shift;
     const patient = this.awaited.size > 0;
+    const { joinTimeoutMs } = group.settings.rollingUpdate;
     const pause = patient ? Math.min(MINUTE, joinTimeoutMs / 4) : this.askEvery;
-    if (!this.launcher.isBuilding || this.shift.clock.now() - this.askedAt < pause)
-      return new Map();
-    this.askedAt = this.shift.clock.now();
+    if (!this.launcher.isBuilding || clock.now() - this.askedAt < pause) return false;
+
     if (!patient) this.askEvery = Math.min(2 * this.askEvery, 15 * SECOND);
-    return this.launcher.findFailures(patient ? Math.min(CREATE_TAKES, pause) : 0);
+    const failures = await this.launcher.findFailures(patient ? Math.min(CREATE_TAKES, pause) : 0);
+    this.askedAt = clock.now();
+    for (const [server, why] of failures) {
+      this.giveUp(server, `Hetzner accepted it, then failed to create it (${why})`);
+    }
+    return true;
   }
 
   private timeOut({ launch }: Arrival, member: Member, proven: boolean): void {

@@ -6,9 +6,8 @@ import { NodeGroupError } from "../spec/faults";
 import { refuseProtected, Retirer, type DrainOptions } from "./retire";
 import type { Shift } from "./shift";
 
-export function currentMembers({ group, inventory, clock }: Shift): Member[] {
-  const seen = { servers: inventory.servers(), nodes: inventory.nodes.all(), now: clock.now() };
-  return assess(group, { ...seen, podCounts: new Map(), owed: [] }).members;
+export function currentMembers({ group, inventory }: Shift): Member[] {
+  return assess(group, inventory.observe()).members;
 }
 
 export interface Dismissal extends DrainOptions {

@@ -2,16 +2,21 @@ import { forEachLimited } from "../io/concurrency";
 import { serverEdit } from "../plan/edits";
 import type { Member } from "../plan/members";
 import { nodeEdit, type NodeRole } from "../plan/nodeEdits";
+import { NodeGroupError } from "../spec/faults";
 import { Label } from "../spec/keys";
 import type { Summary } from "../spec/summary";
 import type { Shift } from "./shift";
 
 const EDITS_AT_ONCE = 10;
+/** A node has a handful of roles in a run. Far more edits than that mean that they do not stick. */
+const MAX_EDITS = 25;
 
 /** Makes the in-place edits to members' Nodes and servers. */
 export class Editor {
   /** The role in which a Node or a server was last found right. A change makes a new object. */
   private readonly checked = new WeakMap<object, number>();
+
+  private readonly editCounts = new Map<string, number>();
 
   constructor(private readonly shift: Shift) {}
 
@@ -37,6 +42,7 @@ export class Editor {
 
       if (node && isWrong(node, () => nodeEdit(node, summary, role))) {
         const { name } = node.metadata;
+        this.countEdit(name, nodeEdit(node, summary, role)?.changes);
         edits.push(() => inventory.nodes.edit(name, (n) => nodeEdit(n, summary, role)?.patch));
       }
       if (!role.going && isWrong(server, () => serverEdit(member, summary))) {
@@ -51,6 +57,16 @@ export class Editor {
     }
     await forEachLimited(edits, EDITS_AT_ONCE, (edit) => edit());
     return edits.length > 0;
+  }
+
+  private countEdit(node: string, changes: readonly string[] = []): void {
+    const edits = (this.editCounts.get(node) ?? 0) + 1;
+    this.editCounts.set(node, edits);
+    if (edits <= MAX_EDITS) return;
+    throw new NodeGroupError(
+      `something keeps undoing this edit of the node ${node}: ${changes.join(", ") || "its annotations"}. ` +
+        `The run stopped there. Find the controller or the admission webhook, or drop the label or taint.`,
+    );
   }
 }
 

@@ -1,6 +1,8 @@
 import type { Servers } from "../hetzner/servers";
 import { MINUTE, type Clock } from "../io/clock";
+import { forEachLimited } from "../io/concurrency";
 import type { NodeStore } from "../kubernetes/nodes";
+import type { Observation } from "../plan/members";
 import { cameFrom, isReady, isScalingDown, nodeFinder, serverIdOf } from "../plan/nodes";
 import { NodeGroupError } from "../spec/faults";
 import type { Server } from "../spec/hetzner";
@@ -35,6 +37,17 @@ export class Inventory {
 
   servers(): Server[] {
     return [...this.members.values()];
+  }
+
+  observe(): Observation {
+    return { servers: this.servers(), nodes: this.nodes.all(), now: this.clock.now() };
+  }
+
+  /** Whether the cluster is not the saved one, and no member has shown that it belongs to it. */
+  isForeign(savedUid: string | undefined, liveUid: string): boolean {
+    if (savedUid === undefined || savedUid === liveUid || this.members.size === 0) return false;
+    const nodes = this.servers().map(nodeFinder(this.nodes.all()));
+    return !nodes.some((node) => node && isReady(node));
   }
 
   get(id: number): Server | undefined {
@@ -97,6 +110,10 @@ export class Inventory {
       if (await this.hasLostItsServer(node)) orphans.push(node);
     }
     return orphans;
+  }
+
+  async deleteOrphans(): Promise<void> {
+    await forEachLimited(await this.findOrphans(), 10, (node) => this.nodes.delete(node));
   }
 
   private async hasLostItsServer(node: Node): Promise<boolean> {

@@ -38,11 +38,9 @@ export async function preview(session: Session, group: Group, exists: boolean): 
   const summary = nextSummary(group, stored);
   const adopted = adoptees.map((server) => ({ ...server, labels: adoptedLabels(server, group) }));
   const seen = {
+    ...inventory.observe(),
     servers: [...inventory.servers(), ...adopted],
-    nodes: inventory.nodes.all(),
-    podCounts: new Map<string, number>(),
     owed: summary.owed,
-    now: kubernetes.clock.now(),
   };
   let { members, repairStopped } = assess(group, seen);
   let roll = planRoll(group.settings, members, summary.owed);

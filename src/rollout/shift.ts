@@ -52,6 +52,8 @@ export class Shift {
       await shift.inventory.nodes.load();
       shift.spawn(shift.inventory.nodes.watch(() => shift.wake()));
       await shift.inventory.list();
+      // This also finds out a token of another project, before anything is changed.
+      await shift.inventory.findOrphans();
       return await work(shift);
     } finally {
       shift.controller.abort(new Error("the shift is over"));

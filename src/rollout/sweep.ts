@@ -5,7 +5,7 @@ import { KubernetesError } from "../kubernetes/client";
 import { waitForCluster } from "../kubernetes/cluster";
 import { autoscalersOf, isFinished, podName, podPath } from "../kubernetes/pods";
 import { deleteSummary } from "../kubernetes/summaries";
-import { isForeignCluster } from "../plan/members";
+
 import { NodeGroupError } from "../spec/faults";
 import type { Pod } from "../spec/kubernetes";
 import { currentMembers, dismiss } from "./dismiss";
@@ -40,13 +40,7 @@ export async function sweep(
 
   await Shift.run(session, group, async (shift) => {
     const { inventory } = shift;
-    await inventory.findOrphans();
-    const foreign = isForeignCluster(
-      group.clusterUid,
-      liveUid,
-      inventory.servers(),
-      inventory.nodes.all(),
-    );
+    const foreign = inventory.isForeign(group.clusterUid, liveUid);
     if (foreign && !options.force && !options.deleteUnreachable) {
       throw new NodeGroupError(
         `the kubeconfig now leads to another cluster than the one that its servers joined (the UID ` +
@@ -68,7 +62,7 @@ export async function sweep(
       });
       return members.length + inventory.lingering;
     });
-    await forEachLimited(await inventory.findOrphans(), 10, (node) => inventory.nodes.delete(node));
+    await inventory.deleteOrphans();
     await deleteSummary(shift.kubernetes, group.id);
   });
 }
