@@ -19,7 +19,13 @@ describe("the nightly Automation API example", function () {
   before(async () => {
     simulator = await startSimulator();
     const node = process.execPath;
-    workspace = createWorkspace({ project: "unused", cwd: REPOSITORY, node, plugins: {} });
+    workspace = createWorkspace({
+      project: "unused",
+      cwd: REPOSITORY,
+      main: REPOSITORY,
+      node,
+      plugins: {},
+    });
     const kubeconfig = path.join(workspace.folder, "kubeconfig");
     fs.writeFileSync(kubeconfig, simulator.kubeconfig);
     // The SDK's folder has the host of dynamic providers, which a bare engine lacks.

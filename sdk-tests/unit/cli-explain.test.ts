@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import YAML from "yaml";
+import type { Verdict } from "../../src/cli/explain";
 import { cli, type CliOptions } from "../support/cli";
 import { createWorld, VirtualStack, type World } from "../support/virtualStack";
 
@@ -38,12 +39,13 @@ describe("the command's explain", () => {
 
   const explain = (args: string[], options?: CliOptions) =>
     cli(world, ["explain", ...args], { ...options, env: { HCLOUD_TOKEN: undefined } });
-  async function verdicts(args: string[], options?: CliOptions) {
+  async function verdicts(args: string[], options?: CliOptions): Promise<Verdict[]> {
     const { stdout, stderr } = await explain([...args, "-o", "json"], options);
     expect(stderr).to.equal("");
     return JSON.parse(stdout).workloads;
   }
-  const byGroup = ({ groups }, pick) => Object.fromEntries(groups.map((g) => [g.name, pick(g)]));
+  const byGroup = ({ groups }: Verdict, pick: (group: Verdict["groups"][number]) => unknown) =>
+    Object.fromEntries(groups.map((g) => [g.name, pick(g)]));
 
   it("gives every reason for each group, empty ones too, with no Hetzner token", async () => {
     const [verdict] = await verdicts(["-f", "-"], { stdin: YAML.stringify(runner("3000m")) });
@@ -59,7 +61,10 @@ describe("the command's explain", () => {
     const [verdict] = await verdicts(["-f", "-"], { stdin: JSON.stringify(runner("1")) });
     const live = world.kubernetes.nodes().find(({ metadata }) => metadata.name.includes("small"));
     const free = byGroup(verdict, (group) => [group.free.cpu, group.overestimated]);
-    expect(free.small).to.deep.equal([`${parseInt(live!.status.allocatable!.cpu) - 1500}m`, false]);
+    expect(free.small).to.deep.equal([
+      `${parseInt(live!.status!.allocatable!.cpu) - 1500}m`,
+      false,
+    ]);
     expect(free.arc).to.deep.equal(["6500m", true]);
   });
 

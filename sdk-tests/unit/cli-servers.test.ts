@@ -1,4 +1,6 @@
 import { expect } from "chai";
+import type { GroupRow } from "../../src/cli/list";
+import type { HttpRequest } from "../../src/testing";
 import { cli } from "../support/cli";
 import { createWorld, VirtualProcess, VirtualStack, type World } from "../support/virtualStack";
 
@@ -23,9 +25,9 @@ describe("the command", () => {
     return server;
   }
   const names = () => stack.members().map(({ name }) => name);
-  const listed = async (...args: string[]) =>
+  const listed = async (...args: string[]): Promise<GroupRow[]> =>
     JSON.parse((await cli(world, ["list", "-o", "json", ...args])).stdout).groups;
-  const cordoned = () => world.kubernetes.nodes().filter(({ spec }) => spec.unschedulable);
+  const cordoned = () => world.kubernetes.nodes().filter(({ spec }) => spec?.unschedulable);
 
   describe("list", () => {
     it("says who created each server, what it costs and why it is outdated", async () => {
@@ -44,7 +46,7 @@ describe("the command", () => {
         ["autoscaler", "Ready", []],
         ["adopted", "Ready", [{ kind: "server type", message: "server type cpx22 → cpx32" }]],
       ]);
-      const costs = group.servers.map((s) => s.monthlyCost);
+      const costs = group.servers.map((s) => s.monthlyCost!);
       expect(costs[3]).to.be.above(0).and.below(costs[0]);
       expect(group.monthlyCost).to.be.closeTo(3 * costs[0] + costs[3], 0.011);
     });
@@ -110,7 +112,7 @@ describe("the command", () => {
       let outages = 3;
       const transport = world.hetzner.transport;
       Object.assign(world.hetzner, {
-        transport: (request) =>
+        transport: (request: HttpRequest) =>
           outages-- > 0 ? Promise.reject(new Error("reset")) : transport(request),
       });
       expect(await cli(world, ["list"], { env: { HCLOUD_ENDPOINT: "http://sim/v1" } })).to.include({

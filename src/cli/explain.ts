@@ -19,7 +19,8 @@ interface GroupVerdict extends GroupFit {
   readonly location: string;
 }
 
-interface Verdict extends Explanation, Pick<Workload, "kind" | "name" | "namespace" | "path"> {
+export interface Verdict
+  extends Explanation, Pick<Workload, "kind" | "name" | "namespace" | "path"> {
   /** Whether any group fits. */
   readonly fits: boolean;
   readonly groups: readonly GroupVerdict[];

@@ -32,7 +32,7 @@ interface ServerRow extends ServerInfo {
   readonly outdated: readonly Reason[];
 }
 
-interface GroupRow {
+export interface GroupRow {
   readonly name: string;
   readonly id: string;
   readonly minSize: number;
