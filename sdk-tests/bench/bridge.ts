@@ -1,5 +1,5 @@
 // Runs the built providers in a process of their own (product.cjs), against a world in this one.
-// The two take turns: time stands still while the product works, so the run is the same as in process.
+// The two take turns: time stands still while the product works.
 
 import { fork } from "node:child_process";
 import path from "node:path";
@@ -20,15 +20,13 @@ type Command = { id: number } & (
   | { kind: "return"; value?: unknown; error?: string }
 );
 
+/** Replies and timers are handed over in batches, since a turn costs two context switches. */
+const MS_PER_TURN = 250;
+
 export class SeparateProcess {
-  private readonly child = fork(path.join(__dirname, "product.cjs"), {
-    execArgv: [],
-    env: {},
-    serialization: "advanced",
-  });
+  private readonly child = fork(path.join(__dirname, "product.cjs"), { execArgv: [], env: {} });
   private readonly cancels = new Map<number, () => void>();
   private readonly events: object[] = [];
-  private onEvent?: () => void;
   private outcome?: { value?: unknown; error?: string };
 
   constructor(private readonly stack: VirtualStack) {}
@@ -61,7 +59,8 @@ export class SeparateProcess {
       this.outcome = undefined;
       if (outcome?.error) throw new Error(outcome.error);
       if (outcome) return outcome.value;
-      await clock.run(new Promise<void>((resolve) => (this.onEvent = resolve)));
+      do await clock.advance(MS_PER_TURN);
+      while (this.events.length === 0);
     }
   }
 
@@ -109,6 +108,5 @@ export class SeparateProcess {
   private tell(event: { id: number; head?: object; text?: string; done?: true }): void {
     if (event.done) this.cancels.delete(event.id);
     this.events.push(event);
-    this.onEvent?.();
   }
 }

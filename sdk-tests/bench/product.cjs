@@ -3,7 +3,8 @@
 const fs = require("node:fs");
 const { PassThrough } = require("node:stream");
 require("@pulumi/pulumi");
-const { transportFromKubeconfig } = require("../../dist/kubernetes/transport");
+require("../../dist/provider");
+const { emptyKubeConfig } = require("../../dist/kubernetes/transport");
 const { Host, realSurroundings } = require("../../dist/provider/host");
 const { RolloutProvider } = require("../../dist/provider/rollout");
 const { ServerGroupProvider } = require("../../dist/provider/serverGroup");
@@ -14,7 +15,8 @@ const listeners = new Map();
 const commands = [];
 let now = 0;
 let lastId = 0;
-let connecting = Promise.resolve();
+// Loads @kubernetes/client-node, as in real use.
+const loaded = emptyKubeConfig();
 
 /**
  * Has the parent start something, and returns the function that cancels it.
@@ -56,11 +58,7 @@ const host = new Host({
   env: {},
   clock: { now: () => now, after: (ms, callback) => start({ kind: "timer", ms }, callback) },
   hetzner: () => transport("hetzner"),
-  async kubernetes(kubeconfig) {
-    // Loads @kubernetes/client-node, as in real use. It connects to nothing.
-    await (connecting = transportFromKubeconfig(kubeconfig).then(() => undefined));
-    return transport("kubernetes");
-  },
+  kubernetes: async () => transport("kubernetes"),
   reporter: () => ({ progress() {}, info() {}, warn() {}, flush: async () => undefined }),
 });
 
@@ -91,9 +89,8 @@ async function serve({ id, target, method, args }) {
   }
 }
 
-const idle = () => new Promise((resolve) => setImmediate(resolve));
-
 process.on("message", async (/** @type {{ now: number, events: any[] }} */ turn) => {
+  await loaded;
   now = turn.now;
   for (const event of turn.events) {
     if (event.method) {
@@ -104,8 +101,5 @@ process.on("message", async (/** @type {{ now: number, events: any[] }} */ turn)
     if (event.done) listeners.delete(event.id);
     listener?.(event);
   }
-  await idle();
-  await connecting;
-  await idle();
-  process.send?.(commands.splice(0));
+  setImmediate(() => process.send?.(commands.splice(0)));
 });

@@ -81,7 +81,7 @@ export async function roll(): Promise<Figure[]> {
 
 export async function rateLimit(): Promise<Figure[]> {
   const runs = await onSeeds(SEEDS_OF_THOUSAND, async (seed) => {
-    const bench = await Bench.withGroup(seed, 1000);
+    const bench = await Bench.withGroup(seed, 1000, 1);
     const { hetzner } = bench.world;
     void runNeighbour(bench.world, 600);
     const { ms, requests } = await measureRoll(bench, { maxSurge: "10%" });

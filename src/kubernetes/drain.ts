@@ -17,7 +17,7 @@ export interface Drain {
 }
 
 /** Looks often at first, when most drains end, and less often when one drags on. */
-const pause = (elapsedMs: number): number => Math.min(SECOND / 4 + elapsedMs / 10, 5 * SECOND);
+const pause = (elapsedMs: number): number => Math.min(SECOND / 4 + elapsedMs / 4, 5 * SECOND);
 
 /** Without a kubelet, no pod ever finishes terminating and no volume is ever unmounted. */
 const isDead = (node: Node | undefined): boolean =>

@@ -53,13 +53,13 @@ export class PowerWatch {
     }
   }
 
-  /** Until the first server is likely to be off, and then in steps that grow with the wait. */
+  /**
+   * As long as a shutdown is likely to take, so that a roll costs about one look a server. Longer
+   * when even the last one to be shut down is overdue.
+   */
   private pause(): number {
-    const now = this.shift.clock.now();
-    const pauses = [...this.waiters.values()].map(({ since }) => {
-      const waited = now - since;
-      return Math.max(this.typicalMs - waited, waited / 2, this.typicalMs / 2);
-    });
-    return Math.max(SHORTEST_PAUSE, Math.min(...pauses, LONGEST_PAUSE));
+    const latest = Math.max(...[...this.waiters.values()].map(({ since }) => since));
+    const waited = this.shift.clock.now() - latest;
+    return Math.min(Math.max(SHORTEST_PAUSE, this.typicalMs, waited / 2), LONGEST_PAUSE);
   }
 }
