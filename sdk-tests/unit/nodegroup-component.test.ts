@@ -70,6 +70,7 @@ describe("NodeGroup", () => {
       "NodeGroup > pulumi-nodejs:dynamic/hcloud-nodegroup:Rollout workers",
       "NodeGroup > hcloud:index/placementGroup:PlacementGroup workers-0",
       "NodeGroup > hcloud:index/firewall:Firewall workers",
+      "NodeGroup > pulumi:providers:hcloud workers",
       "NodeGroup > hcloud-nodegroup:index:ClusterAutoscaler workers",
       "ClusterAutoscaler > pulumi:providers:kubernetes workers",
       "ClusterAutoscaler > kubernetes:core/v1:Secret workers-hcloud-config",
