@@ -5,8 +5,12 @@ import { NodeGroup } from "pulumi-hcloud-nodegroup";
 class Echo extends pulumi.dynamic.Resource {
   declare readonly value: pulumi.Output<unknown>;
 
-  constructor(name: string, value: unknown) {
-    super({ create: async (outs) => ({ id: "echo", outs }) }, name, { value });
+  constructor(name: string, given: unknown) {
+    const provider: pulumi.dynamic.ResourceProvider = {
+      create: async (inputs) => ({ id: "echo", outs: { ...inputs, value: inputs.given } }),
+    };
+    // Under the input's own key, a preview would know the output.
+    super(provider, name, { given, value: undefined });
   }
 }
 
@@ -25,8 +29,8 @@ class App extends pulumi.dynamic.Resource {
 function toInputs(value: any, path: string): any {
   if (typeof value !== "object" || value === null) return value;
   if ("$output" in value) return pulumi.output(value.$output);
-  if ("$secret" in value) return pulumi.secret(value.$secret);
-  if ("$later" in value) return new Echo(path, toInputs(value.$later, path)).value;
+  if ("$secret" in value) return pulumi.secret(toInputs(value.$secret, path));
+  if ("$later" in value) return new Echo(path, value.$later).value;
   const entries = Object.entries(value).map(([key, each]) => [
     key,
     toInputs(each, `${path}.${key}`),
