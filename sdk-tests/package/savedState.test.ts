@@ -27,7 +27,8 @@ describe("a saved stack", function () {
       for (const objects of contents()) expect(objects).not.to.be.empty;
 
       const { changes, log } = await stack.preview(saved.groups, { flags: ["--diff"] });
-      expect(changes, log).to.have.all.keys("same");
+      expect(changes, log).to.be.empty;
+      expect(log).to.match(/^ +\d+ unchanged$/m);
 
       await stack.destroy();
       expect(contents().flat()).to.be.empty;

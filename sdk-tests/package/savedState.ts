@@ -30,16 +30,18 @@ function particulars(simulator: RunningSimulator): [name: string, value: string]
 }
 
 /** Ids are in the state, so each resource must get the one that it had. */
-function skipToId({ hetzner }: RunningSimulator, id: number): void {
-  for (let used = 0; used !== id - 1; hetzner.removeServer(used)) {
-    used = hetzner.addServer({ status: "off" }).id;
-    if (used >= id) throw new Error(`the simulator has already given out the id ${id}`);
+function addServerWithId({ hetzner }: RunningSimulator, id: number, seed: ServerSeed = {}): void {
+  while (!hetzner.server(id)) {
+    const added = hetzner.addServer({ ...seed, status: "off" });
+    if (added.id > id) throw new Error(`the simulator has already given out the id ${id}`);
+    if (added.id < id) hetzner.removeServer(added.id);
   }
 }
 
 /** Adds what the groups refer to. It leaves room below for the simulator's own images. */
 export function furnish(simulator: RunningSimulator): void {
-  skipToId(simulator, 1200);
+  addServerWithId(simulator, 1199);
+  simulator.hetzner.removeServer(1199);
   simulator.hetzner.addNetwork("private");
   simulator.hetzner.addSshKey("admin");
 }
@@ -87,8 +89,9 @@ export async function restore(
 
   furnish(simulator);
   for (const { id, ...seed } of state.servers) {
-    if (!hetzner.server(id - 1)) skipToId(simulator, id);
-    await machines.join(hetzner.addServer({ ...seed, created: Date.now() - 24 * 3600_000 }));
+    addServerWithId(simulator, id, { ...seed, created: Date.now() - 24 * 3600_000 });
+    hetzner.setPower(id, "running");
+    await machines.join(id);
   }
   for (const node of state.nodes) kubernetes.patchNode(node.metadata.name, node);
   for (const map of state.configMaps) {
