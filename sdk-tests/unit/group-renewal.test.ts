@@ -15,7 +15,11 @@ describe("expireAfter", () => {
   });
 
   it("does not chase the servers of a run that lasts longer than it", async () => {
-    const group = await running({ size: 4, expireAfter: "2m" });
+    const group = await running({
+      size: 4,
+      expireAfter: "3m",
+      rollingUpdate: { joinTimeout: "2m" },
+    });
     await group.up();
     expect(group.created).to.have.length(4);
   });

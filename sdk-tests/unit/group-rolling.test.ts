@@ -168,6 +168,42 @@ describe("a roll", () => {
     expect(group.deleted).to.deep.equal([marked]);
   });
 
+  it("keeps a drained node's server when its successor has died meanwhile", async () => {
+    const group = await running({ size: 1 });
+    await group.addApp();
+    const [old] = group.old;
+    void group.kubernetes
+      .until(() => group.node(old).cordoned)
+      .then(() => group.machines.kill(group.created[0]));
+    await group.up(BIGGER);
+    expect(group.timeOf("off", old)).to.be.above(group.timeOf("ready", group.created[1]));
+    expect([group.members, group.mostServers]).to.deep.equal([[group.created[1]], 2]);
+  });
+
+  it("stops where it is when another run takes its lease", async () => {
+    const group = await running({ size: 2 });
+    group.hetzner.onCreate(() => {
+      const lease = group.kubernetes.leases()[0];
+      void group.kubernetes.systemTransport({
+        method: "PUT",
+        path: `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${lease.metadata.name}`,
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify({ ...lease, spec: { ...lease.spec, holderIdentity: "rival" } }),
+      });
+    });
+    expect(await failureOf(group.up(BIGGER))).to.match(/lost the lease .* to rival/);
+    await group.clock.advance(10 * MINUTE);
+    expect(group.deleted).to.be.empty;
+  });
+
+  it("says so when a server that it may not remove takes up the surge", async () => {
+    const group = await running({ size: 2 });
+    await group.killUp(BIGGER, /^PATCH/);
+    group.old[0].protected = true;
+    expect(await failureOf(group.up(BIGGER))).to.match(/no room for a new server.*protection/);
+    expect([group.deleted, group.mostServers]).to.deep.equal([[], 3]);
+  });
+
   it("rides out a restart of the API server", async () => {
     const group = await running({ size: 3 });
     await group.addApp({ budget: { maxUnavailable: 1 } });

@@ -111,12 +111,12 @@ describe("a killed run", () => {
   for (const [name, rollingUpdate] of Object.entries({ surge: {}, "no surge": NO_SURGE })) {
     it(`is finished by the next up, with ${name}, above minSize too`, () =>
       atEveryChange(async (kill) => {
-        const group = await running({ minSize: 1, maxSize: 4, rollingUpdate });
+        const group = await running({ minSize: 0, maxSize: 4, rollingUpdate });
         await group.scaleUp();
         const killed = await wasKilled(group.up(BIGGER, { kill }));
         await group.up(BIGGER);
-        expect(group.types()).to.deep.equal(["cpx42", "cpx42"]);
-        expect(group.kubernetes.nodes()).to.have.length(2);
+        expect(group.types()).to.deep.equal(["cpx42"]);
+        expect(group.kubernetes.nodes()).to.have.length(1);
         await group.expectSettled(BIGGER);
         return killed;
       }));
