@@ -16,7 +16,7 @@ import { claimCluster, findSources, type BoundedSource } from "./autoscalerCheck
 import { createAutoscalerRelease } from "./autoscalerRelease";
 import { createClusterTarget } from "./clusterTarget";
 import { hetznerAccess } from "./credentials";
-import { refuse, settle, toOutput, withoutInputs } from "./inputs";
+import { refuse, refuseSettled, settle, toOutput, withoutInputs } from "./inputs";
 import type { NodeGroup } from "./nodeGroup";
 import { createNodeLabeler } from "./nodeLabeler";
 
@@ -127,7 +127,7 @@ async function accept(
     groups: await Promise.all(sources.map(settleGroup)),
   };
   const faults = [...clusterFaults, ...optionFaults, ...rivalry, ...findFaults(setup)];
-  refuse(component, subject(name), faults);
+  await refuseSettled(component, name, subject(name), faults);
   for (const warning of findWarnings(setup)) await pulumi.log.warn(warning, component);
 
   return { ...planInstallation(setup, options), kubeconfig: cluster.kubeconfig, options };

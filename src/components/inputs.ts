@@ -58,3 +58,31 @@ export function refuse(
   const { message } = new InvalidArgsError(subject, faults);
   throw new pulumi.ResourceError(message, resource, true);
 }
+
+const REFUSING_PROVIDER = `exports.handler = () => ({
+  check: async (_olds, { reason }) => ({ failures: [{ property: "", reason }] }),
+});`;
+
+/** A resource that the engine never accepts, so it is never in the state. */
+class Refusal extends pulumi.CustomResource {
+  constructor(name: string, reason: string, parent: pulumi.Resource) {
+    const props = { reason, __provider: REFUSING_PROVIDER };
+    super("pulumi-nodejs:dynamic/hcloud-nodegroup:Args", name, props, { parent });
+  }
+}
+
+/**
+ * Refuses faults that show only once inputs have settled. The engine is made to end the run: an
+ * inline program would wait for ever on a resource whose input has thrown.
+ */
+export async function refuseSettled(
+  component: pulumi.Resource,
+  name: string,
+  subject: string,
+  faults: readonly Fault[],
+): Promise<void> {
+  if (faults.length === 0) return;
+  const { message } = new InvalidArgsError(subject, faults);
+  await settle(new Refusal(name, message, component).urn);
+  refuse(component, subject, faults); // Under `setMocks`, nothing checks a resource.
+}

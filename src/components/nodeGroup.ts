@@ -11,7 +11,7 @@ import { ClusterAutoscaler } from "./clusterAutoscaler";
 import { hetznerAccess } from "./credentials";
 import { plainPlacementGroups, readGroup, type ReadGroup } from "./groupSpec";
 import { createHetznerChildren } from "./hetznerChildren";
-import { refuse, settle, toOutput, withoutInputs } from "./inputs";
+import { refuse, refuseSettled, settle, toOutput, withoutInputs } from "./inputs";
 import { poolSources } from "./pool";
 import { Rollout, ServerGroup } from "./resources";
 
@@ -51,10 +51,11 @@ export class NodeGroup extends pulumi.ComponentResource {
     super("hcloud-nodegroup:index:NodeGroup", name, {}, options);
 
     const placementGroups = plainPlacementGroups(name, plainArgs);
-    const group = settle(args).then((settled) => {
+    const group = settle(args).then(async (settled) => {
       const read = readGroup(name, settled);
       const fits = (read.placementGroups ?? 0) <= placementGroups;
-      refuse(this, subject, fits ? read.faults : [...read.faults, SURGE_NOT_PLAIN]);
+      const faults = fits ? read.faults : [...read.faults, SURGE_NOT_PLAIN];
+      await refuseSettled(this, name, subject, faults);
       return read;
     });
     const from = <T>(pick: (read: ReadGroup) => T): pulumi.Output<Exclude<T, typeof UNKNOWN>> =>
