@@ -20,6 +20,7 @@ import { refuse, refuseSettled, settle, toOutput, withoutInputs } from "./inputs
 import type { NodeGroup } from "./nodeGroup";
 import { createNodeLabeler } from "./nodeLabeler";
 
+/** The cluster, its groups, and the options that `autoscaler` takes too. */
 export interface ClusterAutoscalerArgs extends ClusterAutoscalerOptions {
   /**
    * The cluster that it runs in: the one that its groups were given.
@@ -44,13 +45,17 @@ interface Accepted extends Installation {
 
 /** The Kubernetes cluster autoscaler for some node groups. A cluster has one. */
 export class ClusterAutoscaler extends pulumi.ComponentResource {
-  constructor(name: string, args: ClusterAutoscalerArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    args: ClusterAutoscalerArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
     const plain = (withoutInputs(args) ?? {}) as Partial<ClusterAutoscalerArgs>;
     const { sources, faults } = findSources(plain.nodeGroups);
     faults.push(...parseCluster(plain.cluster).faults, ...parseOptions(plain).faults);
     refuse(undefined, subject(name), faults);
 
-    super("hcloud-nodegroup:index:ClusterAutoscaler", name, {}, opts);
+    super("hcloud-nodegroup:index:ClusterAutoscaler", name, {}, options);
     if (sources.length > 0) createChildren(this, name, args, sources);
     this.registerOutputs({});
   }
