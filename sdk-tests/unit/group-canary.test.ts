@@ -136,6 +136,17 @@ describe("the canary", () => {
     }
   });
 
+  it("fails, and says so, when it flaps within minReadyTime", async () => {
+    const group = await running({
+      size: 1,
+      rollingUpdate: { minReadyTime: "3m", joinTimeout: "2m" },
+    });
+    group.clock.after(2 * MINUTE, () => group.machines.kill(group.created[0]));
+    group.clock.after(4 * MINUTE, () => group.machines.revive(group.created[0]));
+    expect(await failureOf(group.up(BIGGER))).to.contain("not stayed Ready for minReadyTime");
+    expect(group.members).to.deep.equal(group.old);
+  });
+
   it("fails when it dies within minReadyTime", async () => {
     const group = await running({ size: 2, rollingUpdate: { minReadyTime: "3m" } });
     group.hetzner.onCreate((server) =>

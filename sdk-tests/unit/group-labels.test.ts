@@ -103,6 +103,14 @@ describe("a group's node labels and taints", () => {
     expect(late.labels).not.to.have.property("s");
   });
 
+  it("still leave when the node's record of them is damaged", async () => {
+    const group = await running(before);
+    const metadata = { annotations: { "hcloud-nodegroup/owned": "{" } };
+    group.kubernetes.patchNode(group.old[0].name, { metadata });
+    await group.up({ nodeLabels: {} });
+    expect(group.node(group.old[0]).labels).not.to.have.property("a");
+  });
+
   it("still leave after the group's summary was deleted", async () => {
     const group = await running(before);
     const path = `/api/v1/namespaces/kube-system/configmaps/${group.id}`;
@@ -220,6 +228,14 @@ describe("a server from the autoscaler", () => {
     const group = await running({ ...SCRIPT, minSize: 0, maxSize: 4 });
     const { name } = await group.scaleUp({ ignoreServerLabels: true });
     expect((await group.preview()).plan[0]).to.contain(`replace ${name}: user data none →`);
+  });
+
+  it("gets its labels when it joins in mid-roll", async () => {
+    const group = await running({ minSize: 2, maxSize: 5, nodeLabels: { [ROLE]: "true" } });
+    group.hetzner.onDelete(() => group.deleted.length === 1 && void group.stack.scaleUp());
+    await group.up({ ...BIGGER, rollingUpdate: { minReadyTime: "30s" } });
+    const labels = group.members.map((server) => group.node(server).labels[ROLE]);
+    expect(labels).to.deep.equal(["true", "true", "true"]);
   });
 
   it("stays above minSize, and preview says how to remove it", async () => {

@@ -204,6 +204,15 @@ describe("the rate budget", () => {
     expect(clock.now()).to.equal(started);
   });
 
+  it("keeps at most twenty requests in flight", async () => {
+    const { cloud, clock, ids, servers, run } = project(1);
+    cloud.faults.request = () => (cloud.requests.length <= 20 ? { kind: "hang" } : undefined);
+    const all = Promise.all(Array.from({ length: 30 }, () => servers.get(ids[0])));
+    await clock.advance(SECOND);
+    expect(cloud.requests).to.have.length(20);
+    expect(await run(all)).to.have.length(30);
+  });
+
   it("leaves 300 requests to the project's other clients", async () => {
     const { cloud, ids, servers, run } = project(1);
     cloud.spendRequests(3100);

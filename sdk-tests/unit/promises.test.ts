@@ -23,6 +23,23 @@ describe("only members are touched", () => {
     expect(look()).to.deep.equal(before);
   });
 
+  it("switches a server back on that is taken out of the group while it shuts down", async () => {
+    const group = await running({ size: 1 });
+    const [leaver] = group.old;
+    group.hetzner.onPowerOff((server) => delete server.labels["hcloud/node-group"]);
+    await group.up(BIGGER);
+    await group.clock.advance(MINUTE);
+    expect([leaver.status, group.deleted]).to.deep.equal(["running", []]);
+  });
+
+  it("does not relabel a server that has left the group since the list", async () => {
+    const group = await running({ minSize: 1 });
+    const [leaver] = group.old;
+    group.hetzner.faults.request = ({ id }) => void (id === leaver.id && (leaver.labels = {}));
+    await group.up({ minSize: 0, serverLabels: { a: "b" } });
+    expect(leaver.labels).to.deep.equal({});
+  });
+
   it("keeps a server that is taken out of the group while it drains", async () => {
     const group = await running({ size: 1 });
     await group.addApp();
