@@ -20,6 +20,7 @@ export function rolesIn(roll: Roll, rolling: boolean): (member: Member) => NodeR
   ]);
   const successors = new Set(roll.replace.map(({ fresh }) => fresh));
   return (member) => ({
+    serverId: member.server.id,
     going: going.has(member) || member.stage === "draining" || isDoomed(member),
     shielded: successors.has(member),
     current: member.reasons.length === 0,

@@ -3,10 +3,18 @@ import type { Node, NodePatch } from "../spec/kubernetes";
 import { formatTaint, mergeLabels } from "../spec/labels";
 import type { Summary } from "../spec/summary";
 import type { Labels, Taint } from "../spec/types";
-import { hasTaint, ownedOn, retiringMarks, type Owned, type RetiringMark } from "./nodes";
+import {
+  hasTaint,
+  knownServerId,
+  ownedOn,
+  retiringMarks,
+  type Owned,
+  type RetiringMark,
+} from "./nodes";
 
 /** A node's part in the roll. */
 export interface NodeRole {
+  readonly serverId: number;
   /** It is going, so evicted pods should land elsewhere. */
   readonly going: boolean;
   /** It is a successor that the autoscaler must leave alone while it is empty. */
@@ -114,6 +122,8 @@ export function nodeEdit(node: Node, summary: Summary, role: NodeRole): NodeEdit
   if (actualAnnotations[Annotation.owned] !== JSON.stringify(owned)) {
     annotations[Annotation.owned] = JSON.stringify(owned);
   }
+
+  if (knownServerId(node) === undefined) annotations[Annotation.server] = `${role.serverId}`;
 
   const hasOurShield = Annotation.shielded in actualAnnotations;
   if (role.shielded ? !(Annotation.scaleDownDisabled in actualAnnotations) : hasOurShield) {

@@ -41,11 +41,16 @@ export function lacksProviderId(node: Node): boolean {
   return serverIdOf(node) === undefined && !hasTaint(node, TaintKey.uninitialized);
 }
 
-/** Finds a server's Node as Hetzner's cloud controller does: by provider id, else by name. */
+/** The id of a Node's server, as far as the Node or an earlier run says. */
+export function knownServerId(node: Node): number | undefined {
+  return serverIdOf(node) ?? (Number(node.metadata.annotations?.[Annotation.server]) || undefined);
+}
+
+/** Finds a server's Node as Hetzner's cloud controller does: by id, else by name. */
 export function nodeFinder(nodes: readonly Node[]): (server: Server) => Node | undefined {
   const index = new Map<number | string, Node>();
   for (const node of nodes) {
-    const key = serverIdOf(node) ?? node.metadata.name;
+    const key = knownServerId(node) ?? node.metadata.name;
     // A machine that has changed its hostname leaves a dead twin behind.
     if (!index.has(key) || isReady(node)) index.set(key, node);
   }

@@ -62,6 +62,18 @@ export async function serve<T>(
   }
 }
 
+/** Logs one line, from a call that needs no session. */
+export async function tell(
+  host: Host,
+  { componentUrn }: Pick<CommonInputs, "componentUrn">,
+  level: "info" | "warn",
+  text: string,
+): Promise<void> {
+  const report = host.world.reporter(componentUrn);
+  report[level](text);
+  await report.flush();
+}
+
 /** Delete and refresh run on saved outputs, whose token may have been revoked since. */
 export async function serveSaved<T>(
   host: Host,

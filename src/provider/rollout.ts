@@ -10,7 +10,16 @@ import { serverInfo } from "../rollout/report";
 import type { Session } from "../rollout/session";
 import { InvalidArgsError } from "../spec/faults";
 import { isKnown, UNKNOWN } from "../spec/unknown";
-import { differs, impatient, plain, reachCluster, serve, serveCheck, serveSaved } from "./boundary";
+import {
+  differs,
+  impatient,
+  plain,
+  reachCluster,
+  serve,
+  serveCheck,
+  serveSaved,
+  tell,
+} from "./boundary";
 import type { Host } from "./host";
 import type { CheckedRollout, InPreview, RolloutInputs, RolloutState } from "./state";
 
@@ -40,9 +49,7 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
     const line =
       `the plan is unknown until ${unknown.join(" and ")} ${unknown.length === 1 ? "is" : "are"} known` +
       (size === UNKNOWN ? "" : `. The new group starts with ${count(size, "server")}`);
-    const report = this.host.world.reporter(news.componentUrn);
-    report.info(line);
-    await report.flush();
+    await tell(this.host, news, "info", line);
     return { inputs: withPlan([line]) };
   }
 

@@ -17,7 +17,16 @@ import { groupId } from "../spec/groupId";
 import { Label } from "../spec/keys";
 import type { GroupSettings } from "../spec/types";
 import { isKnown, UNKNOWN, type Draft } from "../spec/unknown";
-import { differs, impatient, plain, reachCluster, serve, serveCheck, serveSaved } from "./boundary";
+import {
+  differs,
+  impatient,
+  plain,
+  reachCluster,
+  serve,
+  serveCheck,
+  serveSaved,
+  tell,
+} from "./boundary";
 import type { Host } from "./host";
 import { resolveTemplate } from "./resolve";
 import type { CheckedServerGroup, InPreview, ServerGroupInputs, ServerGroupState } from "./state";
@@ -47,15 +56,22 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
     });
   }
 
-  diff(
+  async diff(
     _id: string,
     olds: ServerGroupState,
     news: CheckedServerGroup,
   ): Promise<pulumi.dynamic.DiffResult> {
     const moved = (news.liveClusterUid ?? olds.clusterUid) !== olds.clusterUid;
-    return Promise.resolve({
-      changes: moved || differs(olds, news, ["clusterUid", "liveClusterUid"]),
-    });
+    if (moved) {
+      await tell(
+        this.host,
+        news,
+        "warn",
+        "the kubeconfig is for another cluster than the saved one (the UID of kube-system differs). " +
+          "Servers with no Node there are replaced undrained, once a new one has joined it",
+      );
+    }
+    return { changes: moved || differs(olds, news, ["clusterUid", "liveClusterUid"]) };
   }
 
   /** It bills nothing, so the id is in the state before the first server exists. */

@@ -3,7 +3,7 @@ import { MINUTE, type Clock } from "../io/clock";
 import { forEachLimited } from "../io/concurrency";
 import type { NodeStore } from "../kubernetes/nodes";
 import type { Observation } from "../plan/members";
-import { cameFrom, isReady, isScalingDown, nodeFinder, serverIdOf } from "../plan/nodes";
+import { cameFrom, isReady, isScalingDown, nodeFinder, knownServerId } from "../plan/nodes";
 import { NodeGroupError } from "../spec/faults";
 import type { Server } from "../spec/hetzner";
 import { Label } from "../spec/keys";
@@ -118,7 +118,7 @@ export class Inventory {
 
   private async hasLostItsServer(node: Node): Promise<boolean> {
     const { name } = node.metadata;
-    const id = serverIdOf(node);
+    const id = knownServerId(node);
     const known = this.deleted.has(id ?? name) || this.verdicts.get(name);
     if (known !== undefined) return known;
 

@@ -22,6 +22,8 @@ export const Label = {
 export const Annotation = {
   /** On a node: its group id, and the labels and taints that the group put there. */
   owned: `${OURS}owned`,
+  /** On a node with no `hcloud://` provider id: its server's id, which outlasts a rename. */
+  server: `${OURS}server`,
   /** On a node: the labeler has patched it. */
   labeled: `${OURS}labeled`,
   /** On a node: how far its retirement has come, and what to undo if that is called off. */
