@@ -25,6 +25,7 @@ function nodeGroup(given: Group, secretSettings = false): any {
     template: pulumi.output(given.template as Template) as pulumi.Output<Template>,
     withdrawn: pulumi.output(false),
     nodesWithoutProviderId: pulumi.output([]),
+    claim: () => undefined,
   });
   return resource;
 }
