@@ -211,7 +211,13 @@ export class VirtualStack {
       settings: read.settings,
     };
 
-    const own = { joinToken, userDataHash: hash, placementGroupIds, firewallId };
+    const own = {
+      joinToken,
+      userDataHash: hash,
+      placementGroupIds,
+      firewallId,
+      autoscaled: Boolean(args.autoscaler),
+    };
     const first = await this.register(process, "serverGroup", { ...common, ...own }, dryRun);
     if (!dryRun) this.autoscalerUserData = forAutoscaler;
     const { template, clusterUid = UNKNOWN } = first.outputs;

@@ -56,6 +56,7 @@ export class ClusterAutoscaler extends pulumi.ComponentResource {
     refuse(undefined, subject(name), faults);
 
     super("hcloud-nodegroup:index:ClusterAutoscaler", name, {}, options);
+    for (const source of sources) source.claim();
     if (sources.length > 0) createChildren(this, name, args, sources);
     this.registerOutputs({});
   }

@@ -90,6 +90,7 @@ export class NodeGroup extends pulumi.ComponentResource {
       },
       this,
     );
+    let autoscaled = false;
     const serverGroup = new ServerGroup(
       name,
       {
@@ -98,6 +99,7 @@ export class NodeGroup extends pulumi.ComponentResource {
         userDataHash: fromUserData("hash"),
         placementGroupIds: children.placementGroupIds,
         firewallId: children.firewallId,
+        autoscaled: group.then(() => autoscaled),
       },
       // Settled values have lost their dependencies. This has them all, such as the control plane.
       { parent: this, dependsOn: pulumi.output(args).apply(() => []) },
@@ -134,6 +136,7 @@ export class NodeGroup extends pulumi.ComponentResource {
       maxSize: early.draft.maxSize as number | undefined,
       nodeLabelKeys: Object.keys({ ...args.cluster.nodeLabels, ...args.nodeLabels }),
       registers: registersItself(args),
+      claim: () => (autoscaled = true),
       draft: unwatched(group.then(({ draft }) => draft)),
       userData: unwatched(
         group.then(({ userData }): RenderedUserData | typeof UNKNOWN => userData),

@@ -12,6 +12,8 @@ export interface PoolSource {
   readonly nodeLabelKeys: readonly string[];
   /** Whether its nodes register with their labels and taints. A custom string's do not. */
   readonly registers: boolean;
+  /** Tells the group that it is autoscaled. It hears until its args have settled. */
+  readonly claim: () => void;
   /** The validated args, credentials included. It settles in previews too. */
   readonly draft: Promise<Draft<GroupSpec>>;
   readonly userData: Promise<RenderedUserData | Unknown>;

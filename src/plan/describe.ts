@@ -116,11 +116,14 @@ export function describeCost(
   };
 
   const staying = members.filter((member) => !going.has(member));
+  // A successor that stands beside its predecessor is part of the change.
+  const successors = new Set(roll.replace.map(({ fresh }) => fresh));
+  const before = members.filter((member) => !successors.has(member));
   const created = serversToCreate(roll);
   const { maxSize = 0 } = settings;
   const atMost = total(staying, created + maxSize - roll.target);
   return (
-    `monthly cost, net: ${total(members, 0)} → ${total(staying, created)}` +
+    `monthly cost, net: ${total(before, 0)} → ${total(staying, created)}` +
     (maxSize > roll.target ? `, and ${atMost} at maxSize ${maxSize}` : "")
   );
 }

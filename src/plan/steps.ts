@@ -188,7 +188,7 @@ class Window {
       if (this.ready + this.upAfterAll - 1 < this.floor) return false;
       this.upAfterAll--;
     } else if (member.ready && !this.roll.trials.includes(member)) {
-      const left = member.stage === "active" ? this.serving : this.ready;
+      const left = member.serving ? this.serving : this.ready;
       if (left - 1 < this.floor) return false;
       if (member.serving) this.serving--;
       if (isEmpty) this.ready--;

@@ -16,7 +16,7 @@ import { NodeGroupError } from "../spec/faults";
 import { groupId } from "../spec/groupId";
 import { Label } from "../spec/keys";
 import type { GroupSettings } from "../spec/types";
-import { isKnown, UNKNOWN, type Draft } from "../spec/unknown";
+import { isKnown, UNKNOWN } from "../spec/unknown";
 import {
   differs,
   impatient,
@@ -50,7 +50,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
     return serveCheck(this.host, news, async (session) => {
       const [resolved, facts] = await Promise.all([
         resolveTemplate(session, news, settings, olds),
-        askCluster(impatient(session), news.kubeconfig, settings, olds),
+        askCluster(impatient(session), news, settings.name, olds),
       ]);
       return { ...news, ...resolved, ...facts };
     });
@@ -143,15 +143,15 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
 /** A cluster that cannot be asked fails no check: it may not exist until later in the same `up`. */
 async function askCluster(
   { kubernetes }: Session,
-  kubeconfig: string,
-  { name, maxSize }: Draft<GroupSettings>,
+  { kubeconfig, autoscaled }: InPreview<ServerGroupInputs>,
+  name: string,
   olds: Partial<CheckedServerGroup>,
 ): Promise<ClusterFacts> {
   const asBefore = { nodesWithoutProviderId: olds.nodesWithoutProviderId ?? [] };
   if (!olds.template || !isKnown(kubeconfig)) return asBefore;
   try {
     const liveClusterUid = await clusterUid(kubernetes);
-    const nodes = maxSize === undefined ? [] : await listNodes(kubernetes, `${Label.name}=${name}`);
+    const nodes = autoscaled ? await listNodes(kubernetes, `${Label.name}=${name}`) : [];
     const lacking = nodes.filter(lacksProviderId).map(({ metadata }) => metadata.name);
     return { liveClusterUid, nodesWithoutProviderId: lacking.sort() };
   } catch (error) {

@@ -30,6 +30,8 @@ export interface ServerGroupInputs extends CommonInputs {
   /** Ids as `@pulumi/hcloud` gives them. */
   readonly placementGroupIds: readonly string[];
   readonly firewallId?: string;
+  /** Whether a `ClusterAutoscaler` has the group, and so needs `nodesWithoutProviderId`. */
+  readonly autoscaled?: boolean;
 }
 
 /** What `check` adds. It is stored in plain text, so it holds nothing taken from a secret. */
