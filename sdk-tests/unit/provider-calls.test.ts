@@ -169,7 +169,8 @@ describe("the providers", () => {
       { setsProviderId: false },
     );
     await group.up({ size: 2 });
-    await group.up({ size: 2 });
+    await group.expectSettled({ size: 2 });
+    await group.up({ size: 2, autoscaler: true });
     const olds = group.stack.serverGroup!.inputs;
     expect(olds.nodesWithoutProviderId).to.deep.equal([name]);
     group.kubernetes.restart(HOUR);

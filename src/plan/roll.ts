@@ -115,7 +115,7 @@ export function planRoll(
   return {
     target,
     ...window,
-    hasRoomForTrial: window.maxSurge > 0 || target < maxSize,
+    hasRoomForTrial: regular.length < Math.max(target + window.maxSurge, maxSize),
     keep: staying.filter((slot) => !slot.old),
     replace,
     remove,

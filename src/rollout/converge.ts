@@ -35,7 +35,7 @@ export function converge(
     if (!onlyProve) await ledger.close();
     if (onlyProve === "trial" && !journal.proven) {
       session.report.warn(
-        "the new template was not tried, because the group is full and maxSurge is 0",
+        "the new template was not tried, because the group is full and has no surge to spare",
       );
     }
     return {
