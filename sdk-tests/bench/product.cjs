@@ -2,6 +2,7 @@
 // two APIs are in the parent (bridge.ts). It is plain JavaScript, so that no compiler is counted.
 const fs = require("node:fs");
 const { PassThrough } = require("node:stream");
+const { setImmediate } = require("node:timers");
 require("@pulumi/pulumi");
 require("../../dist/provider");
 const { emptyKubeConfig } = require("../../dist/kubernetes/transport");
