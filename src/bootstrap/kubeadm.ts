@@ -1,6 +1,6 @@
 import type { Fault } from "../spec/faults";
 import type { KubeadmBootstrap, Registration } from "../spec/types";
-import { checkCloudInit, checkIpv4, renderCloudConfig, userFiles } from "./cloud-init";
+import { checkCloudInit, checkIpv4, renderCloudConfig, userFiles } from "./cloudInit";
 import { at, isMapping, listOf, type Mapping, overlay } from "./data";
 import {
   checkNativeFlag,

@@ -3,7 +3,7 @@
 import type { Fault } from "../spec/faults";
 import { formatTaint } from "../spec/labels";
 import type { RancherBootstrap, Registration } from "../spec/types";
-import { checkCloudInit, checkIpv4, renderCloudConfig, userFiles } from "./cloud-init";
+import { checkCloudInit, checkIpv4, renderCloudConfig, userFiles } from "./cloudInit";
 import { at, listOf, type Mapping, splitPair } from "./data";
 import {
   agreesOnProvider,

@@ -1,6 +1,6 @@
 import type { Fault } from "../spec/faults";
 import type { Registration, TalosBootstrap } from "../spec/types";
-import { checkIpv4 } from "./cloud-init";
+import { checkIpv4 } from "./cloudInit";
 import { at, listOf, type Mapping, mappingAt } from "./data";
 import {
   checkNativeFlag,
@@ -23,7 +23,7 @@ import {
   parseMachineConfig,
   type Place,
   placesIn,
-} from "./talos-config";
+} from "./talosConfig";
 import { toYaml } from "./yaml";
 
 export const TALOS_PATH = "cluster.bootstrap.talos.machineConfig";
