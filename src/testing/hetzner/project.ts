@@ -6,7 +6,7 @@ import { Catalogue, SYSTEM_IMAGES } from "./catalogue";
 import { Collection } from "./collection";
 import { parseSelector } from "./labels";
 import { Lifecycle } from "./lifecycle";
-import { RateLimit } from "./rate-limit";
+import { RateLimit } from "./rateLimit";
 import type {
   Architecture,
   HetznerCloudOptions,
