@@ -160,6 +160,11 @@ describe("the rendered scripts", function () {
     expect(calls().at(-1)).to.equal("kubeadm join --config /etc/hcloud-nodegroup/kubeadm.yaml");
   });
 
+  it("install the conntrack that kubeadm 1.31 asks for", () => {
+    boot({ bootstrap: BOOTSTRAPS.kubeadm, kubernetesVersion: { major: 1, minor: 31, patch: 14 } });
+    expectOrder(/^apt-get install .*kubeadm=1\.31\.14-\* conntrack$/, /^kubeadm join/);
+  });
+
   it("keep a containerd config that the user wrote", () => {
     const file = { path: "/etc/containerd/config.toml", content: "version = 2\n" };
     boot({ bootstrap: BOOTSTRAPS.kubeadm, cloudInit: { write_files: [file] } });

@@ -258,6 +258,7 @@ describe("renderUserData", () => {
       ["labels in kubeletArgs", { kubeletArgs: { "node-labels": "a=b" } }, "kubeletArgs.node-labels", /nodeLabels/],
       ["a file of ours", writes("/etc/rancher//k3s/config.yaml"), "cloudInit.write_files[0]", /k3s\.config/],
       ["a drop-in that drops our labels", writes("/etc/rancher/k3s/config.yaml.d/a.yaml", "node-label: [a=b]"), "cloudInit.write_files[0]", /node-label\+/],
+      ["a drop-in with a second token", writes("/etc/rancher/k3s/config.yaml.d/a.yaml", "kubelet-arg+: [v=1]\n'token': old"), "cloudInit.write_files[0]", /sets token: use .*k3s\.token$/],
       ["a hostname", { cloudInit: { hostname: "a" } }, "cloudInit.hostname", /server's name/],
       ["runcmd as a string", { cloudInit: { runcmd: "a" } }, "cloudInit.runcmd", /list/],
       ["user data over the limit", writes("/a", "é".repeat(6000)), "cloudInit", /makes 3\d{4} bytes.*32768/],

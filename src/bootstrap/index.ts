@@ -25,7 +25,7 @@ export interface RenderedUserData {
   readonly hash: string;
   /** The credential that the hash leaves out. Empty for a custom bootstrap. */
   readonly joinToken: string;
-  /** Whether nodes register with their labels, taints and hash: all but a custom string do. */
+  /** Whether nodes register with their labels, taints and hash. Custom user data may not. */
   readonly registers: boolean;
 }
 
@@ -137,7 +137,8 @@ function renderTheirs(bootstrap: CustomBootstrap, spec: NodeSpec): Rendering {
   try {
     const hash = hashCustom(bootstrap, spec);
     const texts = renderBoth(spec, hash, (registration) => renderCustom(bootstrap, registration));
-    const registers = typeof bootstrap.userData === "function";
+    const unlabeled = renderCustom(bootstrap, { nodeLabels: {}, taints: [...spec.taints] });
+    const registers = texts.text !== unlabeled;
     return { userData: { ...texts, hash, joinToken: "", registers }, faults: [] };
   } catch (error) {
     if (!(error instanceof CustomUserDataError)) throw error;

@@ -93,6 +93,8 @@ function joinScript(spec: NodeSpec): string {
   const release = releaseOf(spec);
   const minor = release.slice(0, release.lastIndexOf("."));
   const nodeIp = spec.privateNetwork ? " --node-ip=$address" : "";
+  // Up to 1.31 kubeadm insists on conntrack, which the packages of 1.31.14 do not bring.
+  const conntrack = spec.kubernetesVersion && spec.kubernetesVersion.minor < 32 ? " conntrack" : "";
   return script(
     "id=$(retry metadata instance-id)",
     spec.privateNetwork && AWAIT_PRIVATE_NETWORK,
@@ -112,7 +114,7 @@ install_packages() {
   apt-get update && apt-get install -y -o Dpkg::Options::=--force-confold "$@"
 }
 command -v containerd || retry install_packages containerd
-retry install_packages 'kubelet=${release}-*' 'kubeadm=${release}-*'
+retry install_packages 'kubelet=${release}-*' 'kubeadm=${release}-*'${conntrack}
 retry apt-mark hold kubelet kubeadm`,
     !userFiles(spec).includes(CONTAINERD_CONFIG) &&
       `mkdir -p /etc/containerd

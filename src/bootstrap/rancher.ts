@@ -88,7 +88,7 @@ export function rancherRecipe(
   const faults = [
     ...checkConfig(`${path}.config`, config, ourKeys, spec),
     ...checkCloudInit(spec, { [configFile]: `${path}.config`, [dropIn]: `${path}.config` }),
-    ...checkDropIns(`${configFile}.d/`, spec),
+    ...checkDropIns(`${configFile}.d/`, ourKeys, spec),
     ...checkIpv4(spec, `${kind}'s releases on github.com, which has no IPv6 address`),
   ];
   return { faults, decisions: { server, build, config }, joinToken: token, render };
@@ -122,16 +122,21 @@ function checkConfig(
 }
 
 /** A key in a drop-in replaces the same key in config.yaml, even if it holds a list. */
-function checkDropIns(directory: string, spec: NodeSpec): Fault[] {
+function checkDropIns(
+  directory: string,
+  ourKeys: ReadonlyMap<string, string>,
+  spec: NodeSpec,
+): Fault[] {
   const files = listOf(spec.cloudInit?.write_files);
   return userFiles(spec).flatMap((file, index) => {
+    const path = `cloudInit.write_files[${index}]`;
     const content = file.startsWith(directory) ? String(at(files[index], "content")) : "";
-    const key = /^"?(node-label|node-taint|kubelet-arg|node-name)"?:/m.exec(content)?.[1];
-    if (!key) return [];
-    const reason = LISTS.includes(key)
-      ? `its ${key} would replace the group's; write ${key}+ to add to it`
-      : `it sets ${key}, but ${NAMED_AFTER_SERVER}`;
-    return [conflict(`cloudInit.write_files[${index}]`, reason)];
+    const entries = [...content.matchAll(/^["']?([\w-]+)["']? *:[ "']*(\w*)/gm)];
+    return entries.flatMap(([, key = "", value]) => {
+      if (key === "cloud-provider-name" && agreesOnProvider(value, spec)) return [];
+      const reason = LISTS.includes(key) ? `write ${key}+ to add to the group's` : ourKeys.get(key);
+      return reason ? [conflict(path, `it sets ${key}: ${reason}`)] : [];
+    });
   });
 }
 
