@@ -134,6 +134,8 @@ describe("the review of an autoscaler", () => {
 
 describe("the warnings about an autoscaler", () => {
   const script = "#!/bin/sh\njoin --provider-id=hcloud://$ID";
+  const passOn = (given: object) => `#!/bin/sh\njoin '${JSON.stringify(given)}'`;
+  const external = { externalCloudProvider: true };
   const cases: [string, Setup, RegExp?][] = [
     ["are none for a rendered bootstrap", setup([group("a")])],
     ["name a withdrawn type", setup([{ ...group("a"), withdrawn: true }]), /left out.*cpx32.*nbg1/],
@@ -144,24 +146,24 @@ describe("the warnings about an autoscaler", () => {
     ],
     ["do not from 1.36", setup([group("a", custom(script))], { release: "1.36.0" })],
     [
-      "doubt a custom provider id",
-      setup([
-        group(
-          "a",
-          custom(() => "#!/bin/sh"),
-        ),
-      ]),
-      /hcloud:\/\//,
+      "nor for a function that came in an Output",
+      setup([{ ...group("a", custom(passOn, external)), registers: false }]),
     ],
     [
-      "trust a cloud controller to set it",
-      setup([
-        group(
-          "a",
-          custom(() => "#!/bin/sh", { externalCloudProvider: true }),
-        ),
-      ]),
+      "name a function that drops the labels",
+      setup(
+        [
+          group(
+            "a",
+            custom(() => script),
+          ),
+        ],
+        { release: "1.36.0" },
+      ),
+      /ignores the nodeLabels/,
     ],
+    ["doubt a custom provider id", setup([group("a", custom(passOn))]), /hcloud:\/\//],
+    ["trust a cloud controller to set it", setup([group("a", custom(passOn, external))])],
   ];
   for (const [rule, given, expected] of cases) {
     it(rule, () =>
@@ -206,6 +208,8 @@ describe("the autoscaler's options", () => {
     [{ chart: { path: "chart", version: "1" } }, /^chart: takes a path, or/],
     [{ chart: { repo: "https://example.invalid" } }, /^chart.repo: .*repository/],
     [{ values: { autoscalingGroups: [] } }, /^values.autoscalingGroups: comes from nodeGroups/],
+    [{ values: { extraArgs: { v_1: 6 } } }, /^values.extraArgs.v_1: .*join token/],
+    [{ values: { extraArgs: { v: 4, expander: "random" } } }],
     [{ values: { image: { tag: "mine" } } }, /^values.image.tag: needs version/],
     [{ values: { image: { tag: "mine" } }, version: "1.36.1" }],
     [

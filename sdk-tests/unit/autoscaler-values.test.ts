@@ -53,6 +53,13 @@ describe("the autoscaler's cluster config", () => {
     expect(cloudInit).to.include("the-join-token").and.include(TaintKey.unlabeled);
   });
 
+  it("names the zone that the cloud controller will give, so pods that select it scale from zero", () => {
+    const { config } = install([group("a", { cluster: { externalCloudProvider: true } })]);
+    expect(config.nodeConfigs["prod-a-abcde"].labels).to.include({
+      "topology.kubernetes.io/zone": "nbg1-dc3",
+    });
+  });
+
   it("has a global image for each architecture in use, and never an empty one", () => {
     const web = group("web", {}, { images: { x86: "123", arm: "a-fallback's" } });
     expect(install([web]).config.imagesForArch).to.deep.equal({ amd64: "123" });

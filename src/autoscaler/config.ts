@@ -1,5 +1,6 @@
 // The JSON that the autoscaler's Hetzner provider reads when it starts.
 
+import { newNodeLabels } from "../fit/nodeLabels";
 import { Label } from "../spec/keys";
 import { mergeLabels } from "../spec/labels";
 import type { Labels, Taint, Template } from "../spec/types";
@@ -13,6 +14,7 @@ export interface Pool {
   readonly nodeLabels: Labels;
   readonly taints: readonly Taint[];
   readonly serverLabels: Labels;
+  readonly externalCloudProvider?: boolean;
 }
 
 /** A pool with what decides when it grows. */
@@ -49,13 +51,15 @@ export interface ClusterConfig {
   readonly nodeConfigs: Readonly<Record<string, NodeConfig>>;
 }
 
+/** Labels of a real node that the autoscaler does not assume. */
+const UNASSUMED_LABELS = ["kubernetes.io/os", "topology.kubernetes.io/zone"];
+
 export function nodeConfig(pool: Pool): NodeConfig {
   const { userDataHash, placementGroupIds } = pool.template;
   const [placementGroupId] = placementGroupIds;
   return {
     cloudInit: pool.userData,
-    // The autoscaler does not assume an OS, so pods that select one would never scale from zero.
-    labels: mergeLabels({ "kubernetes.io/os": "linux" }, pool.nodeLabels),
+    labels: expectedLabels(pool),
     taints: pool.taints.map(({ key, value = "", effect }) => ({ key, value, effect })),
     serverLabels: mergeLabels(pool.serverLabels, {
       [Label.group]: pool.groupId,
@@ -75,6 +79,16 @@ export function clusterConfig(pools: readonly Pool[]): ClusterConfig {
     ),
     nodeConfigs: Object.fromEntries(entries),
   };
+}
+
+/** A pod that selects a label which is missing here never scales the pool from zero. */
+function expectedLabels({ template, nodeLabels, externalCloudProvider }: Pool): Labels {
+  const [offer] = template.offers;
+  const shape = { name: "", size: 0, taints: [], offer, nodeLabels, externalCloudProvider };
+  const unassumed = Object.entries(newNodeLabels(shape)).filter(([key]) =>
+    UNASSUMED_LABELS.includes(key),
+  );
+  return mergeLabels(nodeLabels, Object.fromEntries(unassumed));
 }
 
 /** A pool has one server type, so it needs the image for that architecture alone. */

@@ -9,7 +9,7 @@ export interface Group {
   readonly name: string;
   readonly minSize: number;
   readonly maxSize: number;
-  /** False for a custom string, which cannot be given labels or taints. */
+  /** What the program's start can tell of `userData.registers`. Use `registersItself`. */
   readonly registers: boolean;
   readonly draft: Draft<GroupSpec>;
   readonly userData: RenderedUserData | Unknown;
@@ -20,6 +20,11 @@ export interface Group {
   readonly nodesWithoutProviderId: readonly string[] | Unknown;
 }
 
+/** Whether its nodes register with their labels. An Output may turn out to hold a function. */
+export function registersItself({ userData, registers }: Group): boolean {
+  return isKnown(userData) ? userData.registers : registers;
+}
+
 /** The group's pool, unless a preview does not know all of it yet. */
 export function poolOf(group: Group): ScaledPool | undefined {
   const { groupId, template, userData, minSize, maxSize } = group;
@@ -28,6 +33,7 @@ export function poolOf(group: Group): ScaledPool | undefined {
     "nodeLabels",
     "taints",
     "serverLabels",
+    "externalCloudProvider",
     "priority",
     "rollingUpdate",
   ]);

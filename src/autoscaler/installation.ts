@@ -2,7 +2,7 @@
 
 import { isKnown, knownFields, UNKNOWN, type Draft, type Unknown } from "../spec/unknown";
 import { clusterConfig } from "./config";
-import { poolOf, type Group } from "./group";
+import { poolOf, registersItself, type Group } from "./group";
 import type { LabelerConfig } from "./labeler";
 import { labelerConfig } from "./labelerConfig";
 import type { AutoscalerOptions } from "./options";
@@ -35,7 +35,9 @@ export function planInstallation(setup: Setup, options: Draft<AutoscalerOptions>
 }
 
 function planLabeler(groups: readonly Group[]): LabelerConfig | Unknown {
-  const labeled = groups.map(({ groupId, draft, registers }) => {
+  const labeled = groups.map((group) => {
+    const { groupId, draft } = group;
+    const registers = registersItself(group);
     const declared = knownFields(draft, ["nodeLabels", "taints"]);
     return declared && isKnown(groupId) ? { ...declared, groupId, registers } : undefined;
   });

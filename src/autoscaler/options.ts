@@ -63,6 +63,10 @@ function flagProblem(name: string, values: readonly string[]): string | undefine
   if (values.some((value) => /[^!-~]|:$/.test(value))) {
     return "must be ASCII, with no spaces and no colon at its end, to get through the chart intact";
   }
+  return conflictOf(name, values);
+}
+
+function conflictOf(name: string, values: readonly unknown[]): string | undefined {
   if (name === "v" && values.some((level) => Number(level) >= 5)) {
     return "must be below 5, or the autoscaler logs user data, with the join token";
   }
@@ -85,6 +89,11 @@ function readChart({ path, ...remote }: Partial<Record<string, string>>): Chart 
 
 function readValues(values: Values): Values {
   if ("autoscalingGroups" in values) refuse("comes from nodeGroups", "autoscalingGroups");
+  for (const [key, value] of Object.entries(isRecord(values.extraArgs) ? values.extraArgs : {})) {
+    // The chart drops a key's `_suffix`.
+    const problem = conflictOf(key.replace(/_.*/, ""), [value]);
+    if (problem) refuse(problem, "extraArgs", key);
+  }
   return values;
 }
 

@@ -30,6 +30,7 @@ const MOUNT_PATH = "/etc/hcloud";
 const CONTROL_PLANE_TOLERATIONS: readonly Toleration[] = [
   "node-role.kubernetes.io/control-plane",
   "node-role.kubernetes.io/master",
+  "node-role.kubernetes.io/etcd",
   "CriticalAddonsOnly",
 ].map((key) => ({ key, operator: "Exists" }));
 
@@ -95,7 +96,7 @@ function serverEnvironment(template: Template): Record<string, string> {
   };
 }
 
-/** Helm's rule: maps are merged, `null` removes a key, and anything else replaces. */
+/** Maps are merged, `null` removes one of our keys, and anything else replaces. */
 function mergeValues(base: Values, over: Values): Values {
   const merged = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(over)) {

@@ -8,7 +8,7 @@ import type { Setup } from "./review";
 export function findWarnings({ groups, release }: Setup): string[] {
   const warnings: string[] = [];
   for (const group of groups) {
-    const { name, withdrawn, template, registers } = group;
+    const { name, withdrawn, template, userData } = group;
     if (withdrawn === true && isKnown(template)) {
       const [{ serverType, location }] = template.offers;
       warnings.push(
@@ -24,10 +24,19 @@ export function findWarnings({ groups, release }: Setup): string[] {
           `--provider-id, or run Hetzner's cloud controller and set cluster.externalCloudProvider.`,
       );
     }
-    if (!registers && isKnown(release) && !supports(release, "serverLabels")) {
+    if (!isKnown(userData) || userData.registers) continue;
+    // A plain function is trusted when the program starts, so it brings no labeler.
+    if (group.registers) {
       warnings.push(
-        `node group "${name}": autoscaler ${release} does not label its servers, and a custom ` +
-          `userData string does not label its nodes. What such a server was made from cannot be ` +
+        `node group "${name}": its userData function ignores the nodeLabels that it is given, so ` +
+          `the autoscaler's nodes may lack them. Pass them and the taints to the kubelet, or give ` +
+          `userData as a string, which installs the node labeler.`,
+      );
+    }
+    if (isKnown(release) && !supports(release, "serverLabels")) {
+      warnings.push(
+        `node group "${name}": autoscaler ${release} does not label its servers, and the custom ` +
+          `userData does not label its nodes. What such a server was made from cannot be ` +
           `known, so the next pulumi up replaces it. Make userData a function that passes on ` +
           `its nodeLabels, or set version to ${FIRST_WITH.serverLabels} or later.`,
       );
