@@ -228,28 +228,20 @@ describe("cloudInit", () => {
     expect(read("#cloud-config\n")).to.equal(undefined);
   });
 
-  it("reads scalars as cloud-init does", () => {
-    expect(
-      read(
-        "a: [0644, '0644', yes, Off, y, n, 09, 1e3, 1.5, ., 0:30, 2030-01-01, 12345678901234567890, -6]",
-      ),
-    ).to.deep.equal({
-      a: [
-        0o644,
-        "0644",
-        true,
-        false,
-        "y",
-        "n",
-        "09",
-        "1e3",
-        1.5,
-        ".",
-        "0:30",
-        "2030-01-01",
-        "12345678901234567890",
-        -6,
-      ],
+  it("reads booleans and plain numbers as cloud-init does", () => {
+    expect(read("a: [yes, Off, y, n, 0, 420, -6, 1.5, !!float 1.0]")).to.deep.equal({
+      a: [true, false, "y", "n", 0, 420, -6, 1.5, 1],
+    });
+  });
+
+  it("keeps as text what would lose its spelling as a number, in config too", () => {
+    const words = "1.30 1.0 0644 09 0x1F 1e3 1_000 +5 22:22 . .5 2030-01-01 12345678901234567890";
+    const text = `a: [${words.replaceAll(" ", ", ")}]\n1.30: b`;
+    const expected = { a: words.split(" "), "1.30": "b" };
+    expect(read(text)).to.deep.equal(expected);
+    const k3s = { server: "10.0.0.2", token: SECRET, config: text };
+    expect(accepted({ cluster: { bootstrap: { k3s } } }).bootstrap).to.deep.include({
+      config: expected,
     });
   });
 

@@ -1,7 +1,7 @@
-const SECOND = 1000;
-const MINUTE = 60 * SECOND;
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
-const DAY = 24 * HOUR;
+export const DAY = 24 * HOUR;
 
 const UNITS: readonly { readonly ms: number; readonly names: readonly [string, ...string[]] }[] = [
   { ms: DAY, names: ["d", "day", "days"] },

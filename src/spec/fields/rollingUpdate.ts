@@ -1,9 +1,9 @@
 import { reading, refuse } from "../check";
+import { DAY, MINUTE, SECOND } from "../duration";
 import type { Amount } from "../types";
 import { duration, flag, lineOrNumber, MAX_SERVERS, quote, wholeNumber } from "./scalars";
 
-const SECOND = 1000;
-const WEEK = 7 * 24 * 3600 * SECOND;
+const WEEK = 7 * DAY;
 
 function readAmount(text: string): Amount {
   const [, digits, percent] = /^(\d+) *(%)?$/.exec(text) ?? [];
@@ -30,7 +30,7 @@ export const rollingUpdateFields = {
   parallel: flag.default(false),
 };
 
-const TEN_YEARS = 3650 * 24 * 3600 * SECOND;
+const TEN_YEARS = 3650 * DAY;
 
 /** Under a minute, a reboot would cost a node its server. */
-export const age = duration(60 * SECOND, TEN_YEARS);
+export const age = duration(MINUTE, TEN_YEARS);

@@ -1,6 +1,6 @@
 // YAML that users hand in. It holds credentials, and the parser's own messages quote it.
 
-import { type DocumentOptions, parseDocument, type SchemaOptions, type Tags } from "yaml";
+import { type DocumentOptions, parseDocument, type SchemaOptions, type Tags, visit } from "yaml";
 import { z } from "zod";
 import { isRecord, reading, refuse } from "../check";
 import { contents } from "./scalars";
@@ -28,6 +28,13 @@ export function readYaml(text: string, options: DocumentOptions & SchemaOptions 
     }
     refuse(`is not valid YAML: ${causeOf(problem.code, text)}${where}`);
   }
+  visit(document, {
+    // A number that would be written back otherwise (1.30, 0644, 22:22) stays the text that it was.
+    Scalar(_, scalar) {
+      const { value, source, tag } = scalar;
+      if (typeof value === "number" && !tag && String(value) !== source) scalar.value = source;
+    },
+  });
   try {
     const value: unknown = document.toJS();
     JSON.stringify(value); // Throws when an alias stands inside its own anchor.
@@ -45,24 +52,17 @@ export function refusePath(text: string): void {
   }
 }
 
-/** The plain scalars that cloud-init's parser, PyYAML, reads as something other than text. */
-const TYPED_SCALARS: Readonly<Record<string, RegExp>> = {
-  "tag:yaml.org,2002:bool": /^..+$/, // not "y" and "n"
-  // Whole numbers too long to be exact in JavaScript stay text, which keeps their digits.
-  "tag:yaml.org,2002:int": /^[-+]?(0([0-7_]*[0-7])?|0[bx].+|[1-9][\d_]{0,14}(:[0-5]?\d)*)$/,
-  "tag:yaml.org,2002:float": /^([-+]?\d[\d_:]*\.[\d_]*|\.\d[\d_]*)([eE][-+]\d+)?$/,
-};
-
 /** Types that plain data cannot hold. A date stays text, as cloud-init's schema asks. */
 const NOT_DATA = /:(timestamp|binary|set|omap|pairs)$/;
 
 function asCloudInitReads(tags: Tags): Tags {
   const kept = tags.filter((tag) => typeof tag === "string" || !NOT_DATA.test(tag.tag));
-  return kept.map((tag) => {
-    if (typeof tag === "string" || tag.collection || !tag.test) return tag;
-    const only = TYPED_SCALARS[tag.tag];
-    return only ? { ...tag, test: new RegExp(`(?=${only.source})${tag.test.source}`) } : tag;
-  });
+  // To its parser, PyYAML, "y" and "n" are text.
+  return kept.map((tag) =>
+    typeof tag !== "string" && !tag.collection && tag.test && tag.tag.endsWith(":bool")
+      ? { ...tag, test: new RegExp(`(?=..)${tag.test.source}`) }
+      : tag,
+  );
 }
 
 function readMapping(text: string): Mapping {
