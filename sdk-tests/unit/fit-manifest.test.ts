@@ -91,8 +91,19 @@ describe("readWorkloads", () => {
   const terms = (text: string) =>
     `${POD}  affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: ${text}}}}`;
   const refusals: [what: string, text: string, message: string | RegExp][] = [
-    ["an empty file", "", "holds no Pod"],
-    ["other kinds alone", "kind: Service", "holds no Pod"],
+    ["an empty file", "", /holds no Pod.*it is empty/],
+    ["other kinds alone", "kind: Service\n---\nkind: Node", /holds no Pod.*only "Service", "Node"/],
+    [
+      "a misspelt kind, even beside a good one",
+      `kind: Pdo\n---\n${POD}`,
+      "document 1, line 1: kind: Pdo is no kind. Did you mean Pod?",
+    ],
+    ["a key with one wrong letter", `${POD}  nodeSelecter: {a: b}`, "must be spelled nodeSelector"],
+    [
+      "a selector inside a container",
+      "kind: Pod\nspec:\n  containers:\n  - name: a\n    nodeSelector: {a: b}",
+      "line 5: spec.containers[0].nodeSelector: belongs under spec",
+    ],
     ["prose", "hello", "document 1, line 1: not a Kubernetes object"],
     ["an object with no kind", json(template), "it has no kind"],
     [

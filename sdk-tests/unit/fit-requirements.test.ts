@@ -52,6 +52,7 @@ describe("unmetRequirement", () => {
     [must("disk", "NotIn", "80"), false],
     [must("cpuType", "In", "dedicated"), false],
     [must("category", "Exists"), true],
+    [must("category", "NotIn", "regular-purpose"), false],
     [must("kubernetes.io/arch", "In", "amd64"), true],
     [must("kubernetes.io/arch", "In", "arm64"), false],
     [must("node.kubernetes.io/instance-type", "NotIn", "cx23"), true],

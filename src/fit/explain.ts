@@ -1,3 +1,4 @@
+import { formatPath } from "../spec/check";
 import { NodeGroupError } from "../spec/faults";
 import { type NewNode, newNode } from "./newNode";
 import { placementMisfits } from "./placement";
@@ -5,7 +6,7 @@ import { formatQuantity } from "./quantity";
 import { amountOf, formatResources, lacking, podRequests, type Resources } from "./resources";
 import type { Explanation, GroupFit, GroupShape, Misfit } from "./types";
 import { unjudgedConstraints } from "./unjudged";
-import { findWorkloads, formatPath, isObject, type Workload } from "./workload";
+import { findWorkloads, isObject, type Workload } from "./workload";
 
 export type { Explanation, GroupFit, GroupShape, Misfit, MisfitCode, Unjudged } from "./types";
 
@@ -70,7 +71,7 @@ function toWorkload(object: object, arg: string): Workload {
 
   const { workloads, issues } = findWorkloads(object);
   if (issues.length > 0) {
-    const lines = issues.map(({ path, message }) => `  - ${formatPath(path)}: ${message}`);
+    const lines = issues.map(({ path, message }) => `  - ${formatPath("", path)}: ${message}`);
     throw refuse(["is invalid:", ...lines].join("\n"));
   }
   const [workload, another] = workloads;

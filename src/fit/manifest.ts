@@ -8,16 +8,10 @@ import {
   parseAllDocuments,
   visit,
 } from "yaml";
+import { formatPath } from "../spec/check";
 import { NodeGroupError } from "../spec/faults";
-import {
-  findWorkloads,
-  formatPath,
-  type Issue,
-  isObject,
-  type Path,
-  textAt,
-  type Workload,
-} from "./workload";
+import { quote } from "../spec/fields/scalars";
+import { findWorkloads, type Issue, isObject, type Path, textAt, type Workload } from "./workload";
 
 /** Room for a large Helm chart, rendered with its CustomResourceDefinitions. */
 export const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
@@ -40,7 +34,11 @@ interface Mistake {
 interface Found {
   readonly workloads: Workload[];
   readonly issues: Issue[];
+  /** The kind of each object, with a pod or without. */
+  readonly kinds: string[];
 }
+
+const NOTHING: Found = { workloads: [], issues: [], kinds: [] };
 
 /**
  * Reads the Pods and pod templates in a manifest: YAML or JSON, in any number of documents.
@@ -74,8 +72,10 @@ export function readWorkloads(text: string): Workload[] {
 
   const workloads = results.flatMap((result) => result.workloads);
   if (workloads.length === 0) {
+    const kinds = [...new Set(results.flatMap((result) => result.kinds))];
     throw new NodeGroupError(
-      "the manifest holds no Pod, and no Deployment, Job or other object with a pod template",
+      "the manifest holds no Pod, and no Deployment, Job or other object with a pod template" +
+        (kinds.length > 0 ? `, only ${kinds.map(quote).join(", ")}.` : ": it is empty."),
     );
   }
   return workloads;
@@ -99,23 +99,23 @@ function normalize(text: string): string {
   return /^\s*\{/.test(source) ? source.replace(/(\}\s*\n)\{/g, "$1--- {") : source;
 }
 
-function readDocument(document: Document.Parsed): { workloads: Workload[]; mistakes: Mistake[] } {
+function readDocument(document: Document.Parsed): Omit<Found, "issues"> & { mistakes: Mistake[] } {
   const mistake = syntaxMistake(document);
-  if (mistake) return { workloads: [], mistakes: [mistake] };
+  if (mistake) return { ...NOTHING, mistakes: [mistake] };
 
   let value: unknown;
   try {
     value = toPlainData(document);
   } catch {
     const message = "an alias (*name) has no anchor, is no map to merge, or repeats too much";
-    return { workloads: [], mistakes: [{ offset: offsetOf(document, []), message }] };
+    return { ...NOTHING, mistakes: [{ offset: offsetOf(document, []), message }] };
   }
   const found = readObject(value, []);
   const mistakes = found.issues.map(({ path, message }) => ({
     offset: offsetOf(document, path),
-    message: path.length > 0 ? `${formatPath(path)}: ${message}` : message,
+    message: path.length > 0 ? `${formatPath("", path)}: ${message}` : message,
   }));
-  return { workloads: found.workloads, mistakes };
+  return { ...found, mistakes };
 }
 
 function toPlainData(document: Document.Parsed): unknown {
@@ -145,14 +145,15 @@ function syntaxMistake({ errors: [error], contents }: Document.Parsed): Mistake 
 
 /** Reads an object, or the objects of a list, whose items may leave their kind to it. */
 function readObject(value: unknown, path: Path, itemKind = ""): Found {
-  const refuse = (message: string): Found => ({ workloads: [], issues: [{ path, message }] });
-  if (value === null) return { workloads: [], issues: [] };
+  const refuse = (message: string): Found => ({ ...NOTHING, issues: [{ path, message }] });
+  if (value === null) return NOTHING;
   if (!isObject(value)) return refuse("not a Kubernetes object");
   if (Array.isArray(value)) {
     const items = value.map((item, index) => readObject(item, [...path, index], itemKind));
     return {
       workloads: items.flatMap(({ workloads }) => workloads),
       issues: items.flatMap(({ issues }) => issues),
+      kinds: items.flatMap(({ kinds }) => kinds),
     };
   }
 
@@ -165,6 +166,7 @@ function readObject(value: unknown, path: Path, itemKind = ""): Found {
   return {
     workloads,
     issues: issues.map((issue) => ({ ...issue, path: [...path, ...issue.path] })),
+    kinds: [kind],
   };
 }
 

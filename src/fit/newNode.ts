@@ -1,5 +1,6 @@
 // A group's next node, once its DaemonSets have started.
 
+import { formatPath } from "../spec/check";
 import { NodeGroupError } from "../spec/faults";
 import { mergeLabels } from "../spec/labels";
 import type { Labels } from "../spec/types";
@@ -8,7 +9,7 @@ import { placementMisfits } from "./placement";
 import { resourceListSchema } from "./podSpec";
 import { lacking, parseResources, podRequests, type Resources, subtract } from "./resources";
 import type { GroupShape } from "./types";
-import { formatPath, type Workload } from "./workload";
+import type { Workload } from "./workload";
 
 const KUBELET_MAX_PODS = 110;
 
@@ -54,7 +55,7 @@ function allocatableOf({ name, offer, allocatable }: GroupShape): Resources {
     ...allocatable,
   });
   if (data) return parseResources(data);
-  const faults = error.issues.map(({ path, message }) => `${formatPath(path)}: ${message}`);
+  const faults = error.issues.map(({ path, message }) => `${formatPath("", path)}: ${message}`);
   throw new NodeGroupError(
     `node group "${name}" has an invalid offer or allocatable: ${faults.join("; ")}`,
   );

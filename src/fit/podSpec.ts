@@ -1,6 +1,7 @@
 // The parts of a pod spec that decide where it runs. What is absent or null comes out empty.
 
 import { z } from "zod";
+import { distance } from "../spec/suggest";
 import { isQuantity } from "./quantity";
 
 const scalar = z
@@ -15,15 +16,22 @@ const map = <T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> =>
 const oneOf = <const T extends readonly string[]>(values: T): z.ZodType<T[number]> =>
   z.enum(values, `must be one of ${values.filter(Boolean).join(", ")}`);
 
+const stem = (key: string): string => key.toLowerCase().replace(/[\s_-]|s$/g, "");
+
+/** A short key may be one edit from another of Kubernetes' own, and a long one is not. */
+function isTypo(typed: string, key: string): boolean {
+  const [a, b] = [stem(typed), stem(key)];
+  return a === b || (b.length >= 7 && Math.abs(a.length - b.length) <= 1 && distance(a, b) <= 1);
+}
+
 /** An object whose other keys are passed over, unless they are typos of its own. */
 function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.infer<z.ZodObject<Shape>>> {
-  const stem = (key: string): string => key.toLowerCase().replace(/[\s_-]|s$/g, "");
-  const keys = new Map(Object.keys(shape).map((key) => [stem(key), key]));
+  const keys = Object.keys(shape);
   return z.preprocess(
     (value, context) => {
       for (const key of typeof value === "object" ? Object.keys(value ?? {}) : []) {
-        const meant = keys.get(stem(key)) ?? key;
-        if (meant === key) continue;
+        const meant = !keys.includes(key) && keys.find((known) => isTypo(key, known));
+        if (!meant) continue;
         context.addIssue({ code: "custom", path: [key], message: `must be spelled ${meant}` });
       }
       return value ?? {};

@@ -13,10 +13,13 @@ const ATTRIBUTES: Record<RequirementKey, (hardware: Hardware) => string | number
   "node.kubernetes.io/instance-type": ({ name }) => name,
 };
 
+/** Hetzner's console writes "Cost-Optimized" for the API's `cost_optimized`. */
+const fold = (word: string): string => word.toLowerCase().replace(/[\s-]/g, "_");
+
 function meets(hardware: Hardware, { key, operator, values }: Requirement): boolean {
   const actual = ATTRIBUTES[key](hardware);
   const equals = (value: string): boolean =>
-    typeof actual === "number" ? Number(value) === actual : value === actual?.toLowerCase();
+    typeof actual === "number" ? Number(value) === actual : fold(value) === fold(actual ?? "");
   switch (operator) {
     case "In":
       return values.some(equals);

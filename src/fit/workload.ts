@@ -1,6 +1,9 @@
 // Finds the pods in a Kubernetes object of any kind.
 
 import type { z } from "zod";
+import { formatPath } from "../spec/check";
+import { findWord } from "../spec/fields/scalars";
+import { nearest } from "../spec/suggest";
 import { metadataSchema, type PodSpec, podSpecSchema } from "./podSpec";
 
 export type Path = readonly PropertyKey[];
@@ -25,16 +28,17 @@ export interface Issue {
 
 const TEMPLATE = ["spec", "template", "spec"];
 const BUILT_IN: ReadonlyMap<string, Path> = new Map([
-  ["pod", ["spec"]],
-  ["podtemplate", ["template", "spec"]],
-  ["deployment", TEMPLATE],
-  ["statefulset", TEMPLATE],
-  ["daemonset", TEMPLATE],
-  ["replicaset", TEMPLATE],
-  ["replicationcontroller", TEMPLATE],
-  ["job", TEMPLATE],
-  ["cronjob", ["spec", "jobTemplate", ...TEMPLATE]],
+  ["Pod", ["spec"]],
+  ["PodTemplate", ["template", "spec"]],
+  ["Deployment", TEMPLATE],
+  ["StatefulSet", TEMPLATE],
+  ["DaemonSet", TEMPLATE],
+  ["ReplicaSet", TEMPLATE],
+  ["ReplicationController", TEMPLATE],
+  ["Job", TEMPLATE],
+  ["CronJob", ["spec", "jobTemplate", ...TEMPLATE]],
 ]);
+const KINDS = [...BUILT_IN.keys()];
 const OFTEN_MISPLACED = ["nodeSelector", "affinity", "tolerations"];
 const MAX_TEMPLATE_DEPTH = 12;
 
@@ -52,7 +56,9 @@ export function findWorkloads(object: object): { workloads: Workload[]; issues: 
   const kind = textAt(object, "kind");
   // Other API groups reuse the built-in kinds' names for objects of other shapes.
   const custom = /\..*\//.test(textAt(object, "apiVersion"));
-  const builtIn = custom ? undefined : BUILT_IN.get(kind.toLowerCase());
+  const builtIn = custom ? undefined : BUILT_IN.get(findWord(KINDS, kind) ?? "");
+  const meant = custom || builtIn ? undefined : nearest(kind, KINDS);
+  if (meant) issues.push({ path: ["kind"], message: `${kind} is no kind. Did you mean ${meant}?` });
   const paths = builtIn ? [builtIn] : templatePaths(object, kind);
   if (builtIn) issues.push(...misplaced(object, builtIn));
 
@@ -67,7 +73,7 @@ export function findWorkloads(object: object): { workloads: Workload[]; issues: 
         kind,
         name: name || generateName,
         namespace,
-        path: formatPath(path),
+        path: formatPath("", path),
         podSpec,
         hasClaimTemplates,
       },
@@ -92,12 +98,17 @@ function templatePaths(object: object, kind: string): Path[] {
   return search(object, []);
 }
 
-/** Constraints indented too little, which would otherwise pass for a pod that has none. */
+/** Constraints indented too little or too much, which would otherwise pass for a pod that has none. */
 function misplaced(object: object, specPath: Path): Issue[] {
-  return specPath
-    .flatMap((_, depth) => OFTEN_MISPLACED.map((key) => [...specPath.slice(0, depth), key]))
+  const containers = valueAt(object, [...specPath, "containers"]);
+  const above = specPath.map((_, depth) => specPath.slice(0, depth));
+  const below = Array.isArray(containers)
+    ? containers.map((_, index) => [...specPath, "containers", index])
+    : [];
+  return [...above, ...below]
+    .flatMap((parent) => OFTEN_MISPLACED.map((key) => [...parent, key]))
     .filter((path) => valueAt(object, path) !== undefined)
-    .map((path) => ({ path, message: `belongs under ${formatPath(specPath)}` }));
+    .map((path) => ({ path, message: `belongs under ${formatPath("", specPath)}` }));
 }
 
 export function isObject(value: unknown): value is Record<PropertyKey, unknown> {
@@ -111,11 +122,4 @@ function valueAt(root: unknown, path: Path): unknown {
 export function textAt(object: object, key: string): string {
   const value = valueAt(object, [key]);
   return typeof value === "string" ? value.trim() : "";
-}
-
-/** Like `spec.containers[0].resources`. */
-export function formatPath(path: Path): string {
-  const step = (key: PropertyKey): string =>
-    typeof key === "number" ? `[${key}]` : `.${String(key)}`;
-  return path.map(step).join("").replace(/^\./, "");
 }

@@ -47,7 +47,7 @@ const CONFUSIONS: ReadonlyMap<string, readonly string[]> = new Map(
 const fold = (key: string): string => key.toLowerCase().replace(/[-_\s]/g, "");
 
 /** Edit distance, where swapping two neighbours is one edit. */
-function distance(a: string, b: string): number {
+export function distance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];
   const at = (i: number, j: number): number => rows[i]?.[j] ?? Infinity;
   for (let i = 1; i <= a.length; i++) {
