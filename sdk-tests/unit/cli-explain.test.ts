@@ -115,6 +115,7 @@ describe("the command's explain", () => {
     [["shop/web"], 2, "For a namespace, use -n"],
     [["web", "-n", "a/b"], 2, "no namespace's name"],
     [["web"], 1, 'no pod "web" in the namespace "default"'],
+    [["deployment", "web", "-n=shop"], 1, 'no deployment "web" in the namespace "shop"'],
     [["pod.yaml"], 1, "For a file, use -f"],
     [["-f", "~/none.yaml"], 1, "there is no such file"],
     [["-f", "~/.kube"], 1, "it is a folder"],

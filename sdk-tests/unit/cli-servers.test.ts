@@ -91,6 +91,24 @@ describe("the command", () => {
       });
     });
 
+    it("leaves out a lost stack's group once its servers are adopted, as explain does", async () => {
+      const heir = new VirtualStack(world);
+      for (const adopt of [`hcloud/node-group=${stack.groupId}`, undefined]) {
+        await heir.up({ size: 2, adopt });
+        expect((await listed()).map(({ id }) => id)).to.deep.equal([heir.groupId]);
+        // The old group had room to grow, and the new one has none.
+        const stdin = "kind: Pod\nspec: {containers: [{name: a}]}";
+        const { code, stderr } = await cli(world, ["explain", "-f", "-"], { stdin });
+        expect(code).to.equal(3);
+        expect(stderr).to.include(`kubectl -n kube-system delete configmap ${stack.groupId}\n`);
+      }
+    });
+
+    it("takes -o=json, as kubectl does", async () => {
+      const { stdout } = await cli(world, ["list", "-o=json"]);
+      expect(JSON.parse(stdout).groups).to.have.length(1);
+    });
+
     it("works with a token that can only read, and warns of another project's", async () => {
       const as = (HCLOUD_TOKEN?: string) => cli(world, ["list"], { env: { HCLOUD_TOKEN } });
       const reader = world.hetzner.addToken({ readOnly: true });

@@ -3,6 +3,7 @@ import type { Workload } from "../fit/workload";
 import { NodeGroupError } from "../spec/faults";
 import { noGroupsIn, openCluster } from "./connect";
 import { ExitCode, UsageError, type ClusterOptions, type Context } from "./context";
+import { warnIfLeftover } from "./leftovers";
 import { groupShape, type NodeWithCapacity } from "./shapes";
 import { paint } from "./terminal";
 import { fetchWorkloads, readManifests } from "./workloads";
@@ -43,12 +44,15 @@ export async function explain(
   const nodes = await cluster.client.list<NodeWithCapacity>("/api/v1/nodes");
   const daemonSets = await cluster.client.list<object>("/apis/apps/v1/daemonsets");
 
-  const shapes = cluster.groups.map((group) => groupShape(group, nodes));
+  const live = cluster.groups.filter(
+    (group) => !warnIfLeftover(group, cluster.groups, nodes, terminal),
+  );
+  const shapes = live.map((group) => groupShape(group, nodes));
   const verdicts = workloads.map((workload): Verdict => {
     const { kind, name, path } = workload;
     const namespace = workload.namespace || cluster.namespace;
     const explanation = explainPod({ ...workload, namespace }, shapes, daemonSets);
-    const groups = cluster.groups.flatMap(({ id, template }, index) => {
+    const groups = live.flatMap(({ id, template }, index) => {
       const { serverType, location } = template.offers[0];
       const fit = explanation.groups[index];
       return fit ? [{ id, serverType, location, ...fit }] : [];

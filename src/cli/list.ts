@@ -9,6 +9,7 @@ import type { PriceList, Server } from "../spec/hetzner";
 import { Label } from "../spec/keys";
 import { noGroupsIn, openCluster, openHetzner } from "./connect";
 import type { ClusterOptions, Context } from "./context";
+import { warnIfLeftover } from "./leftovers";
 import { selectGroups } from "./select";
 import { survey, type Survey } from "./survey";
 import { paint, table } from "./terminal";
@@ -54,7 +55,10 @@ export async function list(
   const cluster = await openCluster(context, options);
   const wanted = name === undefined ? cluster.groups : selectGroups(cluster, name);
   if (wanted.length === 0) terminal.warn(noGroupsIn(cluster));
-  const surveys = await survey(context, { ...cluster, groups: wanted }, hetzner);
+  const surveys = (await survey(context, { ...cluster, groups: wanted }, hetzner)).filter(
+    ({ group, members, inventory }) =>
+      members.length > 0 || !warnIfLeftover(group, cluster.groups, inventory.nodes.all(), terminal),
+  );
   for (const { group, repairStopped } of surveys) {
     if (repairStopped) terminal.warn(`${group.id}: ${repairStopped}`);
   }

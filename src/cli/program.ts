@@ -32,7 +32,9 @@ export async function run(
 ): Promise<ExitCode> {
   let code: ExitCode = ExitCode.ok;
   try {
-    await program(commands, context, (result) => (code = result)).parseAsync(args, {
+    // kubectl takes -o=json too, where commander would read the value "=json".
+    const words = args.flatMap((arg) => /^(-[fno])=(.*)$/s.exec(arg)?.slice(1) ?? arg);
+    await program(commands, context, (result) => (code = result)).parseAsync(words, {
       from: "user",
     });
     return code;
@@ -113,6 +115,7 @@ function program(commands: Commands, context: Context, exit: (code: ExitCode) =>
         "why not, with its fix. Exits with 3 when a pod fits no group.",
     )
     .argument("[pod]", "a pod in the cluster, or a workload such as deployment/web")
+    .argument("[name]", "the workload's name, if the first word is only its kind")
     .option(
       "-f, --filename <file>",
       "a manifest in YAML or JSON, or - for standard input; may be repeated",
@@ -121,7 +124,8 @@ function program(commands: Commands, context: Context, exit: (code: ExitCode) =>
     .addOption(output("json"))
     .addHelpText("after", examples("explain web-0 -n shop", "explain -f runner.yaml -o json"))
     .addHelpText("after", "  helm template ./chart | hcloud-nodegroup explain -f -")
-    .action(async (pod?: string) => {
+    .action(async (first?: string, name?: string) => {
+      const pod = name === undefined ? first : `${first}/${name}`;
       exit(await (await commands.explain()).explain(context, pod, explain.optsWithGlobals()));
     });
 

@@ -1,0 +1,30 @@
+// A group whose servers were all adopted, as from a lost stack, leaves its summary in the cluster.
+
+import { cameFrom } from "../plan/nodes";
+import { Label } from "../spec/keys";
+import type { Node } from "../spec/kubernetes";
+import { selectorNames } from "../spec/selector";
+import type { Summary } from "../spec/summary";
+import type { Terminal } from "./terminal";
+
+/** Whether a group has lost all its nodes to another. If so, it warns, with the way to tidy up. */
+export function warnIfLeftover(
+  { id }: Summary,
+  groups: readonly Summary[],
+  nodes: readonly Node[],
+  terminal: Terminal,
+): boolean {
+  if (nodes.some((node) => cameFrom(node, id))) return false;
+  const former = nodes.filter(({ metadata }) => metadata.name.startsWith(`${id}-`));
+  const heir = groups.find(
+    (other) =>
+      selectorNames(other.settings.adopt ?? "", Label.group, id) ||
+      former.some((node) => cameFrom(node, other.id)),
+  );
+  if (!heir) return false;
+  terminal.warn(
+    `${id} is left out, because ${heir.id} has adopted its servers. If its stack is lost, run ` +
+      `kubectl -n kube-system delete configmap ${id}`,
+  );
+  return true;
+}
