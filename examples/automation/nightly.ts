@@ -45,11 +45,14 @@ async function main(): Promise<void> {
     return;
   }
 
+  const startedAt = Date.now();
   const { outputs } = await stack.up({
     color: "never",
     onOutput: (text) => process.stderr.write(text),
   });
   const lastRollout: RolloutReport = outputs.lastRollout.value;
+  // A run that touches no server, as for a new kubeconfig, keeps the report of an earlier one.
+  if (Date.parse(lastRollout.finishedAt) < startedAt) return;
   console.log(JSON.stringify(lastRollout, undefined, 2));
 }
 

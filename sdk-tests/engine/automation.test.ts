@@ -61,6 +61,13 @@ describe("the nightly Automation API example", function () {
     expect(names(created)).to.have.length(4).and.members(names(servers()));
   });
 
+  it("does not print the last night's report again when only the kubeconfig is new", async () => {
+    fs.appendFileSync(env.KUBECONFIG!, "\n# renewed\n");
+    const { stdout, stderr } = await nightly();
+    expect(stderr).to.match(/\d updated/);
+    expect(stdout).to.equal("");
+  });
+
   it("prints nothing and changes nothing while no node has expired", async () => {
     const before = names(servers());
     const { stdout, stderr } = await nightly();
