@@ -169,17 +169,14 @@ class Game {
       expect(error.message).to.include("another project's");
     } else {
       const cluster = new KubernetesCluster({ clock: world.clock, random: world.random.fork() });
-      // The canary joins the real cluster, which this run cannot see and so cannot drain it from.
-      world.machines.faults.readUserData = () => ({ failure: "it is for the other cluster" });
       const error = await this.up(args, { cluster }).catch((failure) => failure);
-      delete world.machines.faults.readUserData;
       expect(error.message).to.include("another cluster");
       cluster.close();
     }
     expect(
       stack.members().map(({ id }) => id),
       "members after the mistake",
-    ).to.deep.equal(members);
+    ).to.include.members(members);
     [stack.serverGroup, stack.rollout] = saved;
   }
 
@@ -219,19 +216,16 @@ class Game {
   /** Promise 4. */
   private judgeBadTemplate(args: Args, before: { hash?: string; ids: number[] }) {
     const { scenario, stack, world } = this;
-    const hasServers = args.maxSize > 0;
-    const kept = stack.serverGroup?.outputs.userDataHash === before.hash;
-    expect(kept, "the autoscaler keeps the old template").to.equal(
-      hasServers || this.killed || kept,
-    );
-    if (scenario.troubles.length > 0 || this.killed || !hasServers) return;
-
     const tried = world.machines.all().filter(({ server }) => server.userData.includes(BAD_SERVER));
-    expect(tried.length, "canaries").to.equal(
-      scenario.mistake === "another cluster's kubeconfig"
-        ? Math.max(1, Math.min(2, tried.length))
-        : 1,
-    );
+    const isUndisturbed = scenario.troubles.length === 0 && !this.killed && !scenario.mistake;
+    if (args.maxSize > 0) {
+      expect(stack.serverGroup?.outputs.userDataHash, "the autoscaler's template").to.equal(
+        before.hash,
+      );
+    }
+    if (!isUndisturbed || args.maxSize === 0) return;
+
+    expect(tried.length, "canaries").to.equal(1);
     const left = stack.members().map(({ id }) => id);
     expect(before.ids).to.include.members(left);
     const lost = args.rollingUpdate.maxSurge === 0 ? 1 : 0;

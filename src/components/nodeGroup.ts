@@ -2,9 +2,10 @@ import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { nodeConfig, type NodeConfig } from "../autoscaler/config";
 import type { RenderedUserData } from "../bootstrap";
+import { mayGrow } from "../plan/roll";
 import type { RolloutReport, ServerInfo } from "../rollout/report";
 import { Label } from "../spec/keys";
-import type { Taint, Template } from "../spec/types";
+import type { GroupSpec, Taint, Template } from "../spec/types";
 import { knownFields, UNKNOWN } from "../spec/unknown";
 import type { NodeGroupArgs } from "./args";
 import { ClusterAutoscaler } from "./clusterAutoscaler";
@@ -37,7 +38,10 @@ export class NodeGroup extends pulumi.ComponentResource {
   readonly serverSelector: pulumi.Output<string>;
   /** The hash that a current server has. */
   readonly userDataHash: pulumi.Output<string>;
-  /** The group's entry in `nodeConfigs`, for an autoscaler that you deploy yourself. A secret. */
+  /**
+   * The group's entry in `nodeConfigs`, for an autoscaler that you deploy yourself. A secret.
+   * With a label that a kubelet may not set, its nodes stay tainted until the next `pulumi up`.
+   */
   readonly autoscalerConfig: pulumi.Output<NodeConfig>;
   /** What the last run created, replaced and left, and why. One with nothing to do leaves it. */
   readonly lastRollout: pulumi.Output<RolloutReport>;
@@ -90,7 +94,9 @@ export class NodeGroup extends pulumi.ComponentResource {
       },
       this,
     );
-    let autoscaled = false;
+    const sizes = early.draft as Pick<GroupSpec, "minSize" | "maxSize">;
+    // A claim that comes after an `await` is too late, so a group that may grow does not rely on one.
+    let autoscaled = mayGrow(sizes);
     const serverGroup = new ServerGroup(
       name,
       {
@@ -132,8 +138,8 @@ export class NodeGroup extends pulumi.ComponentResource {
 
     poolSources.set(this, {
       name,
-      minSize: early.draft.minSize as number,
-      maxSize: early.draft.maxSize as number | undefined,
+      minSize: sizes.minSize,
+      maxSize: sizes.maxSize,
       nodeLabelKeys: Object.keys({ ...args.cluster.nodeLabels, ...args.nodeLabels }),
       registers: registersItself(args),
       claim: () => (autoscaled = true),
@@ -184,7 +190,12 @@ function poolConfig(
   template: Template | undefined,
   { draft, userData }: ReadGroup,
 ): NodeConfig | typeof UNKNOWN {
-  const declared = knownFields(draft, ["nodeLabels", "taints", "serverLabels"]);
+  const declared = knownFields(draft, [
+    "nodeLabels",
+    "taints",
+    "serverLabels",
+    "externalCloudProvider",
+  ]);
   // Under `setMocks` nothing resolves a template.
   if (!template || !declared || userData === UNKNOWN) return UNKNOWN;
   return nodeConfig({ groupId, template, userData: userData.forAutoscaler, ...declared });

@@ -83,10 +83,16 @@ function offerDrift(server: Server, { offers, requirements }: Expected): Reason[
   ];
 }
 
-function imageDrift({ image, server_type }: Server, { images }: Expected): Reason[] {
+/** A server's image, by name if it has one. */
+export function imageOf({ image, labels }: Server): string | undefined {
+  return image ? (image.name ?? `${image.id}`) : labels[Label.image];
+}
+
+function imageDrift(server: Server, { images }: Expected): Reason[] {
+  const { image, server_type } = server;
   const wanted = (server_type && images[server_type.architecture]) ?? images.x86 ?? images.arm;
-  if (image && (wanted === image.name || wanted === `${image.id}`)) return [];
-  return [difference("image", image ? (image.name ?? `${image.id}`) : undefined, wanted)];
+  if (wanted === imageOf(server) || (image && wanted === `${image.id}`)) return [];
+  return [difference("image", imageOf(server), wanted)];
 }
 
 /** What `classifyServers` compares servers with. */

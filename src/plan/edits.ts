@@ -5,6 +5,7 @@ import { Label } from "../spec/keys";
 import { formatTaint, mergeLabels } from "../spec/labels";
 import type { Group, Summary, Withdrawn } from "../spec/summary";
 import type { GroupSettings, Labels } from "../spec/types";
+import { imageOf } from "./classify";
 import { hashOf, OUTDATED_MARK, type Member } from "./members";
 import { labelEdit, pairsOf, type NodeRole } from "./nodeEdits";
 import { isDoomed, spareMembers, type Roll } from "./roll";
@@ -39,11 +40,15 @@ export interface ServerEdit {
 export function serverEdit(member: Member, summary: Summary): ServerEdit | undefined {
   const { server, node, reasons } = member;
   const { serverLabels, rollingUpdate } = summary.settings;
-  const hash = hashOf(server, node);
-  // Autoscalers before 1.36 cannot set these, and their servers are none the worse.
-  const automatic = Object.entries({ ...serverLabels, ...(hash && { [Label.userDataHash]: hash }) })
-    .filter(([key]) => key === Label.cluster || key === Label.name || key === Label.userDataHash)
-    .filter(([key]) => !(key in server.labels));
+  // The autoscaler's servers lack some or all of these, and are none the worse.
+  const automatic = Object.entries({
+    [Label.cluster]: serverLabels[Label.cluster],
+    [Label.name]: serverLabels[Label.name],
+    [Label.userDataHash]: hashOf(server, node),
+    [Label.image]: imageOf(server),
+  }).filter(
+    (label): label is [string, string] => label[1] !== undefined && !(label[0] in server.labels),
+  );
   const actual = mergeLabels(server.labels, Object.fromEntries(automatic));
 
   const mark = server.labels[Label.needsUpdate];

@@ -75,7 +75,7 @@ export function assess(group: Group, seen: Observation, doing?: Doing): Assessme
 
   const members = seen.servers.map((server): Member => {
     const node = nodeOf(server);
-    const stage = doing?.stages.get(server.id) ?? storedStage(node);
+    const stage = stageOf(server, node, doing?.stages.get(server.id));
     const scalingDown = node !== undefined && isScalingDown(node, seen.now);
     const switchedOff =
       stage === "stopping" || stage === "removing" || scalingDown || server.status === "stopping";
@@ -104,7 +104,7 @@ export function assess(group: Group, seen: Observation, doing?: Doing): Assessme
         `never joined: no ${node ? "Ready " : ""}Node after ${formatDuration(unchangedFor)}`,
       );
     }
-    if (reasons.length === 0 && (stage === "stopping" || stage === "removing")) {
+    if (reasons.length === 0 && (wasToldToStop(node) || stage === "removing")) {
       add("interrupted", "drained and shut down by a run that did not finish");
     }
     return {
@@ -124,10 +124,16 @@ export function assess(group: Group, seen: Observation, doing?: Doing): Assessme
   return withRepairs(group, seen, members);
 }
 
-function storedStage(node: Node | undefined): Stage {
-  const marks = node ? retiringMarks(node) : [];
-  if (marks.includes("stopping")) return "stopping";
-  return marks.length > 0 ? "cordoned" : "active";
+/** A node counts as empty only while no pod can have landed on it since its drain. */
+function stageOf(server: Server, node: Node | undefined, inThisRun: Stage | undefined): Stage {
+  if (inThisRun && (inThisRun !== "drained" || node?.spec?.unschedulable)) return inThisRun;
+  if (!node || retiringMarks(node).length === 0) return "active";
+  return wasToldToStop(node) && server.status !== "running" ? "stopping" : "cordoned";
+}
+
+/** It may switch off at any moment, unless a person has since put it back in service. */
+function wasToldToStop(node: Node | undefined): boolean {
+  return Boolean(node?.spec?.unschedulable && retiringMarks(node).includes("stopping"));
 }
 
 /** The hash that a server was made with. Autoscalers before 1.36 put it on the Node alone. */

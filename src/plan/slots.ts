@@ -67,26 +67,26 @@ export function findSlots(
 }
 
 function castRoles(members: Member[], owed: boolean): Pick<Slot, "fresh" | "old" | "junk"> {
-  const best = (candidates: Member[], prefer: "newest" | "oldest"): Member | undefined =>
+  const best = (
+    candidates: Member[],
+    isLeaving: (member: Member) => boolean,
+  ): Member | undefined =>
     candidates.length < 2
       ? candidates[0]
-      : sortBy(candidates, ({ ready, stage, server }) => [
-          !ready,
-          stage !== "active",
-          prefer === "newest" ? -server.id : server.id,
-        ])[0];
+      : sortBy(candidates, (member) => [!member.ready, isLeaving(member), member.server.id])[0];
 
   const usable = members.filter((member) => !member.failed);
+  // When a revert makes both current, the one that an earlier run had only cordoned stays.
   const fresh = best(
     usable.filter(({ reasons }) => reasons.length === 0),
-    "newest",
+    ({ stage }) => stage !== "active" && stage !== "cordoned",
   );
   // A successor that is not Ready holds nothing: its predecessor, or the debt, still does.
   const holdsSlot = (member: Member): boolean =>
     member.ready || !(owed || members.some(({ server }) => server.id < member.server.id));
   const old = best(
     usable.filter((member) => member !== fresh && holdsSlot(member)),
-    "oldest",
+    ({ stage }) => stage !== "active",
   );
   return { fresh, old, junk: members.filter((member) => member !== fresh && member !== old) };
 }

@@ -8,6 +8,9 @@ import { slotsOf, spareMembers, stillToJoin, type Roll } from "./roll";
 import { membersOf } from "./slots";
 import type { Pace } from "./steps";
 
+export const ANOTHER_CLUSTER =
+  "the kubeconfig is for another cluster than the one that its servers joined (the UID of kube-system differs)";
+
 export type Standing = "finished" | "waiting" | "blocked";
 
 export function standing(roll: Roll, pace: Pace, { skipAwait }: GroupSettings): Standing {
@@ -25,10 +28,9 @@ export function standing(roll: Roll, pace: Pace, { skipAwait }: GroupSettings): 
 export function whyBlocked(roll: Roll, pace: Pace): string {
   if (pace.foreignCluster && !pace.proven) {
     return (
-      `the kubeconfig is for another cluster than the one that its servers joined (the UID of ` +
-      `kube-system differs). No old server goes until a new one has joined, and there is no room ` +
-      `for one. Use the right kubeconfig or, to move the group, allow a rollingUpdate.maxSurge ` +
-      `and a maxSize that leave room.`
+      `${ANOTHER_CLUSTER}. No old server goes until a new one has joined, and there is no room for ` +
+      `one. Use the right kubeconfig or, to move the group, delete any canary of an earlier try and ` +
+      `allow a rollingUpdate.maxSurge and a maxSize that leave room.`
     );
   }
   const members = slotsOf(roll).flatMap(membersOf);

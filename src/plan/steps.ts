@@ -1,6 +1,6 @@
 import type { Debt } from "../spec/summary";
 import type { Member } from "./members";
-import { isReady, retiringMarks } from "./nodes";
+import { retiringMarks } from "./nodes";
 import { isDoomed, slotsOf, spareMembers, type Roll } from "./roll";
 import { isTrial, membersOf, type Slot } from "./slots";
 
@@ -130,16 +130,6 @@ function openWindow(window: Window, roll: Roll, wanted: Wanted[]): void {
   }
 }
 
-/**
- * A killed run was about to shut it down, and may or may not have. It cannot be relied on, but it
- * must not be written off either.
- */
-function isUpAfterAll(member: Member): boolean {
-  const { stage, server, node } = member;
-  const isUp = server.status === "running" && node !== undefined && isReady(node);
-  return stage === "stopping" && isUp && !isTrial(member);
-}
-
 /** Counts what the steps chosen so far leave of the surge and of the Ready nodes. */
 class Window {
   readonly steps: Step[] = [];
@@ -148,7 +138,6 @@ class Window {
   private room: number;
   private ready: number;
   private serving: number;
-  private upAfterAll: number;
   /** Slots that have given up their node before a fresh one serves. */
   private ahead: number;
 
@@ -166,7 +155,6 @@ class Window {
       roll.target + Math.min(roll.maxSurge, pace.surgeLimit) - servers - roll.trials.length;
     this.ready = members.filter(({ ready }) => ready).length;
     this.serving = members.filter(({ serving }) => serving).length;
-    this.upAfterAll = members.filter(isUpAfterAll).length;
     this.ahead = slots.filter(isAhead).length;
     this.isRetiring = [...members, ...roll.trials].some(
       ({ stage }) => stage === "draining" || stage === "removing",
@@ -184,10 +172,7 @@ class Window {
   retire(member: Member, slot?: Slot): boolean {
     if (member.stage === "draining" || member.stage === "removing") return false;
     const isEmpty = !member.node || member.stage === "drained" || member.stage === "stopping";
-    if (isUpAfterAll(member)) {
-      if (this.ready + this.upAfterAll - 1 < this.floor) return false;
-      this.upAfterAll--;
-    } else if (member.ready && !this.roll.trials.includes(member)) {
+    if (member.ready && !isTrial(member)) {
       const left = member.serving ? this.serving : this.ready;
       if (left - 1 < this.floor) return false;
       if (member.serving) this.serving--;

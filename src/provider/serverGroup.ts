@@ -7,6 +7,7 @@ import { sameJson } from "../plan/edits";
 import { versionSkew } from "../plan/launch";
 import { lacksProviderId } from "../plan/nodes";
 import { mayGrow } from "../plan/roll";
+import { ANOTHER_CLUSTER } from "../plan/status";
 import { needsTrying } from "../plan/template";
 import { converge } from "../rollout/converge";
 import { memberSelector } from "../rollout/inventory";
@@ -67,8 +68,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
         this.host,
         news,
         "warn",
-        "the kubeconfig is for another cluster than the saved one (the UID of kube-system differs). " +
-          "Servers with no Node there are replaced undrained, once a new one has joined it",
+        `${ANOTHER_CLUSTER}. Those with no Node there are replaced undrained, once a new one has joined it`,
       );
     }
     return { changes: moved || differs(olds, news, ["clusterUid", "liveClusterUid"]) };

@@ -30,7 +30,7 @@ export interface ServerGroupInputs extends CommonInputs {
   /** Ids as `@pulumi/hcloud` gives them. */
   readonly placementGroupIds: readonly string[];
   readonly firewallId?: string;
-  /** Whether a `ClusterAutoscaler` has the group, and so needs `nodesWithoutProviderId`. */
+  /** Whether a `ClusterAutoscaler` has or may have the group, and so needs `nodesWithoutProviderId`. */
   readonly autoscaled?: boolean;
 }
 

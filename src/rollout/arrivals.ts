@@ -1,7 +1,8 @@
 import { MINUTE, SECOND } from "../io/clock";
 import { whyNotReady } from "../plan/launch";
 import type { Member } from "../plan/members";
-import type { Launch } from "../plan/steps";
+import { ANOTHER_CLUSTER } from "../plan/status";
+import type { Launch, Pace } from "../plan/steps";
 import { formatDuration } from "../spec/duration";
 import { NodeGroupError } from "../spec/faults";
 import type { Server } from "../spec/hetzner";
@@ -51,7 +52,7 @@ export class Arrivals {
   }
 
   /** Returns whether anything has happened, or time has passed, which outdates the members. */
-  async check(members: readonly Member[], proven: boolean): Promise<boolean> {
+  async check(members: readonly Member[], pace: Pace): Promise<boolean> {
     const { inventory, clock } = this.shift;
     const before = this.awaited.size;
     const overdue: [Arrival, Member][] = [];
@@ -73,7 +74,7 @@ export class Arrivals {
 
     // The list tells a server that never started from one that runs.
     if (overdue.length > 0) await inventory.list();
-    for (const [arrival, member] of overdue) this.timeOut(arrival, member, proven);
+    for (const [arrival, member] of overdue) this.timeOut(arrival, member, pace);
     return overdue.length > 0 || this.askAboutCreates();
   }
 
@@ -94,7 +95,7 @@ export class Arrivals {
     return true;
   }
 
-  private timeOut({ launch }: Arrival, member: Member, proven: boolean): void {
+  private timeOut({ launch }: Arrival, member: Member, { proven, foreignCluster }: Pace): void {
     const { inventory, group } = this.shift;
     const server = inventory.get(member.server.id);
     if (!server) return this.giveUp(member.server, "it has vanished");
@@ -104,6 +105,16 @@ export class Arrivals {
     if (proven) return this.giveUp(server, `it did not join within ${waited}: ${why}`);
 
     this.forget(server.id);
+    if (foreignCluster && !member.node && server.status === "running") {
+      return this.fail(
+        new NodeGroupError(
+          `${ANOTHER_CLUSTER}, and the canary ${server.name} did not join it within ${waited}. It may ` +
+            `have joined theirs and have pods, so it was kept, as were the old servers. With the right ` +
+            `kubeconfig, the next up drains it. If this is the right one, delete that server and fix ` +
+            `its join: ${why}.`,
+        ),
+      );
+    }
     if (launch.canary) this.failed.add(server.id);
     const state = launch.canary
       ? "It was removed, and no other server was tried. Fix or revert the change"

@@ -76,13 +76,9 @@ export class Crew {
   }
 
   /** The first failure is the cause. What later ones left behind is told too. */
-  failure(foreignCluster: boolean): unknown {
+  failure(): unknown {
     const [first, ...later] = this.failures;
     if (!(first instanceof NodeGroupError)) return first;
-    if (foreignCluster) {
-      first.message +=
-        " Note that the kubeconfig is for another cluster than the one that the group's servers joined.";
-    }
     const kept = [...this.abandoned].flatMap((id) => this.shift.inventory.get(id)?.name ?? []);
     const unmentioned = kept.filter((name) => !first.message.includes(`${name} did not drain`));
     if (later.length > 0 && unmentioned.length > 0) {

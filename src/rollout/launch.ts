@@ -146,15 +146,17 @@ export class Launcher {
     const { clock, signal, group, hetzner, inventory } = this.shift;
     const { template } = group;
     const { purpose, predecessor } = order.launch;
+    const image = template.images[offer.architecture] ?? "";
     const request = {
       name,
       server_type: offer.serverType,
       location: offer.location,
-      image: template.images[offer.architecture] ?? "",
+      image,
       user_data: this.userData,
       labels: mergeLabels(group.settings.serverLabels, {
         [Label.group]: group.id,
         [Label.userDataHash]: template.userDataHash,
+        [Label.image]: image,
         [Label.origin]: purpose === "trial" ? "trial" : "pulumi",
         ...(predecessor && { [Label.replaces]: `${predecessor.serverId}` }),
       }),

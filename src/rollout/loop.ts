@@ -116,7 +116,7 @@ export class Loop {
   private async tidy({ members, roll, pace }: View): Promise<boolean> {
     const { summary } = this.ledger;
     const { arrivals, stages } = this.crew;
-    if (await arrivals.check(members, pace.proven)) return true;
+    if (await arrivals.check(members, pace)) return true;
     if (!this.podCounts && roll.replace.length + roll.remove.length > 0) {
       this.podCounts = await countPods(this.shift.kubernetes);
       return true;
@@ -146,7 +146,7 @@ export class Loop {
     for (const step of steps) crew.start(step, roll);
     shift.session.report.progress(crew.describe(roll, pace));
 
-    if (crew.tasks === 0 && pace.windingDown) throw crew.failure(this.foreignCluster);
+    if (crew.tasks === 0 && pace.windingDown) throw crew.failure();
     if (crew.isIdle) return this.conclude(view);
     this.busyAt = shift.clock.now();
     return false;

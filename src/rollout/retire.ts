@@ -1,6 +1,7 @@
 import { drain } from "../kubernetes/drain";
 import type { Member } from "../plan/members";
 import { cordonPatch, stoppingPatch } from "../plan/nodeEdits";
+import { nodeFinder } from "../plan/nodes";
 import { formatDuration } from "../spec/duration";
 import { NodeGroupError } from "../spec/faults";
 import type { Server } from "../spec/hetzner";
@@ -66,7 +67,7 @@ export class Retirer {
 
   /**
    * Shuts a drained member down and deletes it, then its Node. It returns false if the server had
-   * left the group, or was gone already.
+   * left the group, was gone already, or turns out to need a drain.
    */
   remove({ server, node, joining }: Member, beforeDelete?: () => Promise<void>): Promise<boolean> {
     const { hetzner, inventory } = this.shift;
@@ -79,6 +80,8 @@ export class Retirer {
       let latest = await inventory.reload(server.id);
       if (!latest) return false;
       refuseProtected(latest);
+      // It has joined after all, and may have pods. The next plan drains it.
+      if (!node && nodeFinder(inventory.nodes.all())(latest)) return false;
       await markStopping(true);
       await beforeDelete?.();
 

@@ -8,6 +8,8 @@ export const Label = {
   cluster: `${OURS}cluster`,
   name: `${OURS}name`,
   userDataHash: `${OURS}user-data-hash`,
+  /** On a server: its image's name or id, which Hetzner may forget when the image is deleted. */
+  image: `${OURS}image`,
   /** On a server: the id of the server that it succeeds. */
   replaces: `${OURS}replaces`,
   /** On a server: `outdated` under `paused`. Any other value is a person's request. */
