@@ -63,6 +63,7 @@ class Game {
     const bystanders = await this.addBystanders();
     if (!scenario.firstUp) await this.establish();
     const sizeBefore = stack.members().length;
+    if (scenario.change === "expiry") await world.clock.advance(2 * DAY);
     const after = scenario.firstUp ? scenario.before : this.change();
     if (scenario.mistake && sizeBefore > 0) await this.makeMistake(after);
 

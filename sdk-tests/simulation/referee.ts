@@ -87,8 +87,7 @@ export class Referee {
     this.note(`${route.replace("{id}", server.name)}`);
     if (!this.isMember(server)) this.fail(1, `${server.name} is no member`);
     if (route.endsWith("poweron")) this.shutDown.delete(server.id);
-    if ((method !== "DELETE" && !route.endsWith("shutdown")) || this.shutDown.has(server.id))
-      return;
+    if (method !== "DELETE" && !route.endsWith("shutdown")) return;
 
     this.judgeDrained(server);
     const wasReady = this.isReady(server) && !isTrial(server);
@@ -117,12 +116,7 @@ export class Referee {
     if (server.labels[ORIGIN] !== "pulumi") return;
     const servers = this.members().length;
     const ceiling = this.target(this.size.high) + this.window(this.size.high).surge;
-    // The autoscaler goes by its own count, and may take the room between the decision and the call.
-    const racing = this.members().filter(
-      ({ labels, created }) =>
-        !labels[ORIGIN] && this.world.clock.now() - created < 2 * DECISION_LAG,
-    ).length;
-    if (servers - racing > ceiling)
+    if (servers > ceiling)
       this.fail(2, `there are ${servers} servers, and the ceiling is ${ceiling}`);
   }
 

@@ -22,6 +22,7 @@ export const TROUBLES = [
   "delete protection",
   "budget blocks",
   "second run",
+  "a person uncordons",
 ] as const;
 
 export type Trouble = (typeof TROUBLES)[number];
@@ -32,6 +33,7 @@ const CHANGES = [
   "type",
   "user data",
   "marks",
+  "expiry",
   "token",
   "bad template",
   "none",
@@ -92,6 +94,7 @@ export function drawScenario(seed: number): Scenario {
   const change = random.pick(CHANGES);
   const after: Args = { ...before };
   if (change === "type") after.serverType = "cpx42";
+  if (change === "expiry") after.expireAfter = "1d";
   if (change === "user data") after.kubeletArgs = { "max-pods": "200" };
   if (random.chance(0.3)) {
     after.nodeLabels = { zone: "new", "node-role.kubernetes.io/db": "" };

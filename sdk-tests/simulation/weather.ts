@@ -148,7 +148,19 @@ export class Weather {
       server.protected = false;
       if (machines.get(server)?.state === "dead") await clock.run(machines.revive(server));
     }
+    if (this.scenario.troubles.includes("a person uncordons")) await this.uncordonAll();
     this.referee.note("the troubles are over");
+  }
+
+  /** After a failed run, someone puts every node that still runs back to work. */
+  private async uncordonAll() {
+    const { kubernetes, clock } = this.world;
+    const running = this.stack
+      .members()
+      .filter(({ name, status }) => status === "running" && kubernetes.node(name));
+    for (const { name } of running) kubernetes.patchNode(name, { spec: { unschedulable: false } });
+    kubernetes.addApp({ name: "late", replicas: 2 * running.length + 2 });
+    await clock.advance(5000);
   }
 
   private autoscale(candidates: SimulatedServer[]) {

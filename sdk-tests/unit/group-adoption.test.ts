@@ -22,6 +22,11 @@ describe("adopt", () => {
     expect(group.members).to.deep.equal(servers);
   });
 
+  it("warns when a new group's selector matches nothing", async () => {
+    const { warn } = await new TestGroup({ size: 2 }).preview({ adopt: "pool=typo" });
+    expect(warn.join()).to.include("adopt matches no server");
+  });
+
   it("keeps them until the template changes", async () => {
     const group = new TestGroup({ size: 1, adopt: "pool=old" });
     const server = await group.addStranger(OLD);

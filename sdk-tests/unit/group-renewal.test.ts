@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { BIGGER, DAY, HOUR, MINUTE, names, running } from "../support/group";
+import { BIGGER, DAY, HOUR, MINUTE, names, running, slowWorld, TestGroup } from "../support/group";
 
 describe("expireAfter", () => {
   it('"720h" replaces a server 31 days old, and not one 29 days old', async () => {
@@ -55,6 +55,14 @@ describe("repairAfter", () => {
     expect((await group.preview()).plan[0]).to.contain(`replace ${dead.name}: unhealthy`);
     await group.up();
     expect([group.deleted, group.members.length]).to.deep.equal([[dead], 3]);
+  });
+
+  it("leaves nodes that are still joining, as in a cluster with no CNI yet", async () => {
+    const world = slowWorld({ machines: { cni: false } });
+    const group = new TestGroup({ size: 5, repairAfter: "2m", skipAwait: true }, world);
+    await group.up();
+    await group.clock.advance(5 * MINUTE);
+    expect((await group.preview()).plan.join()).not.to.include("replace");
   });
 
   it("repairs a group's only node", async () => {

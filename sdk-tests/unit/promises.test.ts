@@ -260,7 +260,7 @@ describe("only not_found means gone", () => {
       const group = await running({ size: 2 });
       const cluster = slowWorld({ seed: 2 }).kubernetes;
       expect(await failureOf(group.up(changes, { cluster }))).to.contain("another cluster");
-      expect(group.members).to.deep.equal(group.old);
+      expect(group.deleted).to.be.empty;
       expect(group.old.map(({ status }) => status)).to.deep.equal(["running", "running"]);
     });
   }

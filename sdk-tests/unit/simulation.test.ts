@@ -2,6 +2,9 @@ import { expect } from "chai";
 import { play } from "../simulation/play";
 import { drawScenario, type Scenario } from "../simulation/scenario";
 
+import { running } from "../support/group";
+import { Killed } from "../support/virtualStack";
+
 const SEEDS = 500;
 const BATCH = 50;
 
@@ -42,6 +45,27 @@ describe("killed before or after any call that changes something", function () {
       then: "up",
       ...changes,
     };
+  }
+
+  for (const then of ["up", "destroy"] as const) {
+    it(`a destroy is followed by ${then}, which finishes`, async () => {
+      let call = 0;
+      for (let killed = true; killed;) {
+        const group = await running({ size: 2 });
+        await group.addApp();
+        let calls = 0;
+        const [at, when] = [Math.floor(call / 2), call++ % 2 ? "after" : "before"] as const;
+        const ended = await group
+          .destroy({ kill: () => (calls++ === at ? when : undefined) })
+          .catch((error) => error);
+        killed = ended instanceof Killed;
+        await group[then]();
+        expect(group.members).to.have.length(then === "up" ? 2 : 0);
+        expect(group.kubernetes.nodes()).to.have.length(group.members.length);
+        expect(group.killedPods).to.be.empty;
+      }
+      expect(call).to.be.above(20);
+    });
   }
 
   const runs = {

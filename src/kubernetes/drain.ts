@@ -23,6 +23,16 @@ const pause = (elapsedMs: number): number => Math.min(SECOND / 4 + elapsedMs / 4
 const isDead = (node: Node | undefined): boolean =>
   !node || readyCondition(node)?.status === "Unknown";
 
+/** An evicted pod that its node will never finish, as when the container runtime is down. */
+function isStuck({ metadata }: Pod, node: Node | undefined, now: number): boolean {
+  if (!metadata.deletionTimestamp) return false;
+  // The timestamp includes the grace period.
+  const isOverdue = now - Date.parse(metadata.deletionTimestamp) > MINUTE;
+  return (
+    isDead(node) || (isOverdue && node !== undefined && readyCondition(node)?.status !== "True")
+  );
+}
+
 /** Empties a cordoned node. It returns what was still in the way if time ran out. */
 export async function drain(client: KubernetesClient, job: Drain): Promise<string | undefined> {
   const { clock, options } = client;
@@ -35,7 +45,7 @@ export async function drain(client: KubernetesClient, job: Drain): Promise<strin
     const stays = (pod: Pod): boolean =>
       belongsToNode(pod) || (ignoresCordon(pod) && !original.has(pod.metadata.uid));
     const dead = isDead(job.node());
-    const leaving = pods.filter((pod) => !stays(pod) && !(dead && pod.metadata.deletionTimestamp));
+    const leaving = pods.filter((pod) => !stays(pod) && !isStuck(pod, job.node(), clock.now()));
     if (leaving.length === 0) {
       await waitForVolumes(client, job, pods);
       return undefined;

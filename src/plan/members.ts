@@ -178,7 +178,8 @@ function withRepairs({ settings }: Group, seen: Observation, members: Member[]):
   if (repairAfterMs === undefined) return { members };
   const downFor = ({ node, server }: Member): number =>
     node && !isReady(node) ? seen.now - (lastTransition(node) ?? Date.parse(server.created)) : 0;
-  const isDue = (member: Member): boolean => downFor(member) >= repairAfterMs;
+  // A node that is still joining has `joinTimeout`, and does not count toward an outage either.
+  const isDue = (member: Member): boolean => !member.joining && downFor(member) >= repairAfterMs;
   if (!members.some(isDue)) return { members };
 
   const down = members.filter((m) => downFor(m) > 0 && m.stage === "active" && !m.joining);

@@ -1,15 +1,33 @@
+// The dynamic provider's host is given the engine's address, but does nothing with it.
+
+import { createConnection } from "node:net";
 import * as pulumi from "@pulumi/pulumi";
+import { SECOND } from "../io/clock";
 import type { Reporter } from "../rollout/session";
 
+const address = process.argv.slice(2).findLast((word) => /^[\w.]+:\d+$/.test(word));
 let connected = false;
 
-/** The dynamic provider's host is given the engine's address, but does not connect to it. */
+/**
+ * A provider has a process group of its own, so it outlives an engine that is killed. It would go
+ * on deleting servers unseen, and hold the lease against the `up` that is meant to stop that.
+ */
+export function exitWithEngine(): void {
+  const [host, port] = address?.split(":") ?? [];
+  if (!port) return;
+  const knock = (): void => {
+    const socket = createConnection({ host, port: Number(port) }, () => socket.destroy());
+    socket.on("error", ({ code }: NodeJS.ErrnoException) => {
+      if (code === "ECONNREFUSED") process.exit(1);
+    });
+  };
+  setInterval(knock, SECOND).unref();
+}
+
 function connect(): void {
-  if (connected) return;
-  connected = true;
-  const address = process.argv.slice(2).findLast((word) => /^[\w.[\]:]+:\d+$/.test(word));
   // With no address, the SDK logs to the console, which the engine shows too.
-  if (!address) return;
+  if (connected || !address) return;
+  connected = true;
   const { getProject, getStack, getOrganization, resetOptions } = pulumi.runtime;
   let organization = "";
   try {

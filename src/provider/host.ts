@@ -8,7 +8,7 @@ import { transportFromKubeconfig } from "../kubernetes/transport";
 import { Journal } from "../rollout/report";
 import type { Reporter, Session } from "../rollout/session";
 import { NodeGroupError } from "../spec/faults";
-import { engineReporter } from "./engineLog";
+import { engineReporter } from "./engine";
 import type { CommonInputs } from "./state";
 
 /** The world outside the provider's process. A simulation passes its own. */

@@ -123,8 +123,16 @@ export class Launcher {
     name: string,
     order: Order,
   ): Promise<CreatedServer & { offer: Offer }> {
-    const pinned = order.launch.predecessor?.location;
-    const offers = offersIn(this.shift.group.template, pinned);
+    const { group, session } = this.shift;
+    let pinned = order.launch.predecessor?.location;
+    // Its predecessor is gone, so there is nothing left to refuse the move for.
+    if (order.launch.purpose === "refill" && offersIn(group.template, pinned).length === 0) {
+      session.report.warn(
+        `a deleted node had a volume in ${pinned}, which its successor cannot attach`,
+      );
+      pinned = undefined;
+    }
+    const offers = offersIn(group.template, pinned);
     for (const offer of offers) {
       if (this.soldOut.has(offer)) continue;
       try {

@@ -68,6 +68,9 @@ export async function preview(session: Session, group: Group, exists: boolean): 
     notes.push(describeCost(summary, members, roll, await session.hetzner.catalogue.prices()));
   }
   const warnings = stored ? [] : await findNamesakes(hetzner, group, adoptees);
+  if (!stored && group.settings.adopt && adoptees.length === 0) {
+    warnings.push(`adopt matches no server, so the group starts with new ones. Check the selector`);
+  }
   if (repairStopped) warnings.push(repairStopped);
   return { changes, notes, warnings, faults: [...faults, ...volumeFaults(roll, group.template)] };
 }
