@@ -45,7 +45,7 @@ export interface Call {
 }
 
 export interface ProcessOptions {
-  readonly env?: Record<string, string>;
+  readonly env?: Record<string, string | undefined>;
   /** The cluster that the kubeconfig leads to, in place of the world's. */
   readonly cluster?: Simulator["kubernetes"];
   /** Asked at each request that changes something, but for leases. */

@@ -43,7 +43,7 @@ export function createHetznerChildren(
 ): HetznerChildren {
   if (placementGroups === 0 && !rules) return { placementGroupIds: [] };
   const { Firewall, PlacementGroup, Provider } = sdk();
-  const provider = access && new Provider(name, access as hcloud.ProviderArgs, { parent });
+  const provider = access && new Provider(name, access, { parent });
   const options = { parent, provider };
   return {
     placementGroupIds: Array.from(

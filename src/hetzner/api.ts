@@ -66,7 +66,7 @@ export class HetznerApi {
       const call = { path: `/${collection}`, query: { ...query, ...paging }, signal };
       const json = await this.send(call);
       const { next_page, last_page } = read(pagination, json, call).meta.pagination;
-      const items = read(arrayOf(item), (json as Record<string, unknown>)[collection], call);
+      const items = read(z.array(item), (json as Record<string, unknown>)[collection], call);
       return { items, end: next_page === null ? page : (last_page ?? next_page) };
     };
 
@@ -109,8 +109,6 @@ export class HetznerApi {
     return retry(this.clock, { patienceMs: PATIENCE, isTransient: worthRetrying, signal }, attempt);
   }
 }
-
-const arrayOf = <T>(item: z.ZodType<T>): z.ZodType<T[]> => z.array(item);
 
 const describe = ({ method = "GET", path }: Call): string => `${method} ${path}`;
 

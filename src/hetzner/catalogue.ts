@@ -46,15 +46,15 @@ export class Catalogue {
     });
   }
 
-  /** Groups may name several keys, so one list serves them all. */
-  async sshKeyId(reference: string): Promise<number | undefined> {
+  sshKeyId(reference: string): Promise<number | undefined> {
     return this.idIn("ssh_keys", reference);
   }
 
-  async networkId(reference: string): Promise<number | undefined> {
+  networkId(reference: string): Promise<number | undefined> {
     return this.idIn("networks", reference);
   }
 
+  /** Groups may name several, so one list serves them all. */
   private async idIn(collection: string, reference: string): Promise<number | undefined> {
     const item = schemas.identified.extend({ name: z.string() });
     const find = async (): Promise<number | undefined> => {

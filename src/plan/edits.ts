@@ -1,17 +1,13 @@
 // What is changed in place, on the members that a roll does not remove.
 
-import { isDeepStrictEqual } from "node:util";
 import { Label } from "../spec/keys";
-import { formatTaint, mergeLabels } from "../spec/labels";
-import type { Group, Summary, Withdrawn } from "../spec/summary";
-import type { GroupSettings, Labels } from "../spec/types";
+import { mergeLabels } from "../spec/labels";
+import type { Summary } from "../spec/summary";
+import type { Labels } from "../spec/types";
 import { imageOf } from "./classify";
 import { hashOf, OUTDATED_MARK, type Member } from "./members";
 import { labelEdit, pairsOf, type NodeRole } from "./nodeEdits";
 import { isDoomed, spareMembers, type Roll } from "./roll";
-
-/** How many withdrawn labels, and taints, are remembered for nodes that are still booting. */
-const MEMORY = 200;
 
 /** Gives each member its part in a roll. */
 export function rolesIn(roll: Roll, rolling: boolean): (member: Member) => NodeRole {
@@ -62,38 +58,4 @@ export function serverEdit(member: Member, summary: Summary): ServerEdit | undef
   if (changes.length === 0 && automatic.length === 0) return undefined;
   const kept = Object.entries({ ...actual, ...entries }).filter(([, value]) => value !== null);
   return { labels: Object.fromEntries(kept) as Labels, changes };
-}
-
-const declaredIn = (settings: GroupSettings): Withdrawn => ({
-  nodeLabels: pairsOf(settings.nodeLabels),
-  taints: settings.taints.map(formatTaint),
-  serverLabels: pairsOf(settings.serverLabels),
-});
-
-/** The summary that a group should have now, given the one that it had. */
-export function nextSummary({ id, settings, template }: Group, previous?: Summary): Summary {
-  const withdrawn = (kind: keyof Withdrawn): string[] => {
-    if (!previous) return [];
-    const once = new Set([...previous.withdrawn[kind], ...declaredIn(previous.settings)[kind]]);
-    const now = declaredIn(settings)[kind];
-    return [...once].filter((text) => !now.includes(text)).slice(-MEMORY);
-  };
-  return {
-    formatVersion: 1,
-    id,
-    settings,
-    template,
-    owed: previous?.owed ?? [],
-    withdrawn: {
-      nodeLabels: withdrawn("nodeLabels"),
-      taints: withdrawn("taints"),
-      serverLabels: withdrawn("serverLabels"),
-    },
-  };
-}
-
-/** Equality as JSON has it: the order of keys and undefined values do not count. */
-export function sameJson(a: unknown, b: unknown): boolean {
-  const plain = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
-  return isDeepStrictEqual(plain(a), plain(b));
 }

@@ -42,9 +42,8 @@ export function showsProof(roll: Roll): boolean {
 }
 
 function isSuccession({ fresh, old, debt }: Slot): boolean {
-  return (
-    fresh !== undefined && (debt !== undefined || (old && old.server.id < fresh.server.id)) === true
-  );
+  if (!fresh) return false;
+  return debt !== undefined || (old !== undefined && old.server.id < fresh.server.id);
 }
 
 export function debtFor({ server, node }: Member): Debt {

@@ -5,7 +5,7 @@ import { cheapestType, unmetRequirement } from "../fit/requirements";
 import type { Fault } from "../spec/faults";
 import type { Image, ServerType } from "../spec/hetzner";
 import type { Architecture, GroupSettings, Offer, Template } from "../spec/types";
-import { sameJson } from "./edits";
+import { sameJson } from "./json";
 import { describeOffer } from "./launch";
 
 export const HARDWARE_FIELDS = [

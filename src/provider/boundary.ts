@@ -4,7 +4,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { hasCode, HetznerError } from "../hetzner/errors";
 import { KubernetesError } from "../kubernetes/client";
 import { waitForCluster } from "../kubernetes/cluster";
-import { sameJson } from "../plan/edits";
+import { sameJson } from "../plan/json";
 import type { Session } from "../rollout/session";
 import { InvalidArgsError, NodeGroupError } from "../spec/faults";
 import type { GroupSettings } from "../spec/types";

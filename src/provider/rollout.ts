@@ -2,7 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { Servers } from "../hetzner/servers";
 import { KubernetesError } from "../kubernetes/client";
 import { count } from "../plan/describe";
-import { sameJson } from "../plan/edits";
+import { sameJson } from "../plan/json";
 import { converge } from "../rollout/converge";
 import { memberSelector } from "../rollout/inventory";
 import { preview } from "../rollout/preview";

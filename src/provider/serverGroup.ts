@@ -1,22 +1,20 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { setFirewall } from "../hetzner/firewalls";
 import { KubernetesError } from "../kubernetes/client";
-import { apiServerVersion, clusterUid } from "../kubernetes/cluster";
+import { clusterUid } from "../kubernetes/cluster";
 import { listNodes } from "../kubernetes/nodes";
-import { sameJson } from "../plan/edits";
-import { versionSkew } from "../plan/launch";
+import { sameJson } from "../plan/json";
 import { lacksProviderId } from "../plan/nodes";
 import { mayGrow } from "../plan/roll";
 import { ANOTHER_CLUSTER } from "../plan/status";
 import { needsTrying } from "../plan/template";
 import { converge } from "../rollout/converge";
 import { memberSelector } from "../rollout/inventory";
+import { refuseNewerAgent } from "../rollout/launch";
 import type { Session } from "../rollout/session";
 import { DELETE_UNREACHABLE, FORCE_DELETE, sweep } from "../rollout/sweep";
-import { NodeGroupError } from "../spec/faults";
 import { groupId } from "../spec/groupId";
 import { Label } from "../spec/keys";
-import type { GroupSettings } from "../spec/types";
 import { isKnown, UNKNOWN } from "../spec/unknown";
 import {
   differs,
@@ -79,7 +77,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
     return serve(this.host, news, async (session) => {
       const { settings, firewallId } = news;
       const clusterUid = await reachCluster(session, settings);
-      await refuseNewerAgent(session, settings);
+      await refuseNewerAgent(session.kubernetes, settings);
       const id = groupId(settings.clusterName, settings.name, session.randomText(5));
       await switchFirewall(session, id, firewallId, true);
       return { id, outs: { ...news, clusterUid } };
@@ -100,7 +98,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
       const newToken = olds.joinToken !== news.joinToken;
       const changed = newToken || needsTrying(olds.template, template);
       let { clusterUid } = olds;
-      if (changed) await refuseNewerAgent(session, settings);
+      if (changed) await refuseNewerAgent(session.kubernetes, settings);
       // Another project's token is found out before it is saved, or given to the autoscaler.
       const newAccess = (["hcloudToken", "hcloudEndpoint"] as const).some(
         (key) => !sameJson(olds[key], news[key]),
@@ -158,11 +156,6 @@ async function askCluster(
     if (error instanceof KubernetesError) return asBefore;
     throw error;
   }
-}
-
-async function refuseNewerAgent({ kubernetes }: Session, settings: GroupSettings): Promise<void> {
-  const skew = versionSkew(settings, await apiServerVersion(kubernetes));
-  if (skew) throw new NodeGroupError(`${skew}. No server was created.`);
 }
 
 async function switchFirewall(

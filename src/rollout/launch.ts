@@ -3,6 +3,7 @@ import { hasCode, HetznerError, isSoldOut } from "../hetzner/errors";
 import type { CreatedServer } from "../hetzner/servers";
 import { MINUTE, SECOND } from "../io/clock";
 import { retry } from "../io/retry";
+import type { KubernetesClient } from "../kubernetes/client";
 import { apiServerVersion } from "../kubernetes/cluster";
 import { describeOffer, offersIn, placementGroupFor, versionSkew } from "../plan/launch";
 import type { Launch } from "../plan/steps";
@@ -10,7 +11,7 @@ import { NodeGroupError } from "../spec/faults";
 import type { Server } from "../spec/hetzner";
 import { Label } from "../spec/keys";
 import { mergeLabels } from "../spec/labels";
-import type { Offer } from "../spec/types";
+import type { GroupSettings, Offer } from "../spec/types";
 import type { Shift } from "./shift";
 
 export const QUOTA_CODE = "resource_limit_exceeded";
@@ -59,7 +60,7 @@ export class Launcher {
     };
     this.orders.set(name, order);
     try {
-      await (this.versionChecked ??= this.checkVersion());
+      await this.checkVersion();
       const created = await this.createAnywhere(name, order);
       if (created.actionIds.length > 0) this.building.set(created.server.id, created);
       inventory.note(created.server.id, created.server);
@@ -99,7 +100,7 @@ export class Launcher {
   async refuseHopeless(pinned: string | undefined): Promise<void> {
     const { session, group, clock } = this.shift;
     const { catalogue } = session.hetzner;
-    await (this.versionChecked ??= this.checkVersion());
+    await this.checkVersion();
     const types = await catalogue.serverTypes();
     const hasImage = (await catalogue.images(group.settings.image)).length > 0;
     const tried: string[] = [];
@@ -113,10 +114,9 @@ export class Launcher {
     throw cannotSupply(tried, pinned, "The old servers stay");
   }
 
-  private async checkVersion(): Promise<void> {
+  private checkVersion(): Promise<void> {
     const { group, kubernetes } = this.shift;
-    const skew = versionSkew(group.settings, await apiServerVersion(kubernetes));
-    if (skew) throw new NodeGroupError(`${skew}. No server was created.`);
+    return (this.versionChecked ??= refuseNewerAgent(kubernetes, group.settings));
   }
 
   private async createAnywhere(
@@ -179,6 +179,14 @@ export class Launcher {
     const policy = { patienceMs: QUOTA_LAG - 10 * SECOND, isTransient, signal };
     return retry(clock, policy, () => hetzner.create(request));
   }
+}
+
+export async function refuseNewerAgent(
+  client: KubernetesClient,
+  settings: GroupSettings,
+): Promise<void> {
+  const skew = versionSkew(settings, await apiServerVersion(client));
+  if (skew) throw new NodeGroupError(`${skew}. No server was created.`);
 }
 
 function cannotSupply(tried: string[], pinned: string | undefined, state: string): NodeGroupError {

@@ -1,5 +1,6 @@
 import { getSummary, putSummary } from "../kubernetes/summaries";
-import { nextSummary, sameJson } from "../plan/edits";
+import { sameJson } from "../plan/json";
+import { nextSummary } from "../plan/summary";
 
 import type { Debt, Summary } from "../spec/summary";
 import type { Shift } from "./shift";
