@@ -120,7 +120,7 @@ async function main(): Promise<void> {
     await simulator.stop();
   }
   console.log(
-    "\nTo try it by hand, run `node dist/cli/main.js simulate` and follow what it prints.",
+    "\nTo try it by hand, run `npx hcloud-nodegroup simulate` and follow what it prints.",
   );
 }
 

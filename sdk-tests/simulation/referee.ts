@@ -17,6 +17,7 @@ export class Referee {
   private args: Args = {};
   /** Bounds on the number of slots, which others change without telling. */
   private size = { low: 0, high: 0 };
+  private added = 0;
   private readonly shutDown = new Set<number>();
   private readonly blows: number[] = [];
   private readonly startedAt: number;
@@ -48,6 +49,7 @@ export class Referee {
       .find(({ metadata }) => metadata.name === this.stack.serverGroup?.id);
     const owed = JSON.parse(summary?.data?.["summary.json"] ?? "{}").owed?.length ?? 0;
     this.size = { low: slots, high: slots + owed };
+    this.added = 0;
   }
 
   /** The group is being deleted, so it has no floor. */
@@ -55,8 +57,9 @@ export class Referee {
     this.args = { ...this.args, minSize: 0, maxSize: 0 };
   }
 
+  /** Nothing lets two writers agree on a count, so this comes on top of what the product creates. */
   othersAdd() {
-    this.size.high++;
+    this.added++;
   }
 
   othersRemove() {
@@ -95,7 +98,7 @@ export class Referee {
     if (!wasReady) return;
     const ready = this.members().filter((each) => this.isReady(each)).length;
     const excused = this.blows.filter((at) => this.world.clock.now() - at < DECISION_LAG).length;
-    const floor = this.target(this.size.low) - this.window(this.size.high).unavailable;
+    const floor = this.target(this.size.low) - this.window().unavailable;
     if (ready + excused < floor)
       this.fail(2, `${ready} nodes are left Ready, and the floor is ${floor}`);
   }
@@ -115,7 +118,7 @@ export class Referee {
     );
     if (server.labels[ORIGIN] !== "pulumi") return;
     const servers = this.members().length;
-    const ceiling = this.target(this.size.high) + this.window(this.size.high).surge;
+    const ceiling = this.target(this.size.high) + this.added + this.window().surge;
     if (servers > ceiling)
       this.fail(2, `there are ${servers} servers, and the ceiling is ${ceiling}`);
   }
@@ -174,7 +177,8 @@ export class Referee {
     return Math.min(Math.max(slots, this.args.minSize), this.args.maxSize);
   }
 
-  private window(slots: number) {
+  private window() {
+    const slots = this.target(this.size.high) + this.added;
     const { maxSurge, maxUnavailable } = this.args.rollingUpdate;
     const count = (amount: number | string) =>
       typeof amount === "number" ? amount : (parseInt(amount) * this.target(slots)) / 100;

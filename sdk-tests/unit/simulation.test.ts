@@ -17,6 +17,10 @@ describe("under random faults, a roll keeps promises 1 to 5, 7 and 9", function 
     });
   }
 
+  it("with a seed that once left a cordoned node with no room for a successor", async () => {
+    await play(drawScenario(3206));
+  });
+
   it("and a seed replays call for call", async () => {
     const scenario = {
       ...drawScenario(7),

@@ -69,7 +69,10 @@ export function nextSteps(roll: Roll, pace: Pace): Step[] {
     const { old, fresh, debt } = slot;
     if (!old) continue;
     const replaced = fresh?.serving && !debt && (!pace.windingDown || old.stage !== "active");
-    const goingAhead = old.stage !== "active" && (roll.maxUnavailable > 0 || !old.ready);
+    // Cordoned, with no successor and no room for one, it would hold up the roll for ever.
+    const isStranded = isVacant(slot) && window.isFull;
+    const goingAhead =
+      old.stage !== "active" && (roll.maxUnavailable > 0 || !old.ready || isStranded);
     if (isDoomed(old) || (oldMayGo && (replaced || goingAhead))) window.retire(old, slot);
   }
   if (pace.windingDown) return window.steps;
@@ -81,12 +84,13 @@ export function nextSteps(roll: Roll, pace: Pace): Step[] {
   return window.steps;
 }
 
+const isVacant = ({ fresh, launching, junk }: Slot): boolean =>
+  !fresh && !launching && junk.length === 0;
+
 type Wanted = Pick<Launch, "purpose" | "predecessor">;
 
 /** Capacity that is missing comes before capacity to spare. */
 function launchesWanted(roll: Roll): Wanted[] {
-  const isVacant = ({ fresh, launching, junk }: Slot): boolean =>
-    !fresh && !launching && junk.length === 0;
   return [
     ...roll.keep
       .filter((slot) => slot.debt && isVacant(slot))
@@ -160,8 +164,12 @@ class Window {
     );
   }
 
+  get isFull(): boolean {
+    return this.room <= 0;
+  }
+
   launch(wanted: Wanted, canary: boolean): boolean {
-    if (this.room <= 0) return false;
+    if (this.isFull) return false;
     this.room--;
     this.steps.push({ kind: "launch", ...wanted, canary });
     return true;
