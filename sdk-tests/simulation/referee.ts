@@ -50,6 +50,8 @@ export class Referee {
     const owed = JSON.parse(summary?.data?.["summary.json"] ?? "{}").owed?.length ?? 0;
     this.size = { low: slots, high: slots + owed };
     this.added = 0;
+    // One that has ignored an earlier run's shutdown is as good as any.
+    for (const { id, status } of members) if (status === "running") this.shutDown.delete(id);
   }
 
   /** The group is being deleted, so it has no floor. */
