@@ -6,7 +6,7 @@ import type { Summary } from "../spec/summary";
 import type { Labels } from "../spec/types";
 import { imageOf } from "./classify";
 import { hashOf, OUTDATED_MARK, type Member } from "./members";
-import { labelEdit, pairsOf, type NodeRole } from "./nodeEdits";
+import { labelEdit, type NodeRole } from "./nodeEdits";
 import { isDoomed, spareMembers, type Roll } from "./roll";
 
 /** Gives each member its part in a roll. */
