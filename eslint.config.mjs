@@ -7,15 +7,16 @@ const LAYERS = [
   "components",
   "provider",
   "cli",
-  "rollout",
-  "hetzner",
-  "kubernetes",
-  "io",
+  "messages",
+  "reconcile",
+  "clients",
   "autoscaler",
+  "explain",
   "plan",
-  "fit",
+  "template",
   "bootstrap",
-  "spec",
+  "validate",
+  "model",
 ];
 const PULUMI_LAYERS = ["components", "provider"];
 

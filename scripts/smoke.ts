@@ -5,18 +5,18 @@ import { z } from "zod";
 import { createStack, type Message, type TestStack } from "../sdk-tests/support/engine";
 import type { NodeGroupArgs } from "../src/components/args";
 import { readGroup } from "../src/components/groupSpec";
-import type { HetznerApi } from "../src/hetzner/api";
-import { openProject } from "../src/hetzner/project";
-import { Servers } from "../src/hetzner/servers";
-import { hetznerTransport } from "../src/hetzner/transport";
-import { SECOND, systemClock } from "../src/io/clock";
-import { randomText } from "../src/io/random";
-import { KubernetesClient } from "../src/kubernetes/client";
-import { apiServerVersion } from "../src/kubernetes/cluster";
-import { transportFromKubeconfig } from "../src/kubernetes/transport";
-import type { ServerInfo } from "../src/rollout/report";
-import { InvalidArgsError, NodeGroupError } from "../src/spec/faults";
-import { Label } from "../src/spec/keys";
+import type { HetznerApi } from "../src/clients/hetzner/api";
+import { openProject } from "../src/clients/hetzner/project";
+import { Servers } from "../src/clients/hetzner/servers";
+import { hetznerTransport } from "../src/clients/hetzner/transport";
+import { SECOND, systemClock } from "../src/clients/clock";
+import { randomText } from "../src/clients/random";
+import { KubernetesClient } from "../src/clients/kubernetes/client";
+import { apiServerVersion } from "../src/clients/kubernetes/cluster";
+import { transportFromKubeconfig } from "../src/clients/kubernetes/transport";
+import type { ServerInfo } from "../src/reconcile/report";
+import { InvalidArgsError, NodeGroupError } from "../src/model/errors";
+import { Label } from "../src/model/keys";
 import { cleanUp, selectorOf, type Target } from "./smokeCleanup";
 import { readAccess, readOptions, USAGE_ERROR, type Access, type Options } from "./smokeSettings";
 
@@ -53,8 +53,8 @@ async function prepare(options: Options, access: Access): Promise<Run> {
     nodeLabels: { [Label.excludeFromLoadBalancers]: "true" },
     rollingUpdate: { joinTimeout: options.joinTimeout, parallel: true },
   };
-  const { faults } = readGroup("smoke", args);
-  if (faults.length > 0) throw new InvalidArgsError("the smoke test's group", faults);
+  const { issues } = readGroup("smoke", args);
+  if (issues.length > 0) throw new InvalidArgsError("the smoke test's group", issues);
 
   console.log(await describeCost(api, options));
   console.log(`The servers and their Nodes have the label ${selectorOf({ name })}.`);

@@ -1,11 +1,11 @@
 // Removes what a smoke test made. It goes by name and label, so it needs no Pulumi and no state.
 
-import type { Servers } from "../src/hetzner/servers";
-import { SECOND, sleep } from "../src/io/clock";
-import type { KubernetesClient } from "../src/kubernetes/client";
-import { listNodes } from "../src/kubernetes/nodes";
-import { Label } from "../src/spec/keys";
-import type { ObjectMeta } from "../src/spec/kubernetes";
+import type { Servers } from "../src/clients/hetzner/servers";
+import { SECOND, sleep } from "../src/clients/clock";
+import type { KubernetesClient } from "../src/clients/kubernetes/client";
+import { listNodes } from "../src/clients/kubernetes/nodes";
+import { Label } from "../src/model/keys";
+import type { ObjectMeta } from "../src/model/kubernetes";
 
 /** One run, and the APIs that it works on. */
 export interface Target {

@@ -4,8 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { Command } from "commander";
 import type { BootstrapArgs } from "../src/components/args";
-import { HETZNER_ENDPOINT } from "../src/hetzner/transport";
-import { NodeGroupError } from "../src/spec/faults";
+import { HETZNER_ENDPOINT } from "../src/clients/hetzner/transport";
+import { NodeGroupError } from "../src/model/errors";
 
 export const USAGE_ERROR = 2;
 
@@ -64,10 +64,10 @@ export function readOptions(argv: readonly string[]): Options {
 }
 
 export function readAccess(env: NodeJS.ProcessEnv): Access {
-  const faults: string[] = [];
+  const issues: string[] = [];
   const optional = (name: string): string => env[name]?.trim() ?? "";
   const required = (name: string): string => {
-    if (!optional(name)) faults.push(`${name} is not set`);
+    if (!optional(name)) issues.push(`${name} is not set`);
     return optional(name);
   };
 
@@ -78,7 +78,7 @@ export function readAccess(env: NodeJS.ProcessEnv): Access {
     // npm runs scripts in the repository, and keeps the user's directory in INIT_CWD.
     if (file) kubeconfig = fs.readFileSync(path.resolve(env.INIT_CWD ?? "", file), "utf8");
   } catch {
-    faults.push(
+    issues.push(
       "KUBECONFIG is not the path of one readable file; " +
         "`kubectl config view --minify --flatten` prints the contents of one",
     );
@@ -86,12 +86,12 @@ export function readAccess(env: NodeJS.ProcessEnv): Access {
 
   const joinCommand = optional("KUBEADM_JOIN_COMMAND");
   if (joinCommand && optional("K3S_URL"))
-    faults.push("set K3S_URL or KUBEADM_JOIN_COMMAND, not both");
+    issues.push("set K3S_URL or KUBEADM_JOIN_COMMAND, not both");
   const bootstrap = joinCommand
     ? { kubeadm: { joinCommand } }
     : { k3s: { server: required("K3S_URL"), token: required("K3S_TOKEN") } };
 
-  if (faults.length > 0) throw new NodeGroupError(`${faults.join("\n")}\nSee --help.`);
+  if (issues.length > 0) throw new NodeGroupError(`${issues.join("\n")}\nSee --help.`);
   return {
     token,
     endpoint: optional("HCLOUD_ENDPOINT") || HETZNER_ENDPOINT,

@@ -3,7 +3,7 @@ export { hashUserData } from "./bootstrap";
 export type * from "./components/args";
 export { ClusterAutoscaler, type ClusterAutoscalerArgs } from "./components/clusterAutoscaler";
 export { NodeGroup, type Toleration } from "./components/nodeGroup";
-export { explainPod } from "./fit/explain";
+export { explainPod } from "./explain/explain";
 export type {
   Explanation,
   GroupFit,
@@ -11,11 +11,11 @@ export type {
   Misfit,
   MisfitCode,
   Unjudged,
-} from "./fit/explain";
-export { classifyServers } from "./plan/classify";
-export type { Classification, Reason, ReasonKind, ServerTemplate } from "./plan/classify";
-export type { RolloutEntry, RolloutReport, ServerInfo } from "./rollout/report";
-export type { Hardware, Server } from "./spec/hetzner";
+} from "./explain/explain";
+export { classifyServers } from "./template/drift";
+export type { Classification, Reason, ReasonKind, ServerTemplate } from "./template/drift";
+export type { RolloutEntry, RolloutReport, ServerInfo } from "./reconcile/report";
+export type { Hardware, Server } from "./model/hetzner";
 export type {
   Architecture,
   Labels,
@@ -25,4 +25,4 @@ export type {
   RequirementOperator,
   Taint,
   TaintEffect,
-} from "./spec/types";
+} from "./model/types";

@@ -10,8 +10,8 @@ const SOURCES = [
   "src/components/nodeGroup.ts",
   "src/components/clusterAutoscaler.ts",
   "src/autoscaler/config.ts",
-  "src/rollout/report.ts",
-  "src/spec/types.ts",
+  "src/reconcile/report.ts",
+  "src/model/types.ts",
 ];
 
 const INTRODUCTION = `<!-- Generated from the doc comments by npm run generate. -->

@@ -5,7 +5,7 @@ const { PassThrough } = require("node:stream");
 const { setImmediate } = require("node:timers");
 require("@pulumi/pulumi");
 require("../../dist/provider");
-const { emptyKubeConfig } = require("../../dist/kubernetes/transport");
+const { emptyKubeConfig } = require("../../dist/clients/kubernetes/transport");
 const { Host, realSurroundings } = require("../../dist/provider/host");
 const { RolloutProvider } = require("../../dist/provider/rollout");
 const { ServerGroupProvider } = require("../../dist/provider/serverGroup");
@@ -33,7 +33,7 @@ function start(command, listener) {
 
 /**
  * @param {"hetzner" | "kubernetes"} api
- * @returns {import("../../dist/io/transport").Transport}
+ * @returns {import("../../dist/clients/http/transport").Transport}
  */
 const transport =
   (api) =>

@@ -1,6 +1,6 @@
 // One roll to another server type, and all that is measured of it on the virtual clock.
 
-import { MINUTE } from "../../src/io/clock";
+import { MINUTE } from "../../src/clients/clock";
 import type { SimulatedServer } from "../../src/testing";
 import type { Args, World } from "../support/virtualStack";
 import type { Bench, Timing } from "./world";

@@ -1,6 +1,6 @@
 // The rows that run in this process, on the virtual clock. The same seeds give the same figures.
 
-import { MINUTE } from "../../src/io/clock";
+import { MINUTE } from "../../src/clients/clock";
 import type { ApiCall } from "../../src/testing";
 import { VirtualProcess, VirtualStack, type World } from "../support/virtualStack";
 import { atMost, format, ratioAtMost, type Figure } from "./figure";

@@ -1,6 +1,6 @@
 // The world that every row runs in: the simulator with realistic durations, and a group to work on.
 
-import { MINUTE, SECOND, sleep } from "../../src/io/clock";
+import { MINUTE, SECOND, sleep } from "../../src/clients/clock";
 import { Random } from "../../src/testing";
 import type { Durations, SimulatedServer, Simulator, Transport } from "../../src/testing";
 import { createWorld, VirtualStack, type Args, type World } from "../support/virtualStack";

@@ -5,7 +5,7 @@ import { expect } from "chai";
 import fs from "node:fs";
 import path from "node:path";
 import YAML from "yaml";
-import { Annotation, TaintKey } from "../../src/spec/keys";
+import { Annotation, TaintKey } from "../../src/model/keys";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
 import { prepareContainer } from "../support/container";
 import { startControlPlane, type ControlPlane } from "../support/controlPlane";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { explainPod, type GroupFit, type GroupShape } from "../../src/fit/explain";
-import { parseQuantity } from "../../src/fit/quantity";
+import { explainPod, type GroupFit, type GroupShape } from "../../src/explain/explain";
+import { parseQuantity } from "../../src/explain/quantity";
 import { type ControlPlane, startControlPlane } from "../support/controlPlane";
 import { eventually } from "../support/eventually";
 

@@ -3,7 +3,7 @@
 import { expect } from "chai";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { Label } from "../../src/spec/keys";
+import { Label } from "../../src/model/keys";
 import { startSimulator, type RunningSimulator, type Transport } from "../../src/testing";
 import { connect } from "../../src/testing/machines/client";
 import { startControlPlane, type ControlPlane } from "../support/controlPlane";

@@ -2,7 +2,7 @@
 
 import { expect } from "chai";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Label } from "../../src/spec/keys";
+import { Label } from "../../src/model/keys";
 import type { Message } from "../support/engine";
 import { said, Scene } from "../support/engine/scene";
 

@@ -4,9 +4,9 @@ import { expect } from "chai";
 import { JOIN_SERVER, JOIN_TOKEN, KubernetesCluster, Random } from "../../src/testing";
 import type { Args, ProcessOptions } from "../support/virtualStack";
 import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
-import { Referee } from "./referee";
+import { InvariantChecker } from "./invariantChecker";
 import { BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
-import { Weather } from "./weather";
+import { FaultInjector } from "./faultInjector";
 
 const DAY = 86_400_000;
 
@@ -15,16 +15,16 @@ export async function play(scenario: Scenario): Promise<{ killed: boolean; trace
   const game = new Game(scenario);
   try {
     await game.play();
-    expect(game.referee.broken).to.deep.equal([]);
-    return { killed: game.killed, trace: game.referee.trace };
+    expect(game.checker.broken).to.deep.equal([]);
+    return { killed: game.killed, trace: game.checker.trace };
   } catch (error) {
-    const cause = game.referee.broken[0] ?? (error as Error).message;
+    const cause = game.checker.broken[0] ?? (error as Error).message;
     const replay = `Replay: npm run simulate:seeds -- --seed ${scenario.seed}`;
     throw new Error(
       [
         `seed ${scenario.seed}: ${cause}`,
         JSON.stringify(scenario),
-        ...game.referee.trace,
+        ...game.checker.trace,
         replay,
       ].join("\n"),
     );
@@ -36,8 +36,8 @@ export async function play(scenario: Scenario): Promise<{ killed: boolean; trace
 class Game {
   readonly world;
   readonly stack;
-  readonly referee;
-  readonly weather;
+  readonly checker;
+  readonly injector;
   killed = false;
 
   constructor(private readonly scenario: Scenario) {
@@ -54,8 +54,8 @@ class Game {
     });
     this.world.hetzner.addNetwork("private");
     this.stack = new VirtualStack(this.world);
-    this.referee = new Referee(this.world, this.stack);
-    this.weather = new Weather(this.world, this.stack, this.referee, scenario);
+    this.checker = new InvariantChecker(this.world, this.stack);
+    this.injector = new FaultInjector(this.world, this.stack, this.checker, scenario);
   }
 
   async play() {
@@ -67,9 +67,9 @@ class Game {
     const after = scenario.firstUp ? scenario.before : this.change();
     if (scenario.mistake && sizeBefore > 0) await this.makeMistake(after);
 
-    this.weather.begin();
+    this.injector.begin();
     await this.troubledUp(after);
-    await this.weather.clear();
+    await this.injector.clear();
 
     if (scenario.then !== "destroy") {
       const back = scenario.then === "revert" || scenario.change === "bad template";
@@ -77,7 +77,7 @@ class Game {
       await this.settle(args);
       const resized =
         back && after.minSize + "-" + after.maxSize !== args.minSize + "-" + args.maxSize;
-      if (!this.weather.changedSize && !resized) {
+      if (!this.injector.changedSize && !resized) {
         const size = Math.min(Math.max(sizeBefore, args.minSize), args.maxSize);
         expect(stack.members().length, "the group kept its size").to.equal(size);
       }
@@ -163,7 +163,7 @@ class Game {
     const { world, stack } = this;
     const members = stack.members().map(({ id }) => id);
     const saved = structuredClone([stack.serverGroup, stack.rollout] as const);
-    this.referee.note(`mistake: ${this.scenario.mistake}`);
+    this.checker.note(`mistake: ${this.scenario.mistake}`);
     if (this.scenario.mistake === "another project's token") {
       const cluster = { ...args.cluster, hcloudToken: world.hetzner.addForeignToken() };
       const error = await this.up({ ...args, cluster }).catch((failure) => failure);
@@ -190,7 +190,7 @@ class Game {
     let calls = 0;
     const kill = () => (++calls === scenario.kill?.call ? scenario.kill.when : undefined);
     const runs = [this.startUp(args, { kill })];
-    if (this.weather.has("second run") && stack.serverGroup) {
+    if (this.injector.has("second run") && stack.serverGroup) {
       const twin = Object.assign(
         new VirtualStack(world),
         structuredClone({ serverGroup: stack.serverGroup, rollout: stack.rollout }),
@@ -202,7 +202,7 @@ class Game {
     for (const result of results) {
       if (result.status === "fulfilled") continue;
       this.killed ||= result.reason instanceof Killed;
-      this.referee.note(`up failed: ${result.reason.message}`);
+      this.checker.note(`up failed: ${result.reason.message}`);
       expect(result.reason.message)
         .to.match(/^(killed|node group "workers")/)
         .and.not.include("unexpected failure");
@@ -241,7 +241,7 @@ class Game {
     // Servers that will never join are only known as such once they have had their time.
     if (this.scenario.troubles.length > 0) await world.clock.advance(10_000);
     await this.up(args);
-    this.referee.judgeEnd(args);
+    this.checker.judgeEnd(args);
     expect(await stack.preview(args), "the next preview").to.deep.include({
       plan: [],
       changed: false,
@@ -256,8 +256,8 @@ class Game {
   }
 
   private async destroy() {
-    this.referee.note("destroy");
-    this.referee.destroyStarts();
+    this.checker.note("destroy");
+    this.checker.destroyStarts();
     await this.stack.destroy({ onLog: this.log });
   }
 
@@ -266,11 +266,11 @@ class Game {
   }
 
   private startUp(args: Args, options?: ProcessOptions) {
-    this.referee.note("up");
-    this.referee.runStarts(args);
+    this.checker.note("up");
+    this.checker.runStarts(args);
     return this.stack.upIn(new VirtualProcess(this.world, { ...options, onLog: this.log }), args);
   }
 
   private readonly log = (kind: string, text: string) =>
-    this.referee.note(`[${kind}] ${text.replaceAll("\n", " | ")}`);
+    this.checker.note(`[${kind}] ${text.replaceAll("\n", " | ")}`);
 }

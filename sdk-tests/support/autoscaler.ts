@@ -4,8 +4,8 @@ import { expect } from "chai";
 import type { Group } from "../../src/autoscaler/group";
 import type { Setup } from "../../src/autoscaler/review";
 import { renderUserData } from "../../src/bootstrap";
-import { parseCluster, parseGroup } from "../../src/spec/parse";
-import type { Template } from "../../src/spec/types";
+import { parseCluster, parseGroup } from "../../src/validate/parse";
+import type { Template } from "../../src/model/types";
 
 export function kubeconfigOf(server: string) {
   return JSON.stringify({
@@ -44,7 +44,7 @@ export function group(
   { cluster, ...args }: Record<string, any> = {},
   template: Partial<Template> = {},
 ): Group {
-  const { draft, faults } = parseGroup(name, {
+  const { parsed, issues } = parseGroup(name, {
     cluster: { ...CLUSTER, ...cluster },
     serverType: "cpx32",
     location: "nbg1",
@@ -52,14 +52,14 @@ export function group(
     maxSize: 5,
     ...args,
   });
-  const rendering = renderUserData(draft);
-  expect([...faults, ...rendering.faults]).to.deep.equal([]);
+  const rendering = renderUserData(parsed);
+  expect([...issues, ...rendering.issues]).to.deep.equal([]);
   return {
     name,
-    minSize: draft.minSize as number,
-    maxSize: draft.maxSize as number,
+    minSize: parsed.minSize as number,
+    maxSize: parsed.maxSize as number,
     registers: typeof cluster?.bootstrap?.custom?.userData !== "string",
-    draft,
+    parsed,
     userData: rendering.userData,
     groupId: `prod-${name}-abcde`,
     template: { ...TEMPLATE, ...template },
@@ -69,6 +69,6 @@ export function group(
 }
 
 export function setup(groups: Group[], overrides: Partial<Setup> = {}): Setup {
-  const cluster = parseCluster(CLUSTER).draft;
+  const cluster = parseCluster(CLUSTER).parsed;
   return { cluster, groups, release: "1.34.5", token: "the-hetzner-token", ...overrides };
 }

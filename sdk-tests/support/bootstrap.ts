@@ -1,11 +1,11 @@
 import { expect } from "chai";
 import { parse } from "yaml";
 import { type RenderedUserData, renderUserData } from "../../src/bootstrap";
-import type { GroupSpec } from "../../src/spec/types";
-import type { Draft } from "../../src/spec/unknown";
+import type { GroupSpec } from "../../src/model/types";
+import type { MaybeUnknown } from "../../src/model/unknown";
 import { type Agent, readUserData } from "../../src/testing/agents";
 
-export type Overrides = Partial<Draft<GroupSpec>>;
+export type Overrides = Partial<MaybeUnknown<GroupSpec>>;
 
 export const TALOS_WORKER = `version: v1alpha1
 machine:
@@ -37,7 +37,7 @@ export function talos(machineConfig: string): Overrides {
 }
 
 /** A k3s group, with only the fields that user data depends on. */
-export function draftOf(overrides: Overrides): Draft<GroupSpec> {
+export function draftOf(overrides: Overrides): MaybeUnknown<GroupSpec> {
   return {
     bootstrap: BOOTSTRAPS.k3s,
     kubernetesVersion: { major: 1, minor: 34, patch: 3 },
@@ -48,12 +48,12 @@ export function draftOf(overrides: Overrides): Draft<GroupSpec> {
     taints: [],
     kubeletArgs: {},
     ...overrides,
-  } as Draft<GroupSpec>;
+  } as MaybeUnknown<GroupSpec>;
 }
 
 export function rendered(overrides: Overrides): RenderedUserData {
-  const { userData, faults } = renderUserData(draftOf(overrides));
-  expect(faults).to.deep.equal([]);
+  const { userData, issues } = renderUserData(draftOf(overrides));
+  expect(issues).to.deep.equal([]);
   expect(userData).to.be.an("object");
   return userData as RenderedUserData;
 }

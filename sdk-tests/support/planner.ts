@@ -1,10 +1,10 @@
 // Plain data for the tests of the pure planner.
 
 import type { Member } from "../../src/plan/members";
-import { planRoll, type UnderWay } from "../../src/plan/roll";
+import { planRoll, type UnderWay } from "../../src/plan/rollout";
 import { nextSteps, type Pace } from "../../src/plan/steps";
-import type { Debt } from "../../src/spec/summary";
-import type { Amount } from "../../src/spec/types";
+import type { Debt } from "../../src/model/groupRecord";
+import type { Amount } from "../../src/model/types";
 
 /** By default a member is current, Ready and active. */
 export interface Sketch {

@@ -1,8 +1,8 @@
 // Valid args to vary, for the tests of validation.
 
 import { expect } from "chai";
-import { parseGroup } from "../../src/spec/parse";
-import type { GroupSpec } from "../../src/spec/types";
+import { parseGroup } from "../../src/validate/parse";
+import type { GroupSpec } from "../../src/model/types";
 
 export const SECRET = "s3cr3t-Do-Not-Print";
 
@@ -39,26 +39,26 @@ export function argsWith({ cluster, ...group }: Changes = {}) {
 }
 
 export function accepted(changes?: Changes): GroupSpec {
-  const { draft, faults } = parseGroup("workers", argsWith(changes));
-  expect(faults).to.deep.equal([]);
-  return draft as GroupSpec;
+  const { parsed, issues } = parseGroup("workers", argsWith(changes));
+  expect(issues).to.deep.equal([]);
+  return parsed as GroupSpec;
 }
 
 /** Expects this one fault, and no credential in it. */
-export function expectFault(changes: Changes, path: string, message: RegExp): void {
-  const { faults } = parseGroup("workers", argsWith(changes));
+export function expectIssue(changes: Changes, path: string, message: RegExp): void {
+  const { issues } = parseGroup("workers", argsWith(changes));
   expect(
-    faults.map((fault) => fault.path),
-    JSON.stringify(faults),
+    issues.map((issue) => issue.path),
+    JSON.stringify(issues),
   ).to.deep.equal([path]);
-  expect(faults[0]?.message).to.match(message);
-  expect(JSON.stringify(faults).toLowerCase()).not.to.contain(SECRET.toLowerCase());
+  expect(issues[0]?.message).to.match(message);
+  expect(JSON.stringify(issues).toLowerCase()).not.to.contain(SECRET.toLowerCase());
 }
 
 export type Refusal = readonly [rule: string, changes: Changes, path: string, message: RegExp];
 
 export function itRefuses(refusals: readonly Refusal[]): void {
   for (const [rule, changes, path, message] of refusals) {
-    it(`refuses ${rule}`, () => expectFault(changes, path, message));
+    it(`refuses ${rule}`, () => expectIssue(changes, path, message));
   }
 }

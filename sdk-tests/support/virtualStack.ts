@@ -10,8 +10,8 @@ import { Host } from "../../src/provider/host";
 import { RolloutProvider } from "../../src/provider/rollout";
 import { ServerGroupProvider } from "../../src/provider/serverGroup";
 import type { RolloutState, ServerGroupState } from "../../src/provider/state";
-import { InvalidArgsError } from "../../src/spec/faults";
-import { UNKNOWN } from "../../src/spec/unknown";
+import { InvalidArgsError } from "../../src/model/errors";
+import { UNKNOWN } from "../../src/model/unknown";
 import { createSimulator, Random, VirtualClock } from "../../src/testing";
 import type { HttpRequest, Simulator, SimulatorOptions, Transport } from "../../src/testing";
 
@@ -199,7 +199,7 @@ export class VirtualStack {
     const cluster = { ...this.world.clusterArgs, ...given.cluster };
     const type = given.requirements ? {} : { serverType: "cpx32" };
     const read = readGroup(this.name, { ...type, location: "nbg1", ...given, cluster });
-    if (read.faults.length > 0) throw new InvalidArgsError(this.name, read.faults);
+    if (read.issues.length > 0) throw new InvalidArgsError(this.name, read.issues);
     const { text, hash, joinToken, forAutoscaler } = read.userData as RenderedUserData;
     const common = {
       stateVersion: 1,

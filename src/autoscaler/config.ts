@@ -1,9 +1,9 @@
 // The JSON that the autoscaler's Hetzner provider reads when it starts.
 
-import { newNodeLabels } from "../fit/nodeLabels";
-import { Label } from "../spec/keys";
-import { mergeLabels } from "../spec/labels";
-import type { Labels, Taint, Template } from "../spec/types";
+import { newNodeLabels } from "../explain/nodeLabels";
+import { Label } from "../model/keys";
+import { mergeLabels } from "../model/labels";
+import type { Labels, Taint, Template } from "../model/types";
 
 /** A node group as the autoscaler sees it. */
 export interface Pool {

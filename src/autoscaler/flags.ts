@@ -1,6 +1,6 @@
 // The autoscaler's command line, and the ranks that its priority expander reads.
 
-import { Label } from "../spec/keys";
+import { Label } from "../model/keys";
 import type { ScaledPool } from "./config";
 
 /** Flag names, without dashes in front, to values. A flag with several values is repeated. */

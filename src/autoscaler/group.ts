@@ -1,6 +1,6 @@
 import type { RenderedUserData } from "../bootstrap";
-import type { GroupSpec, Template } from "../spec/types";
-import { isKnown, knownFields, type Draft, type Unknown } from "../spec/unknown";
+import type { GroupSpec, Template } from "../model/types";
+import { isKnown, knownFields, type MaybeUnknown, type Unknown } from "../model/unknown";
 import type { ScaledPool } from "./config";
 
 /** A node group, as far as this run knows it. */
@@ -11,7 +11,7 @@ export interface Group {
   readonly maxSize: number;
   /** What the program's start can tell of `userData.registers`. Use `registersItself`. */
   readonly registers: boolean;
-  readonly draft: Draft<GroupSpec>;
+  readonly parsed: MaybeUnknown<GroupSpec>;
   readonly userData: RenderedUserData | Unknown;
   readonly groupId: string;
   readonly template: Template | Unknown;
@@ -28,7 +28,7 @@ export function registersItself({ userData, registers }: Group): boolean {
 /** The group's pool, unless a preview does not know all of it yet. */
 export function poolOf(group: Group): ScaledPool | undefined {
   const { groupId, template, userData, minSize, maxSize } = group;
-  const spec = knownFields(group.draft, [
+  const spec = knownFields(group.parsed, [
     "name",
     "nodeLabels",
     "taints",

@@ -1,6 +1,6 @@
 // What is put in the cluster. Each part is unknown in a preview that lacks any of its inputs.
 
-import { isKnown, knownFields, UNKNOWN, type Draft, type Unknown } from "../spec/unknown";
+import { isKnown, knownFields, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import { clusterConfig } from "./config";
 import { poolOf, registersItself, type Group } from "./group";
 import type { LabelerConfig } from "./labeler";
@@ -16,7 +16,10 @@ export interface Installation {
   readonly labeler: LabelerConfig | Unknown;
 }
 
-export function planInstallation(setup: Setup, options: Draft<AutoscalerOptions>): Installation {
+export function planInstallation(
+  setup: Setup,
+  options: MaybeUnknown<AutoscalerOptions>,
+): Installation {
   const { release, token = "", endpoint } = setup;
   // The order of `nodeGroups` means nothing, so it must not restart anything.
   const groups = setup.groups.toSorted((a, b) => (a.groupId < b.groupId ? -1 : 1));
@@ -36,9 +39,9 @@ export function planInstallation(setup: Setup, options: Draft<AutoscalerOptions>
 
 function planLabeler(groups: readonly Group[]): LabelerConfig | Unknown {
   const labeled = groups.map((group) => {
-    const { groupId, draft } = group;
+    const { groupId, parsed } = group;
     const registers = registersItself(group);
-    const declared = knownFields(draft, ["nodeLabels", "taints"]);
+    const declared = knownFields(parsed, ["nodeLabels", "taints"]);
     return declared && isKnown(groupId) ? { ...declared, groupId, registers } : undefined;
   });
   return labeled.every((group) => group !== undefined) ? labelerConfig(labeled) : UNKNOWN;

@@ -7,8 +7,8 @@
 
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Node } from "../spec/kubernetes";
-import type { Labels, Taint } from "../spec/types";
+import type { Node } from "../model/kubernetes";
+import type { Labels, Taint } from "../model/types";
 
 export interface LabelerConfig {
   readonly startupTaint: string;

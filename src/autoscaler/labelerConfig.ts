@@ -1,6 +1,6 @@
-import { Annotation, TaintKey } from "../spec/keys";
-import { kubeletMaySet } from "../spec/labels";
-import type { Labels, Taint } from "../spec/types";
+import { Annotation, TaintKey } from "../model/keys";
+import { kubeletMaySet } from "../model/labels";
+import type { Labels, Taint } from "../model/types";
 import type { LabelerConfig } from "./labeler";
 
 export interface LabeledGroup {

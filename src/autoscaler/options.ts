@@ -1,8 +1,8 @@
 // The autoscaler's own args, validated.
 
 import { z } from "zod";
-import { checkFields, isRecord, reading, refuse, type Drafted } from "../spec/check";
-import { line, lineOrNumber, quote, recordOf, scalar } from "../spec/fields/scalars";
+import { checkFields, isRecord, reading, refuse, type Parsed } from "../validate/check";
+import { line, lineOrNumber, quote, recordOf, scalar } from "../validate/fields/scalars";
 import type { Flags } from "./flags";
 import type { Values } from "./values";
 
@@ -113,17 +113,17 @@ const optionFields = {
   values: z.record(z.string(), z.unknown()).transform(reading(readValues)).default({}),
 };
 
-export function parseOptions(args: unknown): Drafted<AutoscalerOptions> {
+export function parseOptions(args: unknown): Parsed<AutoscalerOptions> {
   // The caller checks these two. They are here to be suggested for a misspelt key.
   const others = { cluster: z.unknown(), nodeGroups: z.unknown() };
-  const { draft, faults } = checkFields({ ...optionFields, ...others }, args, "");
-  const { namespace, version, flags, chart, values } = draft;
+  const { parsed, issues } = checkFields({ ...optionFields, ...others }, args, "");
+  const { namespace, version, flags, chart, values } = parsed;
 
   if (version === undefined && isRecord(values) && isRecord(values.image) && values.image.tag) {
-    faults.push({
+    issues.push({
       path: "values.image.tag",
       message: "needs version beside it, which says what config that image understands",
     });
   }
-  return { draft: { namespace, version, flags, chart, values }, faults };
+  return { parsed: { namespace, version, flags, chart, values }, issues };
 }

@@ -1,7 +1,7 @@
 // Which release of the autoscaler runs, and what its Hetzner provider understands.
 
 import semver from "semver";
-import type { KubernetesVersion } from "../spec/types";
+import type { KubernetesVersion } from "../model/types";
 
 /** The newest patch that we know of, by minor version. A later minor starts at `.0`. */
 const NEWEST_PATCH: Readonly<Record<number, number>> = {

@@ -1,17 +1,17 @@
 // What the autoscaler would get wrong without a word, found before it is deployed.
 
 import { setsProviderId } from "../bootstrap";
-import { windowFor } from "../plan/roll";
-import type { Fault } from "../spec/faults";
-import type { ClusterSpec, Template } from "../spec/types";
-import { isKnown, UNKNOWN, type Draft } from "../spec/unknown";
+import { budgetFor } from "../plan/rollout";
+import type { ValidationIssue } from "../model/errors";
+import type { ClusterSpec, Template } from "../model/types";
+import { isKnown, UNKNOWN, type MaybeUnknown } from "../model/unknown";
 import type { Group } from "./group";
 import { FIRST_WITH, isIn, supports, WORKING_RELEASES } from "./release";
 import { maxConfigBytes } from "./secret";
 
 /** An autoscaler and its groups. In a preview, any string here may be unknown. */
 export interface Setup {
-  readonly cluster: Draft<ClusterSpec>;
+  readonly cluster: MaybeUnknown<ClusterSpec>;
   readonly groups: readonly Group[];
   readonly release: string;
   readonly token?: string;
@@ -21,39 +21,39 @@ export interface Setup {
 
 const SPREAD_LIMIT = 10;
 
-export function findFaults(setup: Setup): Fault[] {
+export function findIssues(setup: Setup): ValidationIssue[] {
   return [
-    ...tokenFaults(setup),
-    ...setup.groups.flatMap((group) => groupFaults(setup, group)),
+    ...tokenIssues(setup),
+    ...setup.groups.flatMap((group) => groupIssues(setup, group)),
     ...disagreements(setup.groups),
-    ...(isKnown(setup.release) ? releaseFaults(setup) : []),
+    ...(isKnown(setup.release) ? releaseIssues(setup) : []),
   ];
 }
 
-/** Where a fault of one group is reported. Its index would mean nothing under `autoscaler: true`. */
+/** Where an issue of one group is reported. Its index would mean nothing under `autoscaler: true`. */
 export function groupPath(group: { readonly name: string }, property: string): string {
   return `nodeGroups[${JSON.stringify(group.name)}].${property}`;
 }
 
-function tokenFaults({ token }: Setup): Fault[] {
+function tokenIssues({ token }: Setup): ValidationIssue[] {
   if (token) return [];
   const message =
     "the autoscaler needs a Hetzner token. Set this, the config hcloud:token or HCLOUD_TOKEN.";
   return [{ path: "cluster.hcloudToken", message }];
 }
 
-function groupFaults({ cluster }: Setup, group: Group): Fault[] {
-  const { draft, nodesWithoutProviderId: nodes } = group;
-  const faults: Fault[] = [];
+function groupIssues({ cluster }: Setup, group: Group): ValidationIssue[] {
+  const { parsed, nodesWithoutProviderId: nodes } = group;
+  const issues: ValidationIssue[] = [];
   const refuse = (property: string, message: string): void => {
-    faults.push({ path: groupPath(group, property), message });
+    issues.push({ path: groupPath(group, property), message });
   };
 
-  const names = [draft.clusterName, cluster.clusterName];
+  const names = [parsed.clusterName, cluster.clusterName];
   if (isKnown(names) && names[0] !== names[1]) {
     refuse("cluster.name", `is "${names[0]}", but the autoscaler runs in "${names[1]}".`);
   }
-  if (setsProviderId(draft) === false) {
+  if (setsProviderId(parsed) === false) {
     refuse(
       "cluster.bootstrap",
       "its nodes would have no hcloud:// provider id, and the autoscaler deletes such servers " +
@@ -71,14 +71,14 @@ function groupFaults({ cluster }: Setup, group: Group): Fault[] {
   }
   const overflow = spreadOverflow(group);
   if (overflow) refuse("maxSize", overflow);
-  return faults;
+  return issues;
 }
 
-function spreadOverflow({ draft, template, maxSize }: Group): string | undefined {
-  if (draft.placementGroup !== "spread") return undefined;
+function spreadOverflow({ parsed, template, maxSize }: Group): string | undefined {
+  if (parsed.placementGroup !== "spread") return undefined;
   const rule = `An autoscaled group has one spread placement group, which holds ${SPREAD_LIMIT} servers`;
-  if (isKnown(draft.rollingUpdate)) {
-    const { maxSurge: surge } = windowFor(draft.rollingUpdate, maxSize);
+  if (isKnown(parsed.rollingUpdate)) {
+    const { maxSurge: surge } = budgetFor(parsed.rollingUpdate, maxSize);
     if (maxSize + surge > SPREAD_LIMIT) {
       return (
         `${maxSize} servers and a surge of ${surge} do not fit. ${rule}. ` +
@@ -102,17 +102,22 @@ const fromTemplate =
 const SHARED: Readonly<Record<string, Shared>> = {
   "cluster.network": fromTemplate(({ networkId: id }) => (id ? `network ${id}` : "no network")),
   "cluster.sshKeys[0]": fromTemplate(({ sshKeyIds: [id] }) => (id ? `key ${id}` : "no key")),
-  "cluster.publicIpv4": ({ draft }) => String(draft.publicIpv4),
-  "cluster.publicIpv6": ({ draft }) => String(draft.publicIpv6),
+  "cluster.publicIpv4": ({ parsed }) => String(parsed.publicIpv4),
+  "cluster.publicIpv6": ({ parsed }) => String(parsed.publicIpv6),
 };
 
-function disagreements(groups: readonly Group[]): Fault[] {
+function disagreements(groups: readonly Group[]): ValidationIssue[] {
   return Object.entries(SHARED).flatMap(([property, read]) =>
     differing(groups, property, read, "The autoscaler has one value for all groups."),
   );
 }
 
-function differing(groups: readonly Group[], property: string, read: Shared, why: string): Fault[] {
+function differing(
+  groups: readonly Group[],
+  property: string,
+  read: Shared,
+  why: string,
+): ValidationIssue[] {
   const [first, ...rest] = groups.filter((group) => isKnown(read(group)));
   if (!first) return [];
   return rest
@@ -123,9 +128,9 @@ function differing(groups: readonly Group[], property: string, read: Shared, why
     }));
 }
 
-function releaseFaults({ cluster, groups, release, endpoint }: Setup): Fault[] {
-  const faults: Fault[] = [];
-  const refuse = (path: string, message: string): void => void faults.push({ path, message });
+function releaseIssues({ cluster, groups, release, endpoint }: Setup): ValidationIssue[] {
+  const issues: ValidationIssue[] = [];
+  const refuse = (path: string, message: string): void => void issues.push({ path, message });
   const upgrade = (feature: keyof typeof FIRST_WITH): string =>
     `set the autoscaler's version to ${FIRST_WITH[feature]} or later.`;
 
@@ -149,7 +154,7 @@ function releaseFaults({ cluster, groups, release, endpoint }: Setup): Fault[] {
     );
   }
   if (!supports(release, "placementGroup")) {
-    for (const group of groups.filter(({ draft }) => draft.placementGroup === "spread")) {
+    for (const group of groups.filter(({ parsed }) => parsed.placementGroup === "spread")) {
       refuse(
         groupPath(group, "placementGroup"),
         `autoscaler ${release} would ignore it. Remove it, or ${upgrade("placementGroup")}`,
@@ -162,7 +167,7 @@ function releaseFaults({ cluster, groups, release, endpoint }: Setup): Fault[] {
       const read = fromTemplate(({ offers: [offer], images }) =>
         offer.architecture === architecture ? `"${images[architecture]}"` : UNKNOWN,
       );
-      faults.push(...differing(groups, "image", read, why));
+      issues.push(...differing(groups, "image", read, why));
     }
   }
   const bytes = groups.reduce((sum, group) => sum + configBytes(group), 0);
@@ -175,14 +180,14 @@ function releaseFaults({ cluster, groups, release, endpoint }: Setup): Fault[] {
         (supports(release, "configFile") ? "autoscale fewer groups." : upgrade("configFile")),
     );
   }
-  return faults;
+  return issues;
 }
 
 /** No less than the group's entry takes, and known before its id and template are. */
-function configBytes({ userData, draft }: Group): number {
+function configBytes({ userData, parsed }: Group): number {
   const idsAndKeys = 512;
-  const emptyValues = draft.taints.length * `"value":"",`.length;
+  const emptyValues = parsed.taints.length * `"value":"",`.length;
   const text = isKnown(userData) ? userData.forAutoscaler : "";
-  const json = JSON.stringify([text, draft.nodeLabels, draft.serverLabels, draft.taints]);
+  const json = JSON.stringify([text, parsed.nodeLabels, parsed.serverLabels, parsed.taints]);
   return Buffer.byteLength(json) + emptyValues + idsAndKeys;
 }

@@ -1,9 +1,9 @@
 // The values for the upstream chart.
 
-import { isRecord } from "../spec/check";
-import { Label } from "../spec/keys";
-import type { Toleration } from "../spec/kubernetes";
-import type { Template } from "../spec/types";
+import { isRecord } from "../validate/check";
+import { Label } from "../model/keys";
+import type { Toleration } from "../model/kubernetes";
+import type { Template } from "../model/types";
 import type { ScaledPool } from "./config";
 import { defaultFlags, extraArgs, priorities, type Flags } from "./flags";
 import { supports } from "./release";

@@ -1,5 +1,5 @@
 import { setsProviderId } from "../bootstrap";
-import { isKnown } from "../spec/unknown";
+import { isKnown } from "../model/unknown";
 import type { Group } from "./group";
 import { FIRST_WITH, supports } from "./release";
 import type { Setup } from "./review";
@@ -46,7 +46,7 @@ export function findWarnings({ groups, release }: Setup): string[] {
 }
 
 /** Custom user data can set the id in ways that cannot be seen, so this is no more than a doubt. */
-function mayLackProviderId({ draft, userData }: Group): boolean {
-  if (setsProviderId(draft) !== undefined || draft.externalCloudProvider !== false) return false;
+function mayLackProviderId({ parsed, userData }: Group): boolean {
+  if (setsProviderId(parsed) !== undefined || parsed.externalCloudProvider !== false) return false;
   return isKnown(userData) && !userData.text.includes("hcloud://");
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { Fault } from "../spec/faults";
+import type { ValidationIssue } from "../model/errors";
 import { at, listOf } from "./data";
 import { conflict, NAMED_AFTER_SERVER } from "./kubelet";
 import type { NodeSpec } from "./recipe";
@@ -49,29 +49,29 @@ export function userFiles({ cloudInit }: NodeSpec): string[] {
 export function checkCloudInit(
   spec: NodeSpec,
   ourFiles: Readonly<Record<string, string>>,
-): Fault[] {
-  const faults: Fault[] = [];
+): ValidationIssue[] {
+  const issues: ValidationIssue[] = [];
   for (const [key, reason] of Object.entries(OUR_KEYS)) {
-    if (spec.cloudInit?.[key]) faults.push(conflict(`cloudInit.${key}`, reason));
+    if (spec.cloudInit?.[key]) issues.push(conflict(`cloudInit.${key}`, reason));
   }
   for (const key of ["bootcmd", "write_files", "runcmd"]) {
     if (!Array.isArray(spec.cloudInit?.[key] ?? [])) {
-      faults.push({ path: `cloudInit.${key}`, message: "must be a list" });
+      issues.push({ path: `cloudInit.${key}`, message: "must be a list" });
     }
   }
-  if (!Array.isArray(spec.cloudInit?.write_files)) return faults;
+  if (!Array.isArray(spec.cloudInit?.write_files)) return issues;
 
   userFiles(spec).forEach((file, index) => {
     const path = `cloudInit.write_files[${index}]`;
     const instead = file === JOIN_SCRIPT ? "another path" : ourFiles[file];
-    if (file === "") faults.push({ path, message: "must have a path" });
-    else if (instead) faults.push(conflict(path, `the package writes ${file}; use ${instead}`));
+    if (file === "") issues.push({ path, message: "must have a path" });
+    else if (instead) issues.push(conflict(path, `the package writes ${file}; use ${instead}`));
   });
-  return faults;
+  return issues;
 }
 
 /** Refuses a server that has IPv6 alone, as it could not download from `source`. */
-export function checkIpv4(spec: NodeSpec, source: string): Fault[] {
+export function checkIpv4(spec: NodeSpec, source: string): ValidationIssue[] {
   if (spec.publicIpv4 || spec.privateNetwork) return [];
   const message =
     `a server with no IPv4 cannot join, since it needs ${source}. ` +

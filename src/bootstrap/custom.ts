@@ -1,6 +1,6 @@
-import type { Fault } from "../spec/faults";
-import { formatTaint } from "../spec/labels";
-import type { CustomBootstrap, Registration } from "../spec/types";
+import type { ValidationIssue } from "../model/errors";
+import { formatTaint } from "../model/labels";
+import type { CustomBootstrap, Registration } from "../model/types";
 import { evictingTaints, hashUserData } from "./hash";
 import type { NodeSpec } from "./recipe";
 
@@ -10,7 +10,7 @@ export const CUSTOM_PATH = "cluster.bootstrap.custom.userData";
 export class CustomUserDataError extends Error {}
 
 /** Refuses the args that only a distribution could act on. */
-export function checkCustom({ kubeletArgs, cloudInit }: NodeSpec): Fault[] {
+export function checkCustom({ kubeletArgs, cloudInit }: NodeSpec): ValidationIssue[] {
   const message = "would be ignored with a custom bootstrap; put it in the user data itself";
   return Object.entries({ kubeletArgs, cloudInit })
     .filter(([, value]) => Object.keys(value ?? {}).length > 0)

@@ -1,8 +1,8 @@
 // These hashes are stored on users' servers, and a server with another hash is replaced.
 
 import { createHash } from "node:crypto";
-import { formatTaint } from "../spec/labels";
-import type { Bootstrap, Taint } from "../spec/types";
+import { formatTaint } from "../model/labels";
+import type { Bootstrap, Taint } from "../model/types";
 import { isMapping } from "./data";
 import { type NodeSpec, releaseOf } from "./recipe";
 

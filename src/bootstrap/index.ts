@@ -1,10 +1,10 @@
 // From a group's spec to the user data of its servers, and the hash that tells when that changed.
 
-import type { Fault } from "../spec/faults";
-import { Label, TaintKey } from "../spec/keys";
-import { kubeletMaySet, mergeLabels } from "../spec/labels";
-import type { Bootstrap, CustomBootstrap, GroupSpec, Registration } from "../spec/types";
-import { type Draft, isKnown, knownFields, type Unknown, UNKNOWN } from "../spec/unknown";
+import type { ValidationIssue } from "../model/errors";
+import { Label, TaintKey } from "../model/keys";
+import { kubeletMaySet, mergeLabels } from "../model/labels";
+import type { Bootstrap, CustomBootstrap, GroupSpec, Registration } from "../model/types";
+import { type MaybeUnknown, isKnown, knownFields, type Unknown, UNKNOWN } from "../model/unknown";
 import { checkCustom, CUSTOM_PATH, CustomUserDataError, hashCustom, renderCustom } from "./custom";
 import { hashDecisions } from "./hash";
 import { k3s } from "./k3s";
@@ -31,7 +31,7 @@ export interface RenderedUserData {
 
 interface Rendering {
   readonly userData?: RenderedUserData;
-  readonly faults: readonly Fault[];
+  readonly issues: readonly ValidationIssue[];
 }
 
 const MAX_BYTES = 32_768;
@@ -46,26 +46,26 @@ const INPUTS = [
   "externalCloudProvider",
 ] as const;
 
-/** The user data is unknown when an input is, or when there are faults. */
-export function renderUserData(draft: Draft<GroupSpec>): {
+/** The user data is unknown when an input is, or when there are issues. */
+export function renderUserData(parsed: MaybeUnknown<GroupSpec>): {
   userData: RenderedUserData | Unknown;
-  faults: Fault[];
+  issues: ValidationIssue[];
 } {
-  const spec = nodeSpecOf(draft);
-  const bootstrap = draft.bootstrap === UNKNOWN ? undefined : draft.bootstrap;
-  const rendering = bootstrap ? render(bootstrap, spec) : { faults: [] };
-  const faults = [...checkArgs(bootstrap?.kind, spec), ...rendering.faults];
+  const spec = nodeSpecOf(parsed);
+  const bootstrap = parsed.bootstrap === UNKNOWN ? undefined : parsed.bootstrap;
+  const rendering = bootstrap ? render(bootstrap, spec) : { issues: [] };
+  const issues = [...checkArgs(bootstrap?.kind, spec), ...rendering.issues];
   if (bootstrap && rendering.userData)
-    faults.push(...checkSize(rendering.userData, bootstrap, spec));
+    issues.push(...checkSize(rendering.userData, bootstrap, spec));
 
   const inputs = bootstrap?.kind === "custom" ? CUSTOM_INPUTS : INPUTS;
-  const isSettled = faults.length === 0 && knownFields(draft, inputs) !== undefined;
-  return { userData: (isSettled && rendering.userData) || UNKNOWN, faults };
+  const isSettled = issues.length === 0 && knownFields(parsed, inputs) !== undefined;
+  return { userData: (isSettled && rendering.userData) || UNKNOWN, issues };
 }
 
 /** Whether nodes get the provider id `hcloud://<id>`, or undefined where that cannot be known. */
-export function setsProviderId(draft: Draft<GroupSpec>): boolean | undefined {
-  const { bootstrap, externalCloudProvider } = draft;
+export function setsProviderId(parsed: MaybeUnknown<GroupSpec>): boolean | undefined {
+  const { bootstrap, externalCloudProvider } = parsed;
   if (bootstrap === UNKNOWN || bootstrap.kind === "custom") return undefined;
   if (bootstrap.kind !== "talos") return true;
   // Talos runs no script that could look the id up, so it takes a cloud controller.
@@ -88,23 +88,23 @@ export function whereToLook(kind: Bootstrap["kind"]): string {
   return WHERE_TO_LOOK[kind];
 }
 
-/** Stands in for each unknown value with one that adds no fault, so the others can be checked. */
-function nodeSpecOf(draft: Draft<GroupSpec>): NodeSpec {
+/** Stands in for each unknown value with one that adds no issue, so the others can be checked. */
+function nodeSpecOf(parsed: MaybeUnknown<GroupSpec>): NodeSpec {
   const known = <T>(value: T | Unknown): T | undefined => (isKnown(value) ? value : undefined);
   return {
-    kubernetesVersion: known(draft.kubernetesVersion),
-    privateNetwork: draft.network !== undefined,
-    publicIpv4: known(draft.publicIpv4) ?? true,
-    publicIpv6: known(draft.publicIpv6) ?? true,
-    externalCloudProvider: known(draft.externalCloudProvider),
-    nodeLabels: known(draft.nodeLabels) ?? {},
-    taints: known(draft.taints) ?? [],
-    kubeletArgs: known(draft.kubeletArgs) ?? {},
-    cloudInit: known(draft.cloudInit),
+    kubernetesVersion: known(parsed.kubernetesVersion),
+    privateNetwork: parsed.network !== undefined,
+    publicIpv4: known(parsed.publicIpv4) ?? true,
+    publicIpv6: known(parsed.publicIpv6) ?? true,
+    externalCloudProvider: known(parsed.externalCloudProvider),
+    nodeLabels: known(parsed.nodeLabels) ?? {},
+    taints: known(parsed.taints) ?? [],
+    kubeletArgs: known(parsed.kubeletArgs) ?? {},
+    cloudInit: known(parsed.cloudInit),
   };
 }
 
-function checkArgs(kind: Bootstrap["kind"] | undefined, spec: NodeSpec): Fault[] {
+function checkArgs(kind: Bootstrap["kind"] | undefined, spec: NodeSpec): ValidationIssue[] {
   if (kind === "custom") return checkCustom(spec);
   return [
     ...Object.entries(spec.kubeletArgs).flatMap((flag) =>
@@ -116,17 +116,20 @@ function checkArgs(kind: Bootstrap["kind"] | undefined, spec: NodeSpec): Fault[]
 
 function render(bootstrap: Bootstrap, spec: NodeSpec): Rendering {
   if (bootstrap.kind === "custom") return renderTheirs(bootstrap, spec);
-  if (bootstrap.kind === "talos" && !isKnown(bootstrap.machineConfig)) return { faults: [] };
+  if (bootstrap.kind === "talos" && !isKnown(bootstrap.machineConfig)) return { issues: [] };
 
   const recipe = recipeFor(bootstrap, spec);
-  if ("path" in recipe) return { faults: [recipe] };
-  const { faults, decisions, joinToken } = recipe;
+  if ("path" in recipe) return { issues: [recipe] };
+  const { issues, decisions, joinToken } = recipe;
   const hash = hashDecisions(bootstrap.kind, decisions, spec);
   const texts = renderBoth(spec, hash, (registration) => recipe.render(registration));
-  return { userData: { ...texts, hash, joinToken, registers: true }, faults };
+  return { userData: { ...texts, hash, joinToken, registers: true }, issues };
 }
 
-function recipeFor(bootstrap: Exclude<Bootstrap, CustomBootstrap>, spec: NodeSpec): Recipe | Fault {
+function recipeFor(
+  bootstrap: Exclude<Bootstrap, CustomBootstrap>,
+  spec: NodeSpec,
+): Recipe | ValidationIssue {
   if (bootstrap.kind === "talos") return talosRecipe(bootstrap, spec);
   const config = isKnown(bootstrap.config) ? bootstrap.config : {};
   if (bootstrap.kind === "kubeadm") return kubeadmRecipe({ ...bootstrap, config }, spec);
@@ -139,10 +142,10 @@ function renderTheirs(bootstrap: CustomBootstrap, spec: NodeSpec): Rendering {
     const texts = renderBoth(spec, hash, (registration) => renderCustom(bootstrap, registration));
     const unlabeled = renderCustom(bootstrap, { nodeLabels: {}, taints: [...spec.taints] });
     const registers = texts.text !== unlabeled;
-    return { userData: { ...texts, hash, joinToken: "", registers }, faults: [] };
+    return { userData: { ...texts, hash, joinToken: "", registers }, issues: [] };
   } catch (error) {
     if (!(error instanceof CustomUserDataError)) throw error;
-    return { faults: [{ path: CUSTOM_PATH, message: error.message }] };
+    return { issues: [{ path: CUSTOM_PATH, message: error.message }] };
   }
 }
 
@@ -161,7 +164,11 @@ function renderBoth(
   return { text, forAutoscaler: renderOne({ nodeLabels, taints: [...spec.taints, startup] }) };
 }
 
-function checkSize(userData: RenderedUserData, bootstrap: Bootstrap, spec: NodeSpec): Fault[] {
+function checkSize(
+  userData: RenderedUserData,
+  bootstrap: Bootstrap,
+  spec: NodeSpec,
+): ValidationIssue[] {
   const bytes = Math.max(
     ...[userData.text, userData.forAutoscaler].map((t) => Buffer.byteLength(t)),
   );

@@ -1,5 +1,5 @@
-import type { Fault } from "../spec/faults";
-import type { KubeadmBootstrap, Registration } from "../spec/types";
+import type { ValidationIssue } from "../model/errors";
+import type { KubeadmBootstrap, Registration } from "../model/types";
 import { checkCloudInit, checkIpv4, renderCloudConfig, userFiles } from "./cloudInit";
 import { at, isMapping, listOf, type Mapping, overlay } from "./data";
 import {
@@ -24,7 +24,7 @@ type Flag = readonly [name: string, value: string];
 export function kubeadmRecipe(bootstrap: KubeadmBootstrap, spec: NodeSpec): Recipe {
   const { endpoint, token, caCertHashes, config } = bootstrap;
   return {
-    faults: [
+    issues: [
       ...checkDocument(config, spec),
       ...checkNodeRegistration(config, spec),
       ...Object.entries(spec.kubeletArgs).flatMap(([name, value]) =>
@@ -152,8 +152,8 @@ const OUR_FIELDS: Readonly<Record<string, string>> = {
 };
 
 /** kubeadm only warns of documents and fields that it does not read, where nobody would see it. */
-function checkDocument(config: Mapping, spec: NodeSpec): Fault[] {
-  const fault = (key: string, message: string): Fault => ({
+function checkDocument(config: Mapping, spec: NodeSpec): ValidationIssue[] {
+  const issue = (key: string, message: string): ValidationIssue => ({
     path: `${PATH}.config.${key}`,
     message,
   });
@@ -161,32 +161,32 @@ function checkDocument(config: Mapping, spec: NodeSpec): Fault[] {
     const message =
       `kubeadm ignores ${JSON.stringify(config.kind)} on a worker; ` +
       "give the fields of a JoinConfiguration, such as nodeRegistration";
-    return [fault("kind", message)];
+    return [issue("kind", message)];
   }
-  const faults: Fault[] = [];
+  const issues: ValidationIssue[] = [];
   const apiVersion = apiVersionOf(spec);
   const isOld = apiVersion.endsWith("v1beta3");
   if (spec.kubernetesVersion && (config.apiVersion ?? apiVersion) !== apiVersion) {
-    faults.push(fault("apiVersion", `must be ${apiVersion} for ${releaseOf(spec)}, or left out`));
+    issues.push(issue("apiVersion", `must be ${apiVersion} for ${releaseOf(spec)}, or left out`));
   }
   const fields = FIELDS.filter((field) => !(isOld && field === "timeouts"));
   for (const [key, value] of Object.entries(config)) {
     if (value === undefined || fields.includes(key)) continue;
-    faults.push(fault(key, `is not in a worker's JoinConfiguration: ${fields.join(", ")}`));
+    issues.push(issue(key, `is not in a worker's JoinConfiguration: ${fields.join(", ")}`));
   }
   for (const key of ["discovery", "nodeRegistration"]) {
-    if (!isMapping(config[key] ?? {})) faults.push(fault(key, "must be an object"));
+    if (!isMapping(config[key] ?? {})) issues.push(issue(key, "must be an object"));
   }
   for (const [key, reason] of Object.entries(OUR_FIELDS)) {
-    if (at(config, ...key.split("."))) faults.push(conflict(`${PATH}.config.${key}`, reason));
+    if (at(config, ...key.split("."))) issues.push(conflict(`${PATH}.config.${key}`, reason));
   }
-  return faults;
+  return issues;
 }
 
-function checkNodeRegistration(config: Mapping, spec: NodeSpec): Fault[] {
+function checkNodeRegistration(config: Mapping, spec: NodeSpec): ValidationIssue[] {
   const path = `${PATH}.config.nodeRegistration`;
   const isList = Array.isArray(at(config, "nodeRegistration", "kubeletExtraArgs"));
-  const flagFaults = theirFlags(config).flatMap(([name, value], index): Fault[] => {
+  const flagIssues = theirFlags(config).flatMap(([name, value], index): ValidationIssue[] => {
     const flagPath = `${path}.kubeletExtraArgs${isList ? `[${index}]` : `.${name}`}`;
     if (name === "") return [{ path: flagPath, message: "must be like {name, value}" }];
     const clashes =
@@ -195,14 +195,14 @@ function checkNodeRegistration(config: Mapping, spec: NodeSpec): Fault[] {
         : checkNativeFlag(flagPath, [name, value], spec);
     return [...clashes, ...checkOneWord(flagPath, value)];
   });
-  const taintFaults = listOf(at(config, "nodeRegistration", "taints")).flatMap((taint, index) =>
+  const taintIssues = listOf(at(config, "nodeRegistration", "taints")).flatMap((taint, index) =>
     checkNativeTaint(`${path}.taints[${index}]`, taint, spec),
   );
-  return [...flagFaults, ...taintFaults];
+  return [...flagIssues, ...taintIssues];
 }
 
 /** kubeadm joins the flags into one variable, unescaped, and systemd splits it again. */
-function checkOneWord(path: string, value: string): Fault[] {
+function checkOneWord(path: string, value: string): ValidationIssue[] {
   const message =
     "kubeadm cannot pass spaces, quotes or backslashes to the kubelet; " +
     `remove them, or set it in a kubeletconfiguration patch (${PATH}.config.patches)`;

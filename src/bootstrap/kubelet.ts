@@ -1,9 +1,9 @@
 // The kubelet's flags, labels and taints, wherever a distribution's own config also sets them.
 
-import type { Fault } from "../spec/faults";
-import { isReservedKey } from "../spec/keys";
-import { kubeletMaySet } from "../spec/labels";
-import type { Labels } from "../spec/types";
+import type { ValidationIssue } from "../model/errors";
+import { isReservedKey } from "../model/keys";
+import { kubeletMaySet } from "../model/labels";
+import type { Labels } from "../model/types";
 import { at, type Pair, splitPair } from "./data";
 import type { NodeSpec } from "./recipe";
 
@@ -19,7 +19,7 @@ const OUR_FLAGS: ReadonlyMap<string, string> = new Map([
   ["register-node", "each server must register its own node; remove it"],
 ]);
 
-export function conflict(path: string, reason: string): Fault {
+export function conflict(path: string, reason: string): ValidationIssue {
   return { path, message: `conflicts with the group's own set-up: ${reason}` };
 }
 
@@ -29,7 +29,7 @@ export function agreesOnProvider(name: unknown, spec: NodeSpec): boolean {
 }
 
 /** Refuses a kubelet flag that the package decides. */
-export function checkFlag(path: string, [name, value]: Pair, spec: NodeSpec): Fault[] {
+export function checkFlag(path: string, [name, value]: Pair, spec: NodeSpec): ValidationIssue[] {
   // The kubelet reads `node_labels` as `node-labels`.
   const flag = name.replaceAll("_", "-");
   if (flag === "cloud-provider" && agreesOnProvider(value, spec)) return [];
@@ -39,7 +39,11 @@ export function checkFlag(path: string, [name, value]: Pair, spec: NodeSpec): Fa
 }
 
 /** Checks a flag in a native config, which must also agree with `kubeletArgs`. */
-export function checkNativeFlag(path: string, [name, value]: Pair, spec: NodeSpec): Fault[] {
+export function checkNativeFlag(
+  path: string,
+  [name, value]: Pair,
+  spec: NodeSpec,
+): ValidationIssue[] {
   if (Object.hasOwn(spec.kubeletArgs, name) && spec.kubeletArgs[name] !== value) {
     return [{ path, message: `gives --${name} another value than kubeletArgs; keep one of them` }];
   }
@@ -47,8 +51,8 @@ export function checkNativeFlag(path: string, [name, value]: Pair, spec: NodeSpe
 }
 
 /** Checks `key=value[,key=value]` in a native config. */
-export function checkNativeLabels(path: string, labels: string, spec: NodeSpec): Fault[] {
-  return labels.split(",").flatMap((label): Fault[] => {
+export function checkNativeLabels(path: string, labels: string, spec: NodeSpec): ValidationIssue[] {
+  return labels.split(",").flatMap((label): ValidationIssue[] => {
     const [key, value = ""] = splitPair(label.trim());
     if (isReservedKey(key)) return [conflict(path, `the label ${key} is reserved; remove it`)];
     if (!kubeletMaySet(key)) {
@@ -62,7 +66,7 @@ export function checkNativeLabels(path: string, labels: string, spec: NodeSpec):
 }
 
 /** Checks a `{key, effect}` in a native config. The API server refuses a Node with a taint twice. */
-export function checkNativeTaint(path: string, taint: unknown, spec: NodeSpec): Fault[] {
+export function checkNativeTaint(path: string, taint: unknown, spec: NodeSpec): ValidationIssue[] {
   const [key, effect] = [at(taint, "key"), at(taint, "effect")];
   if (!key || !["NoSchedule", "PreferNoSchedule", "NoExecute"].includes(String(effect))) {
     const message = "must have a key, and the effect NoSchedule, PreferNoSchedule or NoExecute";

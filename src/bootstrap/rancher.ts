@@ -1,8 +1,8 @@
 // What k3s and RKE2 share: RKE2 embeds k3s's agent, and reads the same config file.
 
-import type { Fault } from "../spec/faults";
-import { formatTaint } from "../spec/labels";
-import type { RancherBootstrap, Registration } from "../spec/types";
+import type { ValidationIssue } from "../model/errors";
+import { formatTaint } from "../model/labels";
+import type { RancherBootstrap, Registration } from "../model/types";
 import { checkCloudInit, checkIpv4, renderCloudConfig, userFiles } from "./cloudInit";
 import { at, listOf, type Mapping, splitPair } from "./data";
 import {
@@ -85,13 +85,13 @@ export function rancherRecipe(
     ...Object.keys(privateKeys).map((key) => [key, FROM_PRIVATE_NETWORK] as const),
     ["cloud-provider-name", "it follows cluster.externalCloudProvider; set that instead"],
   ]);
-  const faults = [
+  const issues = [
     ...checkConfig(`${path}.config`, config, ourKeys, spec),
     ...checkCloudInit(spec, { [configFile]: `${path}.config`, [dropIn]: `${path}.config` }),
     ...checkDropIns(`${configFile}.d/`, ourKeys, spec),
     ...checkIpv4(spec, `${kind}'s releases on github.com, which has no IPv6 address`),
   ];
-  return { faults, decisions: { server, build, config }, joinToken: token, render };
+  return { issues, decisions: { server, build, config }, joinToken: token, render };
 }
 
 /** `key+` appends to `key`. */
@@ -104,8 +104,8 @@ function checkConfig(
   config: Mapping,
   ourKeys: ReadonlyMap<string, string>,
   spec: NodeSpec,
-): Fault[] {
-  return Object.entries(config).flatMap(([key, value]): Fault[] => {
+): ValidationIssue[] {
+  return Object.entries(config).flatMap(([key, value]): ValidationIssue[] => {
     const [path, name] = [`${configPath}.${key}`, nameOf(key)];
     if (value === undefined) return [];
     if (name === "cloud-provider-name" && agreesOnProvider(value, spec)) return [];
@@ -126,7 +126,7 @@ function checkDropIns(
   directory: string,
   ourKeys: ReadonlyMap<string, string>,
   spec: NodeSpec,
-): Fault[] {
+): ValidationIssue[] {
   const files = listOf(spec.cloudInit?.write_files);
   return userFiles(spec).flatMap((file, index) => {
     const path = `cloudInit.write_files[${index}]`;
@@ -140,7 +140,12 @@ function checkDropIns(
   });
 }
 
-function checkListItem(path: string, list: string, item: unknown, spec: NodeSpec): Fault[] {
+function checkListItem(
+  path: string,
+  list: string,
+  item: unknown,
+  spec: NodeSpec,
+): ValidationIssue[] {
   if (typeof item !== "string") return [{ path, message: "must be a string, or a list of them" }];
   if (list === "node-label") return checkNativeLabels(path, item, spec);
   if (list === "kubelet-arg") {

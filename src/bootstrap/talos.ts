@@ -1,5 +1,5 @@
-import type { Fault } from "../spec/faults";
-import type { Registration, TalosBootstrap } from "../spec/types";
+import type { ValidationIssue } from "../model/errors";
+import type { Registration, TalosBootstrap } from "../model/types";
 import { checkIpv4 } from "./cloudInit";
 import { at, listOf, type Mapping, mappingAt } from "./data";
 import {
@@ -41,13 +41,16 @@ const TALOS_FLAGS = [
   "kubeconfig",
 ];
 
-export function talosRecipe({ machineConfig }: TalosBootstrap, spec: NodeSpec): Recipe | Fault {
+export function talosRecipe(
+  { machineConfig }: TalosBootstrap,
+  spec: NodeSpec,
+): Recipe | ValidationIssue {
   const config = parseMachineConfig(machineConfig);
   if (typeof config === "string") return { path: TALOS_PATH, message: config };
   const tokens = ["machine", "cluster"].map((key) => inMain(config, key, "token"));
   const { repository, variant, digest } = kubeletImage(config);
   return {
-    faults: [...checkRole(config), ...checkKubelet(config, spec), ...checkNetwork(config, spec)],
+    issues: [...checkRole(config), ...checkKubelet(config, spec), ...checkNetwork(config, spec)],
     // The image's tag is ours to set, so a regenerated config that differs only there is the same.
     decisions: edited(config, [
       ...tokens.map((place): Edit => [place, ""]),
@@ -61,16 +64,16 @@ export function talosRecipe({ machineConfig }: TalosBootstrap, spec: NodeSpec): 
   };
 }
 
-/** The faults that hold whatever the machine config says. */
-export function checkTalosArgs({ cloudInit, kubeletArgs }: NodeSpec): Fault[] {
-  const faults = TALOS_FLAGS.filter((name) => name in kubeletArgs).map((name) => ({
+/** The issues that hold whatever the machine config says. */
+export function checkTalosArgs({ cloudInit, kubeletArgs }: NodeSpec): ValidationIssue[] {
+  const issues = TALOS_FLAGS.filter((name) => name in kubeletArgs).map((name) => ({
     path: `kubeletArgs.${name}`,
     message: "Talos sets this flag itself, and refuses another value; remove it",
   }));
   if (Object.keys(cloudInit ?? {}).length > 0) {
-    faults.push({ path: "cloudInit", message: "Talos has no cloud-init; edit the machine config" });
+    issues.push({ path: "cloudInit", message: "Talos has no cloud-init; edit the machine config" });
   }
-  return faults;
+  return issues;
 }
 
 /** Whether the config itself hands its nodes to a cloud controller. */
@@ -113,54 +116,57 @@ function privateLinkDhcp({ documents }: MachineConfig, spec: NodeSpec): Mapping[
     : [];
 }
 
-function checkRole(config: MachineConfig): Fault[] {
-  const faults: Fault[] = [];
+function checkRole(config: MachineConfig): ValidationIssue[] {
+  const issues: ValidationIssue[] = [];
   if (!["worker", "join"].includes(String(at(config.main, "machine", "type")))) {
     const message =
       "must have machine.type: worker. A group's servers are replaced without regard to etcd, " +
       "so give worker.yaml, not controlplane.yaml";
-    faults.push({ path: TALOS_PATH, message });
+    issues.push({ path: TALOS_PATH, message });
   }
   const hostname =
     at(config.main, "machine", "network", "hostname") ??
     at(documentOf(config, "HostnameConfig"), "hostname");
-  if (hostname) faults.push(conflict(TALOS_PATH, `it sets a hostname, but ${NAMED_AFTER_SERVER}`));
-  return faults;
+  if (hostname) issues.push(conflict(TALOS_PATH, `it sets a hostname, but ${NAMED_AFTER_SERVER}`));
+  return issues;
 }
 
-function checkKubelet(config: MachineConfig, spec: NodeSpec): Fault[] {
+function checkKubelet(config: MachineConfig, spec: NodeSpec): ValidationIssue[] {
   const places = placesIn(config);
-  const within = ({ document: { kind }, keys }: Place, faults: Fault[]): Fault[] =>
-    faults.map(({ path, message }) => ({
+  const within = (
+    { document: { kind }, keys }: Place,
+    issues: ValidationIssue[],
+  ): ValidationIssue[] =>
+    issues.map(({ path, message }) => ({
       path,
       message: `${[...listOf(kind), ...keys].join(".")}: ${message}`,
     }));
 
-  const flagFaults = Object.entries(mappingAt(read(places.flags))).flatMap(([name, given]) => {
+  const flagIssues = Object.entries(mappingAt(read(places.flags))).flatMap(([name, given]) => {
     const value = listOf(given).join(",");
     if (name === "cloud-provider" && value === "external") return [];
     return name === "node-labels"
       ? checkNativeLabels(TALOS_PATH, value, spec)
       : checkNativeFlag(TALOS_PATH, [name, value], spec);
   });
-  const taintFaults = listOf(read(places.taints)).flatMap((taint) =>
+  const taintIssues = listOf(read(places.taints)).flatMap((taint) =>
     checkNativeTaint(TALOS_PATH, taint, spec),
   );
-  const faults = [...within(places.flags, flagFaults), ...within(places.taints, taintFaults)];
+  const issues = [...within(places.flags, flagIssues), ...within(places.taints, taintIssues)];
 
   const { tag, digest } = kubeletImage(config);
   if (digest && spec.kubernetesVersion && tag !== `v${releaseOf(spec)}`) {
     const reason = `a digest pins the kubelet's image, whose tag is not v${releaseOf(spec)}`;
-    faults.push(conflict(TALOS_PATH, `${reason}; remove the digest, or update the image`));
+    issues.push(conflict(TALOS_PATH, `${reason}; remove the digest, or update the image`));
   }
   if (spec.externalCloudProvider && read(externalSwitch(config)) === false) {
     const reason = "it turns externalCloudProvider off, but cluster.externalCloudProvider is true";
-    faults.push(conflict(TALOS_PATH, `${reason}; make them agree`));
+    issues.push(conflict(TALOS_PATH, `${reason}; make them agree`));
   }
-  return faults;
+  return issues;
 }
 
-function checkNetwork(config: MachineConfig, spec: NodeSpec): Fault[] {
+function checkNetwork(config: MachineConfig, spec: NodeSpec): ValidationIssue[] {
   if (spec.publicIpv4) return [];
   if (!spec.privateNetwork) {
     const source = "ghcr.io, which has no IPv6 address, and the config names no mirror or DNS64";

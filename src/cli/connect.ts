@@ -1,11 +1,11 @@
-import { openProject, type Project } from "../hetzner/project";
-import { HETZNER_ENDPOINT } from "../hetzner/transport";
-import { SECOND } from "../io/clock";
-import type { Transport } from "../io/transport";
-import { KubernetesClient } from "../kubernetes/client";
-import { listSummaries } from "../kubernetes/summaries";
-import { NodeGroupError } from "../spec/faults";
-import type { Summary } from "../spec/summary";
+import { openProject, type Project } from "../clients/hetzner/project";
+import { HETZNER_ENDPOINT } from "../clients/hetzner/transport";
+import { SECOND } from "../clients/clock";
+import type { Transport } from "../clients/http/transport";
+import { KubernetesClient } from "../clients/kubernetes/client";
+import { listSummaries } from "../clients/kubernetes/groupRecords";
+import { NodeGroupError } from "../model/errors";
+import type { Summary } from "../model/groupRecord";
 import type { ClusterOptions, Context } from "./context";
 import { loadKubeconfig } from "./kubeconfig";
 

@@ -1,6 +1,6 @@
-import type { Clock } from "../io/clock";
-import type { Transport } from "../io/transport";
-import { NodeGroupError } from "../spec/faults";
+import type { Clock } from "../clients/clock";
+import type { Transport } from "../clients/http/transport";
+import { NodeGroupError } from "../model/errors";
 import type { Environment, Terminal } from "./terminal";
 
 /** The world outside the command. A test passes its own. */

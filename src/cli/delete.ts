@@ -1,11 +1,11 @@
-import { randomText } from "../io/random";
+import { randomText } from "../clients/random";
 import { count, HOLDS } from "../plan/describe";
-import { isProtected, planRoll } from "../plan/roll";
-import { currentMembers, dismiss } from "../rollout/dismiss";
-import type { Session } from "../rollout/session";
-import { Shift } from "../rollout/shift";
-import { NodeGroupError } from "../spec/faults";
-import { Label } from "../spec/keys";
+import { isProtected, planRoll } from "../plan/rollout";
+import { currentMembers, dismiss } from "../reconcile/drainAndDelete";
+import type { Session } from "../reconcile/session";
+import { Shift } from "../reconcile/context";
+import { NodeGroupError } from "../model/errors";
+import { Label } from "../model/keys";
 import { openCluster, openHetzner } from "./connect";
 import { InterruptedError, type ClusterOptions, type Context } from "./context";
 import { refuseAll, selectMembers, type Selection } from "./select";

@@ -1,6 +1,6 @@
-import { explainPod, type Explanation, type GroupFit } from "../fit/explain";
-import type { Workload } from "../fit/workload";
-import { NodeGroupError } from "../spec/faults";
+import { explainPod, type Explanation, type GroupFit } from "../explain/explain";
+import type { Workload } from "../explain/workload";
+import { NodeGroupError } from "../model/errors";
 import { noGroupsIn, openCluster } from "./connect";
 import { ExitCode, UsageError, type ClusterOptions, type Context } from "./context";
 import { warnIfLeftover } from "./leftovers";

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { NodeGroupError } from "../spec/faults";
+import { NodeGroupError } from "../model/errors";
 
 /** Room for a rendered Helm chart, or a kubeconfig with a thousand clusters. */
 const MAX_MIB = 16;

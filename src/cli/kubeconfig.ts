@@ -5,8 +5,8 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import YAML from "yaml";
 import { z } from "zod";
-import { NodeGroupError } from "../spec/faults";
-import { alternatives } from "../spec/suggest";
+import { NodeGroupError } from "../model/errors";
+import { alternatives } from "../validate/suggest";
 import type { ClusterOptions, Context } from "./context";
 import { readTextFile } from "./files";
 

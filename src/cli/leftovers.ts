@@ -1,10 +1,10 @@
 // A group whose servers were all adopted, as from a lost stack, leaves its summary in the cluster.
 
 import { cameFrom } from "../plan/nodes";
-import { Label } from "../spec/keys";
-import type { Node } from "../spec/kubernetes";
-import { selectorNames } from "../spec/selector";
-import type { Summary } from "../spec/summary";
+import { Label } from "../model/keys";
+import type { Node } from "../model/kubernetes";
+import { selectorNames } from "../model/selector";
+import type { Summary } from "../model/groupRecord";
 import type { Terminal } from "./terminal";
 
 /** Whether a group has lost all its nodes to another. If so, it warns, with the way to tidy up. */

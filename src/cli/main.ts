@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { homedir } from "node:os";
-import { hetznerTransport } from "../hetzner/transport";
-import { systemClock } from "../io/clock";
-import { transportFromKubeconfig } from "../kubernetes/transport";
+import { hetznerTransport } from "../clients/hetzner/transport";
+import { systemClock } from "../clients/clock";
+import { transportFromKubeconfig } from "../clients/kubernetes/transport";
 import type { Context } from "./context";
 import { run, type Commands } from "./program";
 import { Terminal } from "./terminal";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 import { inspect } from "node:util";
 import { Command, CommanderError, Option } from "commander";
-import { NodeGroupError } from "../spec/faults";
+import { NodeGroupError } from "../model/errors";
 import { ExitCode, InterruptedError, UsageError, type Context } from "./context";
 
 /** Loads the module of each subcommand. */

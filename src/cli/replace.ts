@@ -1,7 +1,7 @@
 import { HOLDS } from "../plan/describe";
-import { isProtected } from "../plan/roll";
-import { NodeGroupError } from "../spec/faults";
-import { Label } from "../spec/keys";
+import { isProtected } from "../plan/rollout";
+import { NodeGroupError } from "../model/errors";
+import { Label } from "../model/keys";
 import { openCluster, openHetzner } from "./connect";
 import type { ClusterOptions, Context } from "./context";
 import { selectMembers } from "./select";

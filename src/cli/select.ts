@@ -1,12 +1,12 @@
 // From what a person typed to the groups and the servers that they mean.
 
-import type { Project } from "../hetzner/project";
-import { Servers } from "../hetzner/servers";
+import type { Project } from "../clients/hetzner/project";
+import { Servers } from "../clients/hetzner/servers";
 import type { Member } from "../plan/members";
-import { NodeGroupError } from "../spec/faults";
-import { Label } from "../spec/keys";
-import { alternatives } from "../spec/suggest";
-import type { Summary } from "../spec/summary";
+import { NodeGroupError } from "../model/errors";
+import { Label } from "../model/keys";
+import { alternatives } from "../validate/suggest";
+import type { Summary } from "../model/groupRecord";
 import { noGroupsIn, type Cluster } from "./connect";
 import type { Survey } from "./survey";
 

@@ -1,12 +1,12 @@
 // A group as `explainPod` takes it, from the cluster alone.
 
-import { resourceListSchema } from "../fit/podSpec";
-import { amountOf, parseResources } from "../fit/resources";
-import type { GroupShape } from "../fit/types";
+import { resourceListSchema } from "../explain/podSpec";
+import { amountOf, parseResources } from "../explain/resources";
+import type { GroupShape } from "../explain/types";
 import { cameFrom, isReady } from "../plan/nodes";
-import type { Node } from "../spec/kubernetes";
-import type { Summary } from "../spec/summary";
-import type { Labels, Offer } from "../spec/types";
+import type { Node } from "../model/kubernetes";
+import type { Summary } from "../model/groupRecord";
+import type { Labels, Offer } from "../model/types";
 
 export type NodeWithCapacity = Node & { readonly status?: { readonly capacity?: Labels } };
 

@@ -1,10 +1,10 @@
-import type { Project } from "../hetzner/project";
-import { Servers } from "../hetzner/servers";
-import { NodeStore } from "../kubernetes/nodes";
+import type { Project } from "../clients/hetzner/project";
+import { Servers } from "../clients/hetzner/servers";
+import { NodeStore } from "../clients/kubernetes/nodes";
 import { assess, type Assessment } from "../plan/members";
 import { cameFrom, isReady } from "../plan/nodes";
-import { Inventory } from "../rollout/inventory";
-import type { Summary } from "../spec/summary";
+import { Inventory } from "../reconcile/inventory";
+import type { Summary } from "../model/groupRecord";
 import type { Cluster } from "./connect";
 import type { Context } from "./context";
 

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { stripVTControlCharacters } from "node:util";
-import type { Reporter } from "../rollout/session";
+import type { Reporter } from "../reconcile/session";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 

@@ -1,9 +1,9 @@
 // Where `explain` gets its pods from: manifests, or the cluster.
 
-import { readWorkloads } from "../fit/manifest";
-import type { Workload } from "../fit/workload";
-import { NodeGroupError } from "../spec/faults";
-import { alternatives } from "../spec/suggest";
+import { readWorkloads } from "../explain/manifest";
+import type { Workload } from "../explain/workload";
+import { NodeGroupError } from "../model/errors";
+import { alternatives } from "../validate/suggest";
 import type { Cluster } from "./connect";
 import { UsageError } from "./context";
 import { readText, readTextFile } from "./files";

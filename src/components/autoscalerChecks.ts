@@ -2,52 +2,58 @@
 
 import * as pulumi from "@pulumi/pulumi";
 import { groupPath } from "../autoscaler/review";
-import type { Fault } from "../spec/faults";
-import type { ClusterSpec } from "../spec/types";
-import { isKnown, type Draft } from "../spec/unknown";
+import type { ValidationIssue } from "../model/errors";
+import type { ClusterSpec } from "../model/types";
+import { isKnown, type MaybeUnknown } from "../model/unknown";
 import { poolSources, type PoolSource } from "./pool";
 
 export type BoundedSource = PoolSource & { readonly maxSize: number };
 
-export function findSources(nodeGroups: unknown): { sources: BoundedSource[]; faults: Fault[] } {
+export function findSources(nodeGroups: unknown): {
+  sources: BoundedSource[];
+  issues: ValidationIssue[];
+} {
   if (!Array.isArray(nodeGroups)) {
     const message = "must be a plain list of NodeGroups, not an Output or a Promise";
-    return { sources: [], faults: [{ path: "nodeGroups", message }] };
+    return { sources: [], issues: [{ path: "nodeGroups", message }] };
   }
   const sources: BoundedSource[] = [];
-  const faults: Fault[] = [];
+  const issues: ValidationIssue[] = [];
   nodeGroups.forEach((group: pulumi.Resource, index) => {
     const source = poolSources.get(group);
     const path = `nodeGroups[${index}]`;
     if (!source) {
-      faults.push({ path, message: "must be a NodeGroup, from the same copy of this package" });
+      issues.push({ path, message: "must be a NodeGroup, from the same copy of this package" });
     } else if (nodeGroups.indexOf(group) < index) {
-      faults.push({ path, message: `node group "${source.name}" is listed twice` });
+      issues.push({ path, message: `node group "${source.name}" is listed twice` });
     } else if (source.maxSize === undefined) {
       const message = "is required when the group is autoscaled";
-      faults.push({ path: groupPath(source, "maxSize"), message });
+      issues.push({ path: groupPath(source, "maxSize"), message });
     } else {
       sources.push({ ...source, maxSize: source.maxSize });
     }
   });
-  return { sources, faults };
+  return { sources, issues };
 }
 
 interface Claim {
   readonly autoscaler: string;
-  readonly cluster: Draft<ClusterSpec>;
+  readonly cluster: MaybeUnknown<ClusterSpec>;
 }
 
 /** By engine connection, since one process may run many programs through the Automation API. */
 const claimsByRun = new WeakMap<object, Claim[]>();
 
-/** Notes that a cluster has an autoscaler, and finds fault if this program gave it one before. */
-export function claimCluster(autoscaler: string, cluster: Draft<ClusterSpec>): Fault[] {
+/** Notes that a cluster has an autoscaler, and finds an issue if this program gave it one before. */
+export function claimCluster(
+  autoscaler: string,
+  cluster: MaybeUnknown<ClusterSpec>,
+): ValidationIssue[] {
   const run = pulumi.runtime.getMonitor() ?? claimsByRun;
   const claims = claimsByRun.get(run) ?? [];
   claimsByRun.set(run, [...claims, { autoscaler, cluster }]);
 
-  const same = (other: Draft<ClusterSpec>, key: "clusterName" | "kubeconfig"): boolean =>
+  const same = (other: MaybeUnknown<ClusterSpec>, key: "clusterName" | "kubeconfig"): boolean =>
     isKnown(cluster[key]) && cluster[key] === other[key];
   const rival = claims.find((c) => same(c.cluster, "clusterName") || same(c.cluster, "kubeconfig"));
   if (!rival) return [];

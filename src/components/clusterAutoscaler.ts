@@ -4,13 +4,13 @@ import { planInstallation, type Installation } from "../autoscaler/installation"
 import { needsLabeler } from "../autoscaler/labelerConfig";
 import { parseOptions, type AutoscalerOptions } from "../autoscaler/options";
 import { releaseFor } from "../autoscaler/release";
-import { findFaults, type Setup } from "../autoscaler/review";
+import { findIssues, type Setup } from "../autoscaler/review";
 import { preferOtherNodes } from "../autoscaler/values";
 import { findWarnings } from "../autoscaler/warnings";
-import { HETZNER_ENDPOINT } from "../hetzner/transport";
-import { toLabelValue } from "../spec/labelSyntax";
-import { parseCluster } from "../spec/parse";
-import { isKnown, UNKNOWN, type Draft, type Unknown } from "../spec/unknown";
+import { HETZNER_ENDPOINT } from "../clients/hetzner/transport";
+import { toLabelValue } from "../model/labelSyntax";
+import { parseCluster } from "../validate/parse";
+import { isKnown, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import type { ClusterArgs, ClusterAutoscalerOptions } from "./args";
 import { claimCluster, findSources, type BoundedSource } from "./autoscalerChecks";
 import { createAutoscalerRelease } from "./autoscalerRelease";
@@ -40,7 +40,7 @@ export interface ClusterAutoscalerArgs extends ClusterAutoscalerOptions {
 /** All that the children are made from. It exists only once nothing has been refused. */
 interface Accepted extends Installation {
   readonly kubeconfig: string;
-  readonly options: Draft<AutoscalerOptions>;
+  readonly options: MaybeUnknown<AutoscalerOptions>;
 }
 
 /** The Kubernetes cluster autoscaler for some node groups. A cluster has one. */
@@ -51,9 +51,9 @@ export class ClusterAutoscaler extends pulumi.ComponentResource {
     options?: pulumi.ComponentResourceOptions,
   ) {
     const plain = (withoutInputs(args) ?? {}) as Partial<ClusterAutoscalerArgs>;
-    const { sources, faults } = findSources(plain.nodeGroups);
-    faults.push(...parseCluster(plain.cluster).faults, ...parseOptions(plain).faults);
-    refuse(undefined, subject(name), faults);
+    const { sources, issues } = findSources(plain.nodeGroups);
+    issues.push(...parseCluster(plain.cluster).issues, ...parseOptions(plain).issues);
+    refuse(undefined, subject(name), issues);
 
     super("hcloud-nodegroup:index:ClusterAutoscaler", name, {}, options);
     for (const source of sources) source.claim();
@@ -120,8 +120,8 @@ async function accept(
   sources: readonly BoundedSource[],
 ): Promise<Accepted> {
   const given = (await settle(args)) as Partial<ClusterAutoscalerArgs>;
-  const { draft: cluster, faults: clusterFaults } = parseCluster(given.cluster);
-  const { draft: options, faults: optionFaults } = parseOptions(given);
+  const { parsed: cluster, issues: clusterIssues } = parseCluster(given.cluster);
+  const { parsed: options, issues: optionIssues } = parseOptions(given);
   const rivalry = claimCluster(name, cluster);
 
   const { kubernetesVersion } = cluster;
@@ -132,8 +132,8 @@ async function accept(
     ...(await settleAccess(component, args.cluster)),
     groups: await Promise.all(sources.map(settleGroup)),
   };
-  const faults = [...clusterFaults, ...optionFaults, ...rivalry, ...findFaults(setup)];
-  await refuseSettled(component, name, subject(name), faults);
+  const issues = [...clusterIssues, ...optionIssues, ...rivalry, ...findIssues(setup)];
+  await refuseSettled(component, name, subject(name), issues);
   for (const warning of findWarnings(setup)) await pulumi.log.warn(warning, component);
 
   return { ...planInstallation(setup, options), kubeconfig: cluster.kubeconfig, options };
@@ -163,7 +163,7 @@ async function settleGroup(source: BoundedSource): Promise<Group> {
     minSize,
     maxSize,
     registers,
-    draft: await source.draft,
+    parsed: await source.parsed,
     userData: await source.userData,
     groupId: await found(source.groupId),
     template: await found(source.template),

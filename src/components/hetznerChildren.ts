@@ -2,8 +2,8 @@
 
 import type * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
-import { windowFor } from "../plan/roll";
-import type { GroupSpec } from "../spec/types";
+import { budgetFor } from "../plan/rollout";
+import type { GroupSpec } from "../model/types";
 import type { HetznerAccess } from "./credentials";
 
 const SERVERS_PER_PLACEMENT_GROUP = 10;
@@ -19,7 +19,7 @@ export function placementGroupsNeeded(
 ): number {
   if (!spec.placementGroup) return 0;
   const size = spec.maxSize ?? spec.minSize;
-  const { maxSurge } = windowFor(spec.rollingUpdate, size);
+  const { maxSurge } = budgetFor(spec.rollingUpdate, size);
   return Math.max(1, Math.ceil((size + maxSurge) / SERVERS_PER_PLACEMENT_GROUP));
 }
 

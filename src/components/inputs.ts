@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { InvalidArgsError, type Fault } from "../spec/faults";
-import { isKnown, UNKNOWN, type Unknown } from "../spec/unknown";
+import { InvalidArgsError, type ValidationIssue } from "../model/errors";
+import { isKnown, UNKNOWN, type Unknown } from "../model/unknown";
 
 const isInput = (value: unknown): boolean =>
   pulumi.Output.isInstance(value) || value instanceof Promise;
@@ -48,14 +48,14 @@ export function toOutput<T>(value: Promise<T>): pulumi.Output<Exclude<T, Unknown
   return pulumi.output(marked) as pulumi.Output<Exclude<T, Unknown>>;
 }
 
-/** Fails the program, with no stack trace, if there are faults. */
+/** Fails the program, with no stack trace, if there are issues. */
 export function refuse(
   resource: pulumi.Resource | undefined,
   subject: string,
-  faults: readonly Fault[],
+  issues: readonly ValidationIssue[],
 ): void {
-  if (faults.length === 0) return;
-  const { message } = new InvalidArgsError(subject, faults);
+  if (issues.length === 0) return;
+  const { message } = new InvalidArgsError(subject, issues);
   throw new pulumi.ResourceError(message, resource, true);
 }
 
@@ -72,17 +72,17 @@ class Refusal extends pulumi.CustomResource {
 }
 
 /**
- * Refuses faults that show only once inputs have settled. The engine is made to end the run: an
+ * Refuses issues that show only once inputs have settled. The engine is made to end the run: an
  * inline program would wait for ever on a resource whose input has thrown.
  */
 export async function refuseSettled(
   component: pulumi.Resource,
   name: string,
   subject: string,
-  faults: readonly Fault[],
+  issues: readonly ValidationIssue[],
 ): Promise<void> {
-  if (faults.length === 0) return;
-  const { message } = new InvalidArgsError(subject, faults);
+  if (issues.length === 0) return;
+  const { message } = new InvalidArgsError(subject, issues);
   await settle(new Refusal(name, message, component).urn);
-  refuse(component, subject, faults); // Under `setMocks`, nothing checks a resource.
+  refuse(component, subject, issues); // Under `setMocks`, nothing checks a resource.
 }

@@ -2,11 +2,11 @@ import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { nodeConfig, type NodeConfig } from "../autoscaler/config";
 import type { RenderedUserData } from "../bootstrap";
-import { mayGrow } from "../plan/roll";
-import type { RolloutReport, ServerInfo } from "../rollout/report";
-import { Label } from "../spec/keys";
-import type { GroupSpec, Taint, Template } from "../spec/types";
-import { knownFields, UNKNOWN } from "../spec/unknown";
+import { mayGrow } from "../plan/rollout";
+import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import { Label } from "../model/keys";
+import type { GroupSpec, Taint, Template } from "../model/types";
+import { knownFields, UNKNOWN } from "../model/unknown";
 import type { NodeGroupArgs } from "./args";
 import { ClusterAutoscaler } from "./clusterAutoscaler";
 import { hetznerAccess } from "./credentials";
@@ -50,7 +50,7 @@ export class NodeGroup extends pulumi.ComponentResource {
     const subject = `node group "${name}"`;
     const plainArgs = withoutInputs(args) as object;
     const early = readGroup(name, plainArgs);
-    refuse(undefined, subject, early.faults);
+    refuse(undefined, subject, early.issues);
     // The args would be saved in the state, secrets and all.
     super("hcloud-nodegroup:index:NodeGroup", name, {}, options);
 
@@ -58,8 +58,8 @@ export class NodeGroup extends pulumi.ComponentResource {
     const group = settle(args).then(async (settled) => {
       const read = readGroup(name, settled);
       const fits = (read.placementGroups ?? 0) <= placementGroups;
-      const faults = fits ? read.faults : [...read.faults, SURGE_NOT_PLAIN];
-      await refuseSettled(this, name, subject, faults);
+      const issues = fits ? read.issues : [...read.issues, SURGE_NOT_PLAIN];
+      await refuseSettled(this, name, subject, issues);
       return read;
     });
     const from = <T>(pick: (read: ReadGroup) => T): pulumi.Output<Exclude<T, typeof UNKNOWN>> =>
@@ -74,7 +74,7 @@ export class NodeGroup extends pulumi.ComponentResource {
       componentUrn: settle(this.urn),
       hcloudToken: hetzner.token,
       hcloudEndpoint: hetzner.endpoint,
-      kubeconfig: pulumi.secret(from(({ draft }) => draft.kubeconfig)),
+      kubeconfig: pulumi.secret(from(({ parsed }) => parsed.kubeconfig)),
       userData: pulumi.secret(fromUserData("text")),
       // Not through `from`: the fields that are known must reach `check` even if others are not.
       settings: group.then(async ({ settings }) =>
@@ -88,13 +88,13 @@ export class NodeGroup extends pulumi.ComponentResource {
         placementGroups,
         firewallRules:
           args.firewallRules &&
-          from(({ draft }) => draft.firewallRules as hcloud.types.input.FirewallRule[]),
-        labels: from(({ draft }) => draft.serverLabels),
+          from(({ parsed }) => parsed.firewallRules as hcloud.types.input.FirewallRule[]),
+        labels: from(({ parsed }) => parsed.serverLabels),
         access: args.cluster.hcloudToken === undefined ? undefined : hetzner,
       },
       this,
     );
-    const sizes = early.draft as Pick<GroupSpec, "minSize" | "maxSize">;
+    const sizes = early.parsed as Pick<GroupSpec, "minSize" | "maxSize">;
     // A claim that comes after an `await` is too late, so a group that may grow does not rely on one.
     let autoscaled = mayGrow(sizes);
     const serverGroup = new ServerGroup(
@@ -125,10 +125,10 @@ export class NodeGroup extends pulumi.ComponentResource {
     this.userDataHash = fromUserData("hash");
     this.serverSelector = pulumi.interpolate`${Label.group}=${groupId}`;
     this.nodeSelector = afterRollout(
-      pulumi.output<Record<string, string>>({ [Label.name]: early.draft.name }),
+      pulumi.output<Record<string, string>>({ [Label.name]: early.parsed.name }),
     );
     this.tolerations = afterRollout(
-      from(({ draft }) => draft.taints).apply((all) => all.map(toleration)),
+      from(({ parsed }) => parsed.taints).apply((all) => all.map(toleration)),
     );
     this.autoscalerConfig = pulumi.secret(
       groupId.apply((id) =>
@@ -143,7 +143,7 @@ export class NodeGroup extends pulumi.ComponentResource {
       nodeLabelKeys: Object.keys({ ...args.cluster.nodeLabels, ...args.nodeLabels }),
       registers: registersItself(args),
       claim: () => (autoscaled = true),
-      draft: unwatched(group.then(({ draft }) => draft)),
+      parsed: unwatched(group.then(({ parsed }) => parsed)),
       userData: unwatched(
         group.then(({ userData }): RenderedUserData | typeof UNKNOWN => userData),
       ),
@@ -188,9 +188,9 @@ function toleration({ key, value = "", effect }: Taint): Toleration {
 function poolConfig(
   groupId: string,
   template: Template | undefined,
-  { draft, userData }: ReadGroup,
+  { parsed, userData }: ReadGroup,
 ): NodeConfig | typeof UNKNOWN {
-  const declared = knownFields(draft, [
+  const declared = knownFields(parsed, [
     "nodeLabels",
     "taints",
     "serverLabels",

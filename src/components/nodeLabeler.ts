@@ -1,7 +1,7 @@
 import type * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { readFileSync } from "node:fs";
-import { Annotation } from "../spec/keys";
+import { Annotation } from "../model/keys";
 import { objectName, type ClusterTarget } from "./clusterTarget";
 
 export interface NodeLabelerArgs {

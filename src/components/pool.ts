@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { RenderedUserData } from "../bootstrap";
-import type { GroupSpec, Template } from "../spec/types";
-import type { Draft, Unknown } from "../spec/unknown";
+import type { GroupSpec, Template } from "../model/types";
+import type { MaybeUnknown, Unknown } from "../model/unknown";
 
 /** What a `ClusterAutoscaler` needs of a `NodeGroup`, kept out of the public API. */
 export interface PoolSource {
@@ -15,7 +15,7 @@ export interface PoolSource {
   /** Tells the group that it is autoscaled. It hears until its args have settled. */
   readonly claim: () => void;
   /** The validated args, credentials included. It settles in previews too. */
-  readonly draft: Promise<Draft<GroupSpec>>;
+  readonly parsed: Promise<MaybeUnknown<GroupSpec>>;
   readonly userData: Promise<RenderedUserData | Unknown>;
   /** Whether a secret went into the settings, such as a label's value. */
   readonly secretSettings: Promise<boolean>;

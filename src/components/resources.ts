@@ -2,8 +2,8 @@
 
 import * as pulumi from "@pulumi/pulumi";
 import { STATE_VERSION, type RolloutInputs, type ServerGroupInputs } from "../provider/state";
-import type { RolloutReport, ServerInfo } from "../rollout/report";
-import type { Template } from "../spec/types";
+import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import type { Template } from "../model/types";
 import { hostProblem } from "./providerHost";
 import { packageDirectory, providerStub } from "./providerStub";
 

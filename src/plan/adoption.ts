@@ -1,14 +1,14 @@
-import type { Fault } from "../spec/faults";
-import type { Server } from "../spec/hetzner";
-import { Label } from "../spec/keys";
-import type { Node } from "../spec/kubernetes";
-import { mergeLabels } from "../spec/labels";
-import { selectorNames } from "../spec/selector";
-import type { Group } from "../spec/summary";
-import type { Labels } from "../spec/types";
+import type { ValidationIssue } from "../model/errors";
+import type { Server } from "../model/hetzner";
+import { Label } from "../model/keys";
+import type { Node } from "../model/kubernetes";
+import { mergeLabels } from "../model/labels";
+import { selectorNames } from "../model/selector";
+import type { Group } from "../model/groupRecord";
+import type { Labels } from "../model/types";
 import { OUTDATED_MARK } from "./members";
 import { nodeFinder, serverIdOf } from "./nodes";
-import { mayGrow } from "./roll";
+import { mayGrow } from "./rollout";
 
 const CONTROL_PLANE_ROLES = ["control-plane", "master", "etcd"].map(
   (role) => `node-role.kubernetes.io/${role}`,
@@ -25,13 +25,13 @@ export function adoptedLabels({ labels }: Server, { id, settings, template }: Gr
   );
 }
 
-/** Why the servers that `adopt` matches cannot be taken over. One fault stops them all. */
-export function adoptionFaults(
+/** Why the servers that `adopt` matches cannot be taken over. One issue stops them all. */
+export function adoptionIssues(
   { settings }: Group,
   candidates: readonly Server[],
   nodes: readonly Node[],
   size: number,
-): Fault[] {
+): ValidationIssue[] {
   const nodeOf = nodeFinder(nodes);
   const objection = (server: Server): string | undefined => {
     const node = nodeOf(server);

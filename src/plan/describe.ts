@@ -1,14 +1,14 @@
 // A roll in words: for the preview, and for `lastRollout`.
 
-import { formatCost, monthlyCost } from "../fit/cost";
-import type { PriceList, Server } from "../spec/hetzner";
-import type { Summary } from "../spec/summary";
-import type { Offer } from "../spec/types";
+import { formatCost, monthlyCost } from "../template/cost";
+import type { PriceList, Server } from "../model/hetzner";
+import type { Summary } from "../model/groupRecord";
+import type { Offer } from "../model/types";
 import { rolesIn, serverEdit } from "./edits";
-import { describeOffer } from "./launch";
+import { describeOffer } from "../template/catalogue";
 import type { Member } from "./members";
 import { nodeEdit } from "./nodeEdits";
-import { spareMembers, stillToJoin, type Hold, type Roll } from "./roll";
+import { spareMembers, stillToJoin, type Hold, type Roll } from "./rollout";
 import { isTrial, membersOf, type Slot } from "./slots";
 
 export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? "" : "s"}`;

@@ -1,13 +1,13 @@
 // What is changed in place, on the members that a roll does not remove.
 
-import { Label } from "../spec/keys";
-import { mergeLabels } from "../spec/labels";
-import type { Summary } from "../spec/summary";
-import type { Labels } from "../spec/types";
-import { imageOf } from "./classify";
+import { Label } from "../model/keys";
+import { mergeLabels } from "../model/labels";
+import type { Summary } from "../model/groupRecord";
+import type { Labels } from "../model/types";
+import { imageOf } from "../template/drift";
 import { hashOf, OUTDATED_MARK, type Member } from "./members";
 import { labelEdit, type NodeRole } from "./nodeEdits";
-import { isDoomed, spareMembers, type Roll } from "./roll";
+import { isDoomed, spareMembers, type Roll } from "./rollout";
 
 /** Gives each member its part in a roll. */
 export function rolesIn(roll: Roll, rolling: boolean): (member: Member) => NodeRole {

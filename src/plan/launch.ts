@@ -1,19 +1,16 @@
 // Where a new server goes, and what to say when it does not arrive.
 
 import { whereToLook } from "../bootstrap";
-import type { Fault } from "../spec/faults";
-import type { Server } from "../spec/hetzner";
-import { TaintKey } from "../spec/keys";
-import { readyCondition } from "../spec/kubernetes";
-import type { GroupSettings, Offer, Template } from "../spec/types";
+import type { ValidationIssue } from "../model/errors";
+import type { Server } from "../model/hetzner";
+import { TaintKey } from "../model/keys";
+import { readyCondition } from "../model/kubernetes";
+import type { GroupSettings, Offer, Template } from "../model/types";
 import type { Member } from "./members";
 import { hasTaint } from "./nodes";
-import type { Roll } from "./roll";
+import type { Roll } from "./rollout";
 import { sortBy } from "./slots";
 import { debtFor } from "./steps";
-
-export const describeOffer = ({ serverType, location }: Offer): string =>
-  `${serverType} in ${location}`;
 
 /** The offers to try, in order. Volumes cannot move, so they can pin a successor to `location`. */
 export function offersIn({ offers }: Template, location: string | undefined): Offer[] {
@@ -21,7 +18,7 @@ export function offersIn({ offers }: Template, location: string | undefined): Of
 }
 
 /** Refuses to replace a node that has a volume by one that could not attach it. */
-export function volumeFaults(roll: Roll, template: Template): Fault[] {
+export function volumeIssues(roll: Roll, template: Template): ValidationIssue[] {
   const stranded = roll.replace.flatMap(({ old }) =>
     old && offersIn(template, debtFor(old).location).length === 0 ? [old.server] : [],
   );

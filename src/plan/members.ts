@@ -1,10 +1,10 @@
-import { formatDuration } from "../spec/duration";
-import type { Server } from "../spec/hetzner";
-import { Label } from "../spec/keys";
-import { readyCondition, type Node } from "../spec/kubernetes";
-import { formatTaint } from "../spec/labels";
-import type { Debt, Group } from "../spec/summary";
-import { difference, drift, type Reason } from "./classify";
+import { formatDuration } from "../model/duration";
+import type { Server } from "../model/hetzner";
+import { Label } from "../model/keys";
+import { readyCondition, type Node } from "../model/kubernetes";
+import { formatTaint } from "../model/labels";
+import type { Debt, Group } from "../model/groupRecord";
+import { difference, drift, type Reason } from "../template/drift";
 import { isReady, isScalingDown, lastTransition, nodeFinder, retiringMarks } from "./nodes";
 
 /** How far a member is on its way out. Only `cordoned` and `stopping` outlive a run. */

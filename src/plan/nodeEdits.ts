@@ -1,8 +1,8 @@
-import { Annotation, Label, TaintKey } from "../spec/keys";
-import type { Node, NodePatch } from "../spec/kubernetes";
-import { formatTaint, mergeLabels } from "../spec/labels";
-import type { Summary } from "../spec/summary";
-import type { Labels, Taint } from "../spec/types";
+import { Annotation, Label, TaintKey } from "../model/keys";
+import type { Node, NodePatch } from "../model/kubernetes";
+import { formatTaint, mergeLabels } from "../model/labels";
+import type { Summary } from "../model/groupRecord";
+import type { Labels, Taint } from "../model/types";
 import {
   hasTaint,
   knownServerId,

@@ -1,9 +1,9 @@
 // What a Node says about itself.
 
-import type { Server } from "../spec/hetzner";
-import { Annotation, TaintKey } from "../spec/keys";
-import { readyCondition, type Node } from "../spec/kubernetes";
-import type { Labels } from "../spec/types";
+import type { Server } from "../model/hetzner";
+import { Annotation, TaintKey } from "../model/keys";
+import { readyCondition, type Node } from "../model/kubernetes";
+import type { Labels } from "../model/types";
 
 /** The autoscaler gives a drain ten minutes. A mark far older is from one that has died. */
 const SCALE_DOWN_TAKES_MS = 30 * 60_000;

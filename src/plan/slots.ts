@@ -1,5 +1,5 @@
-import { Label } from "../spec/keys";
-import type { Debt } from "../spec/summary";
+import { Label } from "../model/keys";
+import type { Debt } from "../model/groupRecord";
 import { predecessorId, type Member } from "./members";
 
 /** One unit of a group's size: a server and its successor count once. */

@@ -1,10 +1,10 @@
 // Where a run stands when it has no step to take.
 
-import type { GroupSettings } from "../spec/types";
+import type { GroupSettings } from "../model/types";
 import { count } from "./describe";
 import { whyNotReady } from "./launch";
 import type { Member } from "./members";
-import { slotsOf, spareMembers, stillToJoin, type Roll } from "./roll";
+import { slotsOf, spareMembers, stillToJoin, type Roll } from "./rollout";
 import { membersOf } from "./slots";
 import type { Pace } from "./steps";
 

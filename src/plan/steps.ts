@@ -1,7 +1,7 @@
-import type { Debt } from "../spec/summary";
+import type { Debt } from "../model/groupRecord";
 import type { Member } from "./members";
 import { retiringMarks } from "./nodes";
-import { isDoomed, slotsOf, spareMembers, type Roll } from "./roll";
+import { isDoomed, slotsOf, spareMembers, type Roll } from "./rollout";
 import { isTrial, membersOf, type Slot } from "./slots";
 
 export interface Launch {

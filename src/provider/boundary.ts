@@ -1,14 +1,14 @@
 // Where the engine's calls come in and go out: JSON only, errors in the user's terms, no secrets.
 
 import type * as pulumi from "@pulumi/pulumi";
-import { hasCode, HetznerError } from "../hetzner/errors";
-import { KubernetesError } from "../kubernetes/client";
-import { waitForCluster } from "../kubernetes/cluster";
-import { sameJson } from "../plan/json";
-import type { Session } from "../rollout/session";
-import { InvalidArgsError, NodeGroupError } from "../spec/faults";
-import type { GroupSettings } from "../spec/types";
-import { isKnown } from "../spec/unknown";
+import { hasCode, HetznerError } from "../clients/hetzner/errors";
+import { KubernetesError } from "../clients/kubernetes/client";
+import { waitForCluster } from "../clients/kubernetes/cluster";
+import { sameJson } from "../model/json";
+import type { Session } from "../reconcile/session";
+import { InvalidArgsError, NodeGroupError } from "../model/errors";
+import type { GroupSettings } from "../model/types";
+import { isKnown } from "../model/unknown";
 import type { Host } from "./host";
 import { STATE_VERSION, type CommonInputs, type InPreview } from "./state";
 
@@ -124,7 +124,7 @@ function presentable(error: unknown, subject: string, secrets: (string | undefin
   const isOutage = error instanceof HetznerError || error instanceof KubernetesError;
   const message =
     error instanceof InvalidArgsError
-      ? new InvalidArgsError(subject, error.faults).message
+      ? new InvalidArgsError(subject, error.issues).message
       : `${subject}: ${error.message}${isOutage ? " It stopped there, and running the command again resumes it." : ""}`;
   return Object.assign(new NodeGroupError(redact(message)), { stack: "" });
 }

@@ -2,8 +2,8 @@
 
 import { createConnection } from "node:net";
 import * as pulumi from "@pulumi/pulumi";
-import { SECOND } from "../io/clock";
-import type { Reporter } from "../rollout/session";
+import { SECOND } from "../clients/clock";
+import type { Reporter } from "../reconcile/session";
 
 const address = process.argv.slice(2).findLast((word) => /^[\w.]+:\d+$/.test(word));
 let connected = false;

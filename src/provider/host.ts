@@ -1,13 +1,13 @@
-import { openProject, type Project } from "../hetzner/project";
-import { HETZNER_ENDPOINT, hetznerTransport } from "../hetzner/transport";
-import { systemClock, type Clock } from "../io/clock";
-import { randomText } from "../io/random";
-import type { Transport } from "../io/transport";
-import { KubernetesClient } from "../kubernetes/client";
-import { transportFromKubeconfig } from "../kubernetes/transport";
-import { Journal } from "../rollout/report";
-import type { Reporter, Session } from "../rollout/session";
-import { NodeGroupError } from "../spec/faults";
+import { openProject, type Project } from "../clients/hetzner/project";
+import { HETZNER_ENDPOINT, hetznerTransport } from "../clients/hetzner/transport";
+import { systemClock, type Clock } from "../clients/clock";
+import { randomText } from "../clients/random";
+import type { Transport } from "../clients/http/transport";
+import { KubernetesClient } from "../clients/kubernetes/client";
+import { transportFromKubeconfig } from "../clients/kubernetes/transport";
+import { Journal } from "../reconcile/report";
+import type { Reporter, Session } from "../reconcile/session";
+import { NodeGroupError } from "../model/errors";
 import { engineReporter } from "./engine";
 import type { CommonInputs } from "./state";
 

@@ -1,9 +1,9 @@
-import type { Catalogue } from "../hetzner/catalogue";
-import { chooseHardware, HARDWARE_FIELDS, type HardwareChoice } from "../plan/template";
-import type { Session } from "../rollout/session";
-import { InvalidArgsError, type Fault } from "../spec/faults";
-import type { GroupSettings, Template } from "../spec/types";
-import { isKnown, knownFields, UNKNOWN, type Draft, type Unknown } from "../spec/unknown";
+import type { Catalogue } from "../clients/hetzner/catalogue";
+import { chooseHardware, HARDWARE_FIELDS, type HardwareChoice } from "../template/hardware";
+import type { Session } from "../reconcile/session";
+import { InvalidArgsError, type ValidationIssue } from "../model/errors";
+import type { GroupSettings, Template } from "../model/types";
+import { isKnown, knownFields, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import type { CheckedServerGroup, InPreview, ServerGroupInputs } from "./state";
 
 export interface Resolved {
@@ -15,11 +15,11 @@ export interface Resolved {
 export async function resolveTemplate(
   session: Session,
   news: InPreview<ServerGroupInputs>,
-  settings: Draft<GroupSettings>,
+  settings: MaybeUnknown<GroupSettings>,
   olds: Partial<CheckedServerGroup>,
 ): Promise<Resolved> {
   const { catalogue } = session.hetzner;
-  const faults: Fault[] = [];
+  const issues: ValidationIssue[] = [];
   const lookUp = async (
     path: string,
     reference: string,
@@ -30,7 +30,7 @@ export async function resolveTemplate(
       ? catalogue.networkId(reference)
       : catalogue.sshKeyId(reference));
     if (id === undefined) {
-      faults.push({
+      issues.push({
         path,
         message: `the project has no ${kind} with the name or id "${reference}"`,
       });
@@ -48,8 +48,8 @@ export async function resolveTemplate(
           sshKeys.map((key, index) => lookUp(`cluster.sshKeys[${index}]`, key, "SSH key")),
         ),
   ]);
-  faults.unshift(...(choice?.faults ?? []));
-  if (faults.length > 0) throw new InvalidArgsError("it", faults);
+  issues.unshift(...(choice?.issues ?? []));
+  if (issues.length > 0) throw new InvalidArgsError("it", issues);
   choice?.warnings.forEach((warning) => session.report.warn(warning));
 
   const placementGroupIds = isKnown(news.placementGroupIds)
@@ -70,11 +70,11 @@ export async function resolveTemplate(
 
 async function choose(
   catalogue: Catalogue,
-  draft: Draft<GroupSettings>,
+  parsed: MaybeUnknown<GroupSettings>,
   { settings, template }: Partial<CheckedServerGroup>,
   now: number,
 ): Promise<HardwareChoice | undefined> {
-  const wanted = knownFields(draft, HARDWARE_FIELDS);
+  const wanted = knownFields(parsed, HARDWARE_FIELDS);
   if (!wanted) return undefined;
   const [types, images] = await Promise.all([
     catalogue.serverTypes(),

@@ -1,15 +1,15 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { Servers } from "../hetzner/servers";
-import { KubernetesError } from "../kubernetes/client";
+import { Servers } from "../clients/hetzner/servers";
+import { KubernetesError } from "../clients/kubernetes/client";
 import { count } from "../plan/describe";
-import { sameJson } from "../plan/json";
-import { converge } from "../rollout/converge";
-import { memberSelector } from "../rollout/inventory";
-import { preview } from "../rollout/preview";
-import { serverInfo } from "../rollout/report";
-import type { Session } from "../rollout/session";
-import { InvalidArgsError } from "../spec/faults";
-import { isKnown, UNKNOWN } from "../spec/unknown";
+import { sameJson } from "../model/json";
+import { converge } from "../reconcile/reconcile";
+import { memberSelector } from "../reconcile/inventory";
+import { preview } from "../reconcile/preview";
+import { serverInfo } from "../reconcile/report";
+import type { Session } from "../reconcile/session";
+import { InvalidArgsError } from "../model/errors";
+import { isKnown, UNKNOWN } from "../model/unknown";
 import {
   differs,
   impatient,
@@ -123,12 +123,12 @@ function unknownInputs(news: InPreview<RolloutInputs>): string[] {
 async function planFor(session: Session, news: RolloutInputs): Promise<readonly string[]> {
   const { groupId: id, settings, template } = news;
   try {
-    const { changes, notes, warnings, faults } = await preview(
+    const { changes, notes, warnings, issues } = await preview(
       session,
       { id, settings, template },
       isKnown(id),
     );
-    if (faults.length > 0) throw new InvalidArgsError("it", faults);
+    if (issues.length > 0) throw new InvalidArgsError("it", issues);
     for (const warning of warnings) session.report.warn(warning);
     if (changes.length + notes.length > 0) session.report.info([...changes, ...notes].join("\n"));
     return changes;

@@ -1,21 +1,21 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { setFirewall } from "../hetzner/firewalls";
-import { KubernetesError } from "../kubernetes/client";
-import { clusterUid } from "../kubernetes/cluster";
-import { listNodes } from "../kubernetes/nodes";
-import { sameJson } from "../plan/json";
+import { setFirewall } from "../clients/hetzner/firewalls";
+import { KubernetesError } from "../clients/kubernetes/client";
+import { clusterUid } from "../clients/kubernetes/cluster";
+import { listNodes } from "../clients/kubernetes/nodes";
+import { sameJson } from "../model/json";
 import { lacksProviderId } from "../plan/nodes";
-import { mayGrow } from "../plan/roll";
+import { mayGrow } from "../plan/rollout";
 import { ANOTHER_CLUSTER } from "../plan/status";
-import { needsTrying } from "../plan/template";
-import { converge } from "../rollout/converge";
-import { memberSelector } from "../rollout/inventory";
-import { refuseNewerAgent } from "../rollout/launch";
-import type { Session } from "../rollout/session";
-import { DELETE_UNREACHABLE, FORCE_DELETE, sweep } from "../rollout/sweep";
-import { groupId } from "../spec/groupId";
-import { Label } from "../spec/keys";
-import { isKnown, UNKNOWN } from "../spec/unknown";
+import { needsTrying } from "../template/hardware";
+import { converge } from "../reconcile/reconcile";
+import { memberSelector } from "../reconcile/inventory";
+import { refuseNewerAgent } from "../reconcile/launcher";
+import type { Session } from "../reconcile/session";
+import { DELETE_UNREACHABLE, FORCE_DELETE, sweep } from "../reconcile/deleteGroup";
+import { groupId } from "../model/groupId";
+import { Label } from "../model/keys";
+import { isKnown, UNKNOWN } from "../model/unknown";
 import {
   differs,
   impatient,

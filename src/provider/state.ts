@@ -1,8 +1,8 @@
 // What the two resources keep in the Pulumi state. Every later release must read it.
 
-import type { RolloutReport, ServerInfo } from "../rollout/report";
-import type { GroupSettings, Template } from "../spec/types";
-import type { Draft, Unknown } from "../spec/unknown";
+import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import type { GroupSettings, Template } from "../model/types";
+import type { MaybeUnknown, Unknown } from "../model/unknown";
 
 export const STATE_VERSION = 1;
 
@@ -70,6 +70,6 @@ export interface RolloutState extends CheckedRollout {
 }
 
 /** Inputs as a preview has them. */
-export type InPreview<T extends CommonInputs> = Omit<Draft<T>, "settings"> & {
-  readonly settings: Draft<GroupSettings> | Unknown;
+export type InPreview<T extends CommonInputs> = Omit<MaybeUnknown<T>, "settings"> & {
+  readonly settings: MaybeUnknown<GroupSettings> | Unknown;
 };

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Registration } from "../../spec/types";
+import type { Registration } from "../../model/types";
 import type { InputList, NameOrId, Settings, TextMap } from "./values";
 
 /** The cluster that a group joins. It is plain data: a group overrides a part by spreading it. */

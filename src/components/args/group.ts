@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { RequirementKey, RequirementOperator, TaintEffect } from "../../spec/types";
+import type { RequirementKey, RequirementOperator, TaintEffect } from "../../model/types";
 import type { ClusterAutoscalerOptions } from "./autoscaler";
 import type { ClusterArgs } from "./cluster";
 import type { FirewallRuleArgs } from "./firewall";

@@ -1,0 +1,130 @@
+import { z } from "zod";
+import { MINUTE, type Clock } from "../clock";
+import { exchange } from "../http/exchange";
+import { retry } from "../http/retry";
+import type { Transport } from "../http/transport";
+import { NodeGroupError } from "../../model/errors";
+import { RateBudget } from "./budget";
+import { hasCode, isTransient, refused, unanswered } from "./errors";
+import { pagination } from "./schemas";
+
+export type Query = Readonly<Record<string, string | readonly string[] | undefined>>;
+
+export interface Call {
+  readonly method?: "GET" | "POST" | "PUT" | "DELETE";
+  readonly path: string;
+  readonly query?: Query;
+  readonly body?: unknown;
+  readonly signal?: AbortSignal;
+  /** Called after each failed attempt that is worth another. */
+  readonly onTransient?: () => void;
+}
+
+export const PAGE_SIZE = 50;
+const PATIENCE = 2 * MINUTE;
+
+/** Requests to one Hetzner project: paced, retried, paged and checked. */
+export class HetznerApi {
+  private readonly budget: RateBudget;
+
+  constructor(
+    private readonly transport: Transport,
+    private readonly token: string,
+    readonly clock: Clock,
+  ) {
+    this.budget = new RateBudget(clock);
+  }
+
+  async call<T>(schema: z.ZodType<T>, call: Call): Promise<T> {
+    return read(schema, await this.send(call), call);
+  }
+
+  /** Like `call`, but undefined when Hetzner says `not_found`. Nothing else means gone. */
+  async callIfFound<T>(schema: z.ZodType<T>, call: Call): Promise<T | undefined> {
+    try {
+      return await this.call(schema, call);
+    } catch (error) {
+      if (hasCode(error, "not_found")) return undefined;
+      throw error;
+    }
+  }
+
+  /**
+   * Every item of a collection such as `servers`, by id.
+   *
+   * There is no cursor, and a deletion moves later items to earlier pages. Reading from the last
+   * page to the first costs one request more, and cannot miss an item that existed throughout.
+   */
+  async list<T extends { id: number }>(
+    collection: string,
+    item: z.ZodType<T>,
+    query: Query = {},
+    signal?: AbortSignal,
+  ): Promise<T[]> {
+    const fetchPage = async (page: number): Promise<{ items: T[]; end: number }> => {
+      const paging = { sort: "id:asc", per_page: `${PAGE_SIZE}`, page: `${page}` };
+      const call = { path: `/${collection}`, query: { ...query, ...paging }, signal };
+      const json = await this.send(call);
+      const { next_page, last_page } = read(pagination, json, call).meta.pagination;
+      const items = read(z.array(item), (json as Record<string, unknown>)[collection], call);
+      return { items, end: next_page === null ? page : (last_page ?? next_page) };
+    };
+
+    let last = 1;
+    let { items, end } = await fetchPage(last);
+    while (end > last) ({ items, end } = await fetchPage((last = end)));
+    const found = new Map(items.map((entry) => [entry.id, entry]));
+    for (let page = last - 1; page >= 1; page--) {
+      for (const entry of (await fetchPage(page)).items) found.set(entry.id, entry);
+    }
+    return [...found.values()].sort((a, b) => a.id - b.id);
+  }
+
+  private send(call: Call): Promise<unknown> {
+    const { method = "GET", signal } = call;
+    const request = {
+      method,
+      path: call.path + queryString(call.query),
+      headers: {
+        authorization: `Bearer ${this.token}`,
+        "content-type": "application/json",
+        "user-agent": "pulumi-hcloud-nodegroup",
+      },
+      body: call.body === undefined ? undefined : JSON.stringify(call.body),
+      signal,
+    };
+    const attempt = async (): Promise<unknown> => {
+      const reply = await this.budget
+        .spend(() => exchange(this.transport, this.clock, request), signal)
+        .catch((error: unknown) => {
+          throw unanswered(describe(call), error);
+        });
+      if (reply.status >= 300 || reply.json === undefined) throw refused(describe(call), reply);
+      return reply.json;
+    };
+    const worthRetrying = (error: unknown): boolean => {
+      if (isTransient(error)) call.onTransient?.();
+      return isTransient(error);
+    };
+    return retry(this.clock, { patienceMs: PATIENCE, isTransient: worthRetrying, signal }, attempt);
+  }
+}
+
+const describe = ({ method = "GET", path }: Call): string => `${method} ${path}`;
+
+function queryString(query: Query = {}): string {
+  const pairs = Object.entries(query).flatMap(([key, values = []]) =>
+    [values].flat().map((value) => `${key}=${encodeURIComponent(value)}`),
+  );
+  return pairs.length === 0 ? "" : `?${pairs.join("&")}`;
+}
+
+function read<T>(schema: z.ZodType<T>, json: unknown, call: Call): T {
+  const result = schema.safeParse(json);
+  if (result.success) return result.data;
+  const where = result.error.issues[0]?.path.join(".");
+  throw new NodeGroupError(
+    `Hetzner's reply to ${describe(call)} is not as expected at "${where}". ` +
+      `Check HCLOUD_ENDPOINT, or upgrade this package if the API has changed.`,
+  );
+}

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import { MINUTE, SECOND, sleep } from "../clock";
+import { NodeGroupError } from "../../model/errors";
+import type { HetznerApi } from "./api";
+import { hasCode } from "./errors";
+import { action } from "./schemas";
+import { Servers } from "./servers";
+
+const TIMEOUT = 5 * MINUTE;
+
+const firewall = z.object({
+  firewall: z.object({
+    applied_to: z.array(z.object({ label_selector: z.object({ selector: z.string() }).nullish() })),
+  }),
+});
+
+/** Applies a firewall to the servers that match a selector, now and later, or lifts it. */
+export async function setFirewall(
+  api: HetznerApi,
+  id: number,
+  selector: string,
+  applied: boolean,
+): Promise<void> {
+  const found = await api.callIfFound(firewall, { path: `/firewalls/${id}` });
+  const targets = found?.firewall.applied_to ?? [];
+  if (applied === targets.some((target) => target.label_selector?.selector === selector)) return;
+
+  const resources = [{ type: "label_selector", label_selector: { selector } }];
+  const [command, body] = applied
+    ? ["apply_to_resources", { apply_to: resources }]
+    : ["remove_from_resources", { remove_from: resources }];
+  const path = `/firewalls/${id}/actions/${command}`;
+  let { actions } = await api
+    .call(z.object({ actions: z.array(action) }), { method: "POST", path, body })
+    .catch((error: unknown) => {
+      // An earlier attempt went through, and its reply was lost.
+      if (
+        hasCode(
+          error,
+          "firewall_already_applied",
+          "firewall_already_removed",
+          "firewall_resource_not_found",
+        )
+      ) {
+        return { actions: [] };
+      }
+      throw error;
+    });
+
+  const deadline = api.clock.now() + TIMEOUT;
+  while (actions.some(({ status }) => status === "running") && api.clock.now() < deadline) {
+    await sleep(api.clock, SECOND);
+    actions = await new Servers(api).actions(actions.map((each) => each.id));
+  }
+  const failed = actions.find(({ status }) => status !== "success");
+  if (failed) {
+    throw new NodeGroupError(
+      `firewall ${id} could not be ${applied ? "applied to" : "lifted from"} ${selector}: ` +
+        `${failed.error?.message ?? "Hetzner did not finish in 5m"}. Run the command again.`,
+    );
+  }
+}

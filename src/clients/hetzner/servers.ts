@@ -1,0 +1,104 @@
+import { z } from "zod";
+import type { Server } from "../../model/hetzner";
+import type { Labels } from "../../model/types";
+import { PAGE_SIZE, type HetznerApi } from "./api";
+import * as schemas from "./schemas";
+
+export interface ServerRequest {
+  readonly name: string;
+  readonly server_type: string;
+  readonly location: string;
+  readonly image: string;
+  readonly user_data: string;
+  readonly labels: Labels;
+  readonly ssh_keys: readonly number[];
+  readonly networks?: readonly number[];
+  readonly placement_group?: number;
+  readonly public_net: { readonly enable_ipv4: boolean; readonly enable_ipv6: boolean };
+}
+
+export interface CreatedServer {
+  readonly server: Server;
+  /** Any of these can still fail. There are none when the reply to the create was lost. */
+  readonly actionIds: readonly number[];
+}
+
+const oneServer = z.object({ server: schemas.server });
+const someActions = z.object({ actions: z.array(schemas.action) });
+const created = oneServer.extend({
+  action: schemas.identified,
+  next_actions: z.array(schemas.identified),
+});
+const anything = z.unknown();
+
+/** The servers of a project. Every call ends when `signal` aborts. */
+export class Servers {
+  constructor(
+    private readonly api: HetznerApi,
+    private readonly signal?: AbortSignal,
+  ) {}
+
+  list(selector: string, status?: string): Promise<Server[]> {
+    const query = { label_selector: selector, status };
+    return this.api.list("servers", schemas.server, query, this.signal);
+  }
+
+  async get(id: number): Promise<Server | undefined> {
+    const call = { path: `/servers/${id}`, signal: this.signal };
+    return (await this.api.callIfFound(oneServer, call))?.server;
+  }
+
+  async find(name: string): Promise<Server | undefined> {
+    return (await this.api.list("servers", schemas.server, { name }, this.signal))[0];
+  }
+
+  /** The name stands in for an idempotency key, so it must be new. */
+  async create(request: ServerRequest): Promise<CreatedServer> {
+    let mayExist = false;
+    try {
+      const { server, action, next_actions } = await this.api.call(created, {
+        method: "POST",
+        path: "/servers",
+        body: request,
+        signal: this.signal,
+        onTransient: () => (mayExist = true),
+      });
+      return { server, actionIds: [action, ...next_actions].map(({ id }) => id) };
+    } catch (error) {
+      const server = mayExist ? await this.find(request.name) : undefined;
+      const ours = Object.entries(request.labels).every(([k, v]) => server?.labels[k] === v);
+      if (server && ours) return { server, actionIds: [] };
+      throw error;
+    }
+  }
+
+  /** Replaces all of a server's labels. */
+  async setLabels(id: number, labels: Labels): Promise<Server | undefined> {
+    const call = { path: `/servers/${id}`, body: { labels }, signal: this.signal };
+    return (await this.api.callIfFound(oneServer, { ...call, method: "PUT" }))?.server;
+  }
+
+  /** `shutdown` only presses the button: the server is off some time later, or never. */
+  async power(id: number, command: "shutdown" | "poweron"): Promise<void> {
+    const path = `/servers/${id}/actions/${command}`;
+    await this.api.callIfFound(anything, { method: "POST", path, signal: this.signal });
+  }
+
+  async delete(id: number): Promise<void> {
+    const path = `/servers/${id}`;
+    await this.api.callIfFound(anything, { method: "DELETE", path, signal: this.signal });
+  }
+
+  async actions(ids: readonly number[]): Promise<schemas.Action[]> {
+    const actions: schemas.Action[] = [];
+    for (let start = 0; start < ids.length; start += PAGE_SIZE) {
+      const query = {
+        id: ids.slice(start, start + PAGE_SIZE).map(String),
+        per_page: `${PAGE_SIZE}`,
+      };
+      const call = { path: "/actions", query, signal: this.signal };
+      actions.push(...((await this.api.callIfFound(someActions, call))?.actions ?? []));
+    }
+    return actions;
+  }
+}

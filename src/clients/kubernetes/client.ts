@@ -1,0 +1,129 @@
+import { MINUTE, type Clock } from "../clock";
+import { ConnectionError, exchange, parseJson, withDeadline, type Reply } from "../http/exchange";
+import { retry } from "../http/retry";
+import type { Transport } from "../http/transport";
+import { NodeGroupError } from "../../model/errors";
+
+/** What the API server sends in place of an object. */
+export interface Status {
+  readonly kind?: string;
+  readonly message?: string;
+  readonly details?: { readonly causes?: readonly { reason?: string; message?: string }[] };
+}
+
+export class KubernetesError extends NodeGroupError {
+  constructor(
+    request: string,
+    /** Undefined when the API server could not be reached. */
+    readonly status: number | undefined,
+    detail: string,
+  ) {
+    const said = status === undefined ? "did not answer" : `answered ${status} to`;
+    const advice = status === 401 || status === 403 ? " Check the kubeconfig's user." : "";
+    super(`the Kubernetes API ${said} ${request}: ${detail}.${advice}`);
+  }
+}
+
+export function isTransient(error: unknown): boolean {
+  if (!(error instanceof KubernetesError)) return false;
+  return error.status === undefined || error.status === 429 || error.status >= 500;
+}
+
+export interface Call {
+  readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  readonly path: string;
+  readonly body?: unknown;
+  /** Statuses that are answers to the caller, and so neither errors nor retried. */
+  readonly expect?: readonly number[];
+}
+
+export interface ClientOptions {
+  /** How long a request is retried, which rides out a restart of the API server. */
+  readonly patienceMs?: number;
+  readonly signal?: AbortSignal;
+}
+
+interface Page<T> {
+  readonly items: T[];
+  readonly metadata: { readonly continue?: string; readonly resourceVersion: string };
+}
+
+const PAGE_SIZE = 500;
+
+export class KubernetesClient {
+  constructor(
+    private readonly transport: Transport,
+    readonly clock: Clock,
+    readonly options: ClientOptions = {},
+  ) {}
+
+  with(options: ClientOptions): KubernetesClient {
+    return new KubernetesClient(this.transport, this.clock, { ...this.options, ...options });
+  }
+
+  call({ method = "GET", path, body, expect = [] }: Call): Promise<Reply> {
+    const { patienceMs = 3 * MINUTE, signal } = this.options;
+    const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+    const headers = { accept: "application/json", "content-type": type };
+    const text = body === undefined ? undefined : JSON.stringify(body);
+    const name = `${method} ${path.split("?")[0]}`;
+
+    return retry(this.clock, { patienceMs, isTransient, signal }, async () => {
+      const request = { method, path, headers, body: text, signal };
+      const reply = await exchange(this.transport, this.clock, request).catch((error: unknown) => {
+        const lost = error instanceof ConnectionError;
+        throw lost ? new KubernetesError(name, undefined, error.message) : error;
+      });
+      const status = reply.json as Status | undefined;
+      // A proxy's bare 404 says nothing about the object.
+      const answered = reply.status < 300 || (expect.includes(reply.status) && status?.kind);
+      if (answered && status) return reply;
+      throw new KubernetesError(
+        name,
+        reply.status,
+        status?.message ?? "the reply is not the API's",
+      );
+    });
+  }
+
+  async get<T>(path: string): Promise<T | undefined> {
+    const { status, json } = await this.call({ path, expect: [404] });
+    return status === 404 ? undefined : (json as T);
+  }
+
+  /** Hands over a collection a page at a time, and returns the version to watch from. */
+  async scan<T>(
+    path: string,
+    query: Readonly<Record<string, string>>,
+    onPage: (items: T[]) => void,
+  ): Promise<string> {
+    const parameters = new URLSearchParams({ ...query, limit: `${PAGE_SIZE}` });
+    for (;;) {
+      const page = (await this.call({ path: `${path}?${parameters.toString()}` })).json as Page<T>;
+      onPage(page.items);
+      if (!page.metadata.continue) return page.metadata.resourceVersion;
+      parameters.set("continue", page.metadata.continue);
+    }
+  }
+
+  async list<T>(path: string, query: Readonly<Record<string, string>> = {}): Promise<T[]> {
+    const all: T[] = [];
+    await this.scan<T>(path, query, (items) => all.push(...items));
+    return all;
+  }
+
+  /** Reads a stream of JSON lines until it ends. It throws if the stream is refused or breaks. */
+  stream(path: string, timeoutMs: number, onLine: (json: unknown) => void): Promise<void> {
+    return withDeadline(this.clock, timeoutMs, this.options.signal, async (signal) => {
+      const headers = { accept: "application/json" };
+      const { status, body } = await this.transport({ method: "GET", path, headers, signal });
+      let rest = "";
+      for await (const chunk of body) {
+        const lines = (rest + chunk).split("\n");
+        rest = lines.pop() ?? "";
+        if (status === 200) lines.forEach((line) => line && onLine(parseJson(line)));
+      }
+      if (status !== 200) throw new Error(`HTTP ${status}`);
+    });
+  }
+}

@@ -1,0 +1,109 @@
+import { MINUTE, SECOND, sleep } from "../clock";
+import { NodeGroupError } from "../../model/errors";
+import type { ObjectMeta } from "../../model/kubernetes";
+import type { KubernetesClient } from "./client";
+
+const LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
+const DURATION = 20 * SECOND;
+const RENEW_EVERY = 5 * SECOND;
+const POLL_EVERY = SECOND;
+/** More than any two machines' clocks should differ. */
+const SURELY_EXPIRED = 10 * MINUTE;
+
+interface LeaseObject {
+  readonly metadata: ObjectMeta;
+  readonly spec?: { readonly holderIdentity?: string; readonly renewTime?: string };
+}
+
+/** A Kubernetes Lease in `kube-system`. One that a killed run left behind lapses in 20 seconds. */
+export class Lease {
+  private readonly path: string;
+  private held?: LeaseObject;
+  private renewedAt = 0;
+
+  constructor(
+    private readonly client: KubernetesClient,
+    private readonly name: string,
+    private readonly holder: string,
+  ) {
+    this.path = `${LEASES}/${name}`;
+  }
+
+  /** False from when another run could have taken it. */
+  get valid(): boolean {
+    return this.held !== undefined && this.client.clock.now() - this.renewedAt < DURATION;
+  }
+
+  /** Waits for as long as another holder keeps renewing. */
+  async acquire(onWait: (holder: string) => void): Promise<void> {
+    const { clock, options } = this.client;
+    let seen: string | undefined;
+    let unchangedFor = 0;
+    for (;;) {
+      const lease = await this.client.get<LeaseObject>(this.path);
+      const { holderIdentity: holder, renewTime = "" } = lease?.spec ?? {};
+      // Counting polls, not time, is safe from clock skew and from an outage of the API server.
+      unchangedFor = lease?.metadata.resourceVersion === seen ? unchangedFor + POLL_EVERY : 0;
+      seen = lease?.metadata.resourceVersion;
+      const lapsed =
+        unchangedFor >= DURATION || clock.now() - Date.parse(renewTime) > SURELY_EXPIRED;
+      if (holder && holder !== this.holder && !lapsed) onWait(holder);
+      else if (await this.write(lease)) return;
+      await sleep(clock, POLL_EVERY, options.signal);
+    }
+  }
+
+  /** Renews until the client's signal aborts. It rejects when the lease is lost. */
+  async keep(): Promise<never> {
+    for (;;) {
+      await sleep(this.client.clock, RENEW_EVERY, this.client.options.signal);
+      if (await this.write(this.held)) continue;
+      // A renewal whose reply was lost looks like a conflict.
+      this.held = await this.client.get<LeaseObject>(this.path);
+      const holder = this.held?.spec?.holderIdentity;
+      if (holder === this.holder) continue;
+      this.held = undefined;
+      throw new NodeGroupError(
+        `this run lost the lease kube-system/${this.name} to ${holder ?? "its deletion"}, ` +
+          `and stopped where it was. Run it again when the other run has finished.`,
+      );
+    }
+  }
+
+  /** Best effort, and after the signal has aborted: failing only makes the next run wait. */
+  async release(): Promise<void> {
+    if (!this.held) return;
+    this.held = undefined;
+    const client = this.client.with({ signal: undefined, patienceMs: 2 * SECOND });
+    try {
+      const lease = await client.get<LeaseObject>(this.path);
+      if (lease?.spec?.holderIdentity !== this.holder) return;
+      const body = { preconditions: { resourceVersion: lease.metadata.resourceVersion } };
+      await client.call({ method: "DELETE", path: this.path, body, expect: [404, 409] });
+    } catch {
+      // It lapses by itself.
+    }
+  }
+
+  private async write(over: LeaseObject | undefined): Promise<boolean> {
+    const now = this.client.clock.now();
+    const body = {
+      apiVersion: "coordination.k8s.io/v1",
+      kind: "Lease",
+      metadata: { name: this.name, resourceVersion: over?.metadata.resourceVersion },
+      spec: {
+        holderIdentity: this.holder,
+        leaseDurationSeconds: DURATION / SECOND,
+        // The API wants microseconds.
+        renewTime: new Date(now).toISOString().replace("Z", "000Z"),
+      },
+    };
+    const target = over ? ({ method: "PUT", path: this.path } as const) : undefined;
+    const call = { method: "POST", path: LEASES, ...target, body, expect: [404, 409] } as const;
+    const { status, json } = await this.client.call(call);
+    if (status >= 300) return false;
+    this.held = json as LeaseObject;
+    this.renewedAt = now;
+    return true;
+  }
+}

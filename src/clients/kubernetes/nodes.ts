@@ -1,0 +1,143 @@
+import { SECOND, sleep } from "../clock";
+import { NodeGroupError } from "../../model/errors";
+import type { Node, NodePatch } from "../../model/kubernetes";
+import type { KubernetesClient } from "./client";
+
+const NODES = "/api/v1/nodes";
+/** Short, because a watch that hangs looks like a cluster where nothing happens. */
+const WATCH_SECONDS = 30;
+const MAX_CONFLICTS = 10;
+
+interface WatchEvent {
+  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "ERROR";
+  readonly object: Node;
+}
+
+/** A Node lists its images and more, which a thousand times over is worth dropping. */
+function trim({ metadata, spec, status }: Node): Node {
+  const { name, uid, resourceVersion, labels, annotations } = metadata;
+  const conditions = status?.conditions?.filter(({ type }) => type === "Ready");
+  return {
+    metadata: { name, uid, resourceVersion, labels, annotations },
+    spec,
+    status: {
+      conditions,
+      allocatable: status?.allocatable,
+      volumesAttached: status?.volumesAttached,
+    },
+  };
+}
+
+export async function listNodes(client: KubernetesClient, labelSelector: string): Promise<Node[]> {
+  return (await client.list<Node>(NODES, { labelSelector })).map(trim);
+}
+
+/** The cluster's Nodes, kept up to date by a watch and by the edits made through it. */
+export class NodeStore {
+  private inSync = false;
+  private loadedAt = -Infinity;
+  private nodes = new Map<string, Node>();
+  private readonly deletedUids = new Set<string | undefined>();
+  private version = "";
+
+  constructor(private readonly client: KubernetesClient) {}
+
+  /** False while the watch is down, but for the moment after a list. Nothing is decided then. */
+  get current(): boolean {
+    return this.inSync || this.client.clock.now() - this.loadedAt < SECOND;
+  }
+
+  all(): Node[] {
+    return [...this.nodes.values()];
+  }
+
+  get(name: string): Node | undefined {
+    return this.nodes.get(name);
+  }
+
+  async load(): Promise<void> {
+    const listed: Node[] = [];
+    this.version = await this.client.scan<Node>(NODES, {}, (page) =>
+      listed.push(...page.map(trim)),
+    );
+    const names = new Set(listed.map((node) => node.metadata.name));
+    this.nodes = new Map([...this.nodes].filter(([name]) => names.has(name)));
+    listed.forEach((node) => this.store(node));
+    this.inSync = true;
+    this.loadedAt = this.client.clock.now();
+  }
+
+  /** Follows changes until the client's signal aborts, or the API server stays away. */
+  async watch(onChange: () => void): Promise<never> {
+    const { clock, options } = this.client;
+    for (;;) {
+      const query = `watch=true&timeoutSeconds=${WATCH_SECONDS}`;
+      const path = `${NODES}?${query}&resourceVersion=${this.version}`;
+      const started = clock.now();
+      await this.client
+        .stream(path, (WATCH_SECONDS + 10) * SECOND, (event) => {
+          this.apply(event as WatchEvent | undefined);
+          onChange();
+        })
+        .catch(() => (this.inSync = false));
+      await sleep(clock, Math.max(0, started + SECOND - clock.now()), options.signal);
+      if (!this.inSync) await this.load().then(onChange);
+    }
+  }
+
+  /** Applies the patch that `decide` returns, deciding again if the Node has changed meanwhile. */
+  async edit(name: string, decide: (node: Node) => NodePatch | undefined): Promise<void> {
+    const path = `${NODES}/${name}`;
+    let node = this.nodes.get(name);
+    for (let conflicts = 0; node; conflicts++) {
+      const patch = decide(node);
+      if (!patch) return;
+      if (conflicts === MAX_CONFLICTS) {
+        throw new NodeGroupError(`node ${name} could not be patched: something keeps changing it.`);
+      }
+      const { resourceVersion } = node.metadata;
+      const body = { ...patch, metadata: { ...patch.metadata, resourceVersion } };
+      const reply = await this.client.call({ method: "PATCH", path, body, expect: [404, 409] });
+      if (reply.status < 300) return this.store(trim(reply.json as Node));
+      const latest: Node | undefined = await this.client.get<Node>(path);
+      if (latest) this.store(trim(latest));
+      else this.forget(node);
+      node = latest;
+    }
+  }
+
+  async delete(node: Node): Promise<void> {
+    const { name, uid } = node.metadata;
+    const body = { preconditions: { uid } };
+    await this.client.call({
+      method: "DELETE",
+      path: `${NODES}/${name}`,
+      body,
+      expect: [404, 409],
+    });
+    this.forget(node);
+  }
+
+  private apply(event: WatchEvent | undefined): void {
+    if (!event || event.type === "ERROR") {
+      this.inSync = false;
+      return;
+    }
+    this.version = event.object.metadata.resourceVersion ?? this.version;
+    if (event.type === "DELETED") this.forget(event.object);
+    else this.store(trim(event.object));
+  }
+
+  /** The watch can lag behind the reply to an edit, and must not undo it. */
+  private store(node: Node): void {
+    const { name, uid, resourceVersion } = node.metadata;
+    const known = this.nodes.get(name)?.metadata;
+    const stale = known?.uid === uid && Number(resourceVersion) <= Number(known?.resourceVersion);
+    if (!stale && !this.deletedUids.has(uid)) this.nodes.set(name, node);
+  }
+
+  private forget({ metadata: { name, uid } }: Node): void {
+    this.deletedUids.add(uid);
+    if (this.nodes.get(name)?.metadata.uid === uid) this.nodes.delete(name);
+  }
+}

@@ -1,0 +1,86 @@
+import { Annotation, TaintKey } from "../../model/keys";
+import { tolerates, type Pod } from "../../model/kubernetes";
+import { KubernetesError, type KubernetesClient, type Status } from "./client";
+
+const PODS = "/api/v1/pods";
+
+export const podName = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
+
+export const podPath = ({ metadata }: Pod): string =>
+  `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
+
+export const isFinished = ({ status }: Pod): boolean =>
+  status?.phase === "Succeeded" || status?.phase === "Failed";
+
+/** DaemonSet pods and static pods belong to the node, and go with it. */
+export function belongsToNode({ metadata }: Pod): boolean {
+  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
+  return (
+    owner?.kind === "DaemonSet" || "kubernetes.io/config.mirror" in (metadata.annotations ?? {})
+  );
+}
+
+export const mustFinish = (pod: Pod): boolean =>
+  pod.metadata.annotations?.[Annotation.safeToEvict] === "false" && !isFinished(pod);
+
+export function ignoresCordon({ spec }: Pod): boolean {
+  const cordon = { key: TaintKey.unschedulable, effect: "NoSchedule" } as const;
+  return spec?.tolerations?.some((toleration) => tolerates(toleration, cordon)) ?? false;
+}
+
+export function podsOn(client: KubernetesClient, node: string): Promise<Pod[]> {
+  return client.list<Pod>(PODS, { fieldSelector: `spec.nodeName=${node}` });
+}
+
+/** How many pods a drain would move off each node. */
+export async function countPods(client: KubernetesClient): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  await client.scan<Pod>(PODS, {}, (pods) => {
+    for (const pod of pods) {
+      const node = pod.spec?.nodeName;
+      if (!node || belongsToNode(pod) || isFinished(pod)) continue;
+      counts.set(node, (counts.get(node) ?? 0) + 1);
+    }
+  });
+  return counts;
+}
+
+/** The pods of any cluster-autoscaler that has this group as a pool, whoever deployed it. */
+export async function autoscalersOf(client: KubernetesClient, groupId: string): Promise<Pod[]> {
+  const namesGroup = (word: string): boolean => word.endsWith(`:${groupId}`);
+  const scalesGroup = ({ spec }: Pod): boolean =>
+    spec?.containers?.some(({ command = [], args = [] }) =>
+      [...command, ...args].some(namesGroup),
+    ) ?? false;
+  const found: Pod[] = [];
+  await client.scan<Pod>(PODS, {}, (pods) => found.push(...pods.filter(scalesGroup)));
+  return found;
+}
+
+/** Asks the Eviction API. It returns what stands in the way, if anything does. */
+export async function evict(client: KubernetesClient, pod: Pod): Promise<string | undefined> {
+  const { name, namespace, uid } = pod.metadata;
+  const path = `${podPath(pod)}/eviction`;
+  const { status, json } = await client.call({
+    method: "POST",
+    path,
+    body: {
+      apiVersion: "policy/v1",
+      kind: "Eviction",
+      metadata: { name, namespace },
+      // A StatefulSet's next pod has the same name.
+      deleteOptions: { preconditions: { uid } },
+    },
+    expect: [403, 404, 409, 429, 500],
+  });
+  if (status < 300 || status === 404) return undefined;
+
+  const { message = `HTTP ${status}`, details } = json as Status;
+  const cause = (reason: string): string | undefined =>
+    details?.causes?.find((each) => each.reason === reason)?.message;
+  if (status === 403 && cause("NamespaceTerminating") === undefined) {
+    throw new KubernetesError(`POST ${path}`, status, message);
+  }
+  const budget = /disruption budget (\S+)/.exec(cause("DisruptionBudget") ?? "")?.[1];
+  return budget ? `budget ${namespace}/${budget}` : `the API server ("${message}")`;
+}

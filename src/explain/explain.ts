@@ -1,0 +1,156 @@
+import { formatPath } from "../validate/check";
+import { NodeGroupError } from "../model/errors";
+import { type NewNode, newNode } from "./newNode";
+import { placementMisfits } from "./placement";
+import { formatQuantity } from "./quantity";
+import { amountOf, formatResources, lacking, podRequests, type Resources } from "./resources";
+import type { Explanation, GroupFit, GroupShape, Misfit } from "./types";
+import { unjudgedConstraints } from "./unjudged";
+import { findWorkloads, isObject, type Workload } from "./workload";
+
+export type { Explanation, GroupFit, GroupShape, Misfit, MisfitCode, Unjudged } from "./types";
+
+/**
+ * Says for each group whether a pod fits a new node, and gives every reason why not, with its fix.
+ *
+ * It judges `nodeName`, `nodeSelector`, required node affinity, taints, the resources that
+ * DaemonSets leave, and `maxSize`. Soft constraints never count. The pod's other hard constraints
+ * are listed in `notJudged`. It makes no request.
+ *
+ * @example
+ * const { groups } = explainPod(deployment, [workers, builders], daemonSets);
+ * for (const { name, reasons } of groups) {
+ *   for (const { message, fix } of reasons) console.log(`${name}: ${message}. ${fix}`);
+ * }
+ *
+ * @param pod A Pod, a pod template, or an object of any kind with one template, such as a Deployment.
+ * @param groups The groups to try, empty ones too.
+ * @param daemonSets The cluster's DaemonSets. Those that would run on a new node take their share first.
+ * @throws NodeGroupError if `pod` or a DaemonSet holds no valid pod spec.
+ */
+export function explainPod(
+  pod: object,
+  groups: readonly GroupShape[],
+  daemonSets: readonly object[] = [],
+): Explanation {
+  const workload = toWorkload(pod, "pod");
+  const others = daemonSets
+    .map((daemonSet, index) => toWorkload(daemonSet, `daemonSets[${index}]`))
+    .filter((daemonSet) => !isSameDaemonSet(workload, daemonSet));
+  const requests = podRequests(workload.podSpec);
+
+  const judge = (group: GroupShape): GroupFit => {
+    const node = newNode(group, others);
+    const reasons = [
+      ...placementMisfits(workload.podSpec, group, node.labels),
+      ...lacking(requests, node.free).map((name) => resourceMisfit(name, requests, node, group)),
+      ...sizeMisfits(group),
+    ];
+    return {
+      name: group.name,
+      fits: reasons.length === 0,
+      reasons,
+      daemonSets: node.daemonSets.map(qualifiedName),
+      free: formatResources(node.free),
+      overestimated: !group.allocatable,
+      notes: notesOn(group, node),
+    };
+  };
+  return {
+    requests: formatResources(requests),
+    groups: groups.map(judge),
+    notJudged: unjudgedConstraints(workload),
+  };
+}
+
+function toWorkload(object: object, arg: string): Workload {
+  const refuse = (cause: string): NodeGroupError =>
+    new NodeGroupError(`explainPod: ${arg} ${cause}`);
+  if (!isObject(object)) throw refuse("must be an object. Parse YAML or JSON text first.");
+  if (isWorkload(object)) return object;
+
+  const { workloads, issues } = findWorkloads(object);
+  if (issues.length > 0) {
+    const lines = issues.map(({ path, message }) => `  - ${formatPath("", path)}: ${message}`);
+    throw refuse(["is invalid:", ...lines].join("\n"));
+  }
+  const [workload, another] = workloads;
+  if (!workload) throw refuse("is not a Pod and has no pod template.");
+  if (another) {
+    const paths = workloads.map(({ path }) => path).join(", ");
+    throw refuse(`holds several pod specs (${paths}). Pass one at a time, as { spec }.`);
+  }
+  return workload;
+}
+
+function isWorkload(object: object): object is Workload {
+  return "podSpec" in object && "hasClaimTemplates" in object;
+}
+
+/** A DaemonSet that is being explained does not compete with its own installed copy. */
+function isSameDaemonSet({ kind, name, namespace }: Workload, installed: Workload): boolean {
+  return (
+    kind.toLowerCase() === "daemonset" &&
+    name === installed.name &&
+    ["", installed.namespace].includes(namespace)
+  );
+}
+
+function qualifiedName({ namespace, name }: Workload): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+function resourceMisfit(
+  name: string,
+  requests: Resources,
+  node: NewNode,
+  { offer }: GroupShape,
+): Misfit {
+  const requested = amountOf(requests, name);
+  const allocatable = amountOf(node.allocatable, name);
+  const free = amountOf(node.free, name);
+  const show = (amount: bigint): string => formatQuantity(name, amount);
+
+  const taken = free < allocatable ? ` left of ${show(allocatable)} after DaemonSets` : "";
+  const message = `the pod requests ${show(requested)} ${name}, but a ${offer.serverType} has ${show(free)}${taken}`;
+  const orLower = `or lower the request to ${show(free)}.`;
+  const larger = (what: string): string =>
+    `Choose a serverType with at least ${show(requested - free)} more ${what}, ${orLower}`;
+  switch (name) {
+    case "cpu":
+    case "memory":
+      return { code: name, message, fix: larger(name) };
+    case "ephemeral-storage":
+      return { code: name, message, fix: larger("disk") };
+    case "pods":
+      return {
+        code: name,
+        message: `DaemonSets take all ${show(allocatable)} of the node's places for pods`,
+        fix: "Raise max-pods in kubeletArgs.",
+      };
+    default: {
+      const supply = name.startsWith("hugepages-")
+        ? "Reserve huge pages through cloudInit"
+        : `Run a device plugin that offers enough ${name} on the group's nodes`;
+      return { code: "extended-resource", message, fix: `${supply}, ${orLower}` };
+    }
+  }
+}
+
+function sizeMisfits({ size, maxSize }: GroupShape): Misfit[] {
+  if (maxSize === undefined || size < maxSize) return [];
+  const message = `the group cannot grow: its size is ${size} and its maxSize is ${maxSize}`;
+  return [{ code: "max-size", message, fix: `Raise maxSize, or size, to ${size + 1} or more.` }];
+}
+
+function notesOn({ offer, allocatable }: GroupShape, { crowdedOut }: NewNode): string[] {
+  const notes = crowdedOut.map(
+    (daemonSet) =>
+      `DaemonSet ${qualifiedName(daemonSet)} does not fit the node, and is not counted`,
+  );
+  if (allocatable) return notes;
+  const estimate =
+    `with no live ${offer.serverType} node to go by, its whole capacity is counted, which ` +
+    "overestimates: the system keeps some. Resources from device plugins are not known";
+  return [estimate, ...notes];
+}

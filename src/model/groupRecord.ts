@@ -1,0 +1,58 @@
+import { z } from "zod";
+import { NodeGroupError } from "./errors";
+import type { GroupSettings, Template } from "./types";
+
+/** A group as the roll and the command see it. */
+export interface Group {
+  readonly id: string;
+  readonly settings: GroupSettings;
+  readonly template: Template;
+}
+
+/** A server that was deleted before its successor was Ready. */
+export interface Debt {
+  readonly serverId: number;
+  /** Set when it had a volume, which ties the successor to this location. */
+  readonly location?: string;
+}
+
+/** What a group once declared, as `key=value` and `key=value:Effect`. */
+export interface Withdrawn {
+  readonly nodeLabels: readonly string[];
+  readonly taints: readonly string[];
+  readonly serverLabels: readonly string[];
+}
+
+/** What a group keeps in the cluster, for the command and for its own next run. It has no secret. */
+export interface Summary extends Group {
+  readonly formatVersion: 1;
+  readonly owed: readonly Debt[];
+  readonly withdrawn: Withdrawn;
+}
+
+const texts = z.array(z.string());
+const labels = z.record(z.string(), z.string());
+const summary = z.looseObject({
+  id: z.string(),
+  settings: z.looseObject({ nodeLabels: labels, serverLabels: labels, taints: z.array(z.any()) }),
+  template: z.looseObject({ userDataHash: z.string(), offers: z.array(z.any()).min(1) }),
+  owed: z.array(z.looseObject({ serverId: z.number() })),
+  withdrawn: z.object({ nodeLabels: texts, taints: texts, serverLabels: texts }),
+});
+
+/** A summary that is missing or damaged reads as none, and the next `up` writes it anew. */
+export function readSummary(text: string | undefined): Summary | undefined {
+  let json: { formatVersion?: unknown; id?: unknown } | null;
+  try {
+    json = JSON.parse(text ?? "") as typeof json;
+  } catch {
+    return undefined;
+  }
+  if (Number(json?.formatVersion) > 1) {
+    throw new NodeGroupError(
+      `the summary of ${String(json?.id)} in kube-system was written by a newer release of ` +
+        `pulumi-hcloud-nodegroup. Nothing was changed. Upgrade the package.`,
+    );
+  }
+  return summary.safeParse(json).success ? (json as Summary) : undefined;
+}

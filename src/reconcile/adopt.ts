@@ -1,0 +1,38 @@
+import type { Servers } from "../clients/hetzner/servers";
+import { forEachLimited } from "../clients/concurrency";
+import { adoptedLabels, adoptionIssues } from "../plan/adoption";
+import { predecessorId } from "../plan/members";
+import { InvalidArgsError, type ValidationIssue } from "../model/errors";
+import type { Server } from "../model/hetzner";
+import { Label } from "../model/keys";
+import type { Group } from "../model/groupRecord";
+import type { Inventory } from "./inventory";
+import type { Shift } from "./context";
+
+/** The servers that `adopt` matches and that are not members yet. */
+export async function findAdoptees(
+  hetzner: Servers,
+  inventory: Inventory,
+  group: Group,
+): Promise<{ adoptees: Server[]; issues: ValidationIssue[] }> {
+  const { adopt } = group.settings;
+  const adoptees = (adopt ? await hetzner.list(adopt) : []).filter(
+    ({ labels, status }) => labels[Label.group] !== group.id && status !== "deleting",
+  );
+  const slots = inventory.servers().filter((server) => !inventory.has(predecessorId(server) ?? 0));
+  return { adoptees, issues: adoptionIssues(group, adoptees, inventory.nodes.all(), slots.length) };
+}
+
+/** Makes members of them, and returns their names. */
+export async function adopt({ hetzner, inventory, group, session }: Shift): Promise<string[]> {
+  const { adoptees, issues } = await findAdoptees(hetzner, inventory, group);
+  if (issues.length > 0) throw new InvalidArgsError("it", issues);
+  await forEachLimited(adoptees, 10, ({ id, name, labels }) => {
+    session.report.progress(`adopting ${name}`);
+    // Another group may have taken it since.
+    return inventory.relabel(id, (latest) =>
+      latest.labels[Label.group] === labels[Label.group] ? adoptedLabels(latest, group) : undefined,
+    );
+  });
+  return adoptees.filter(({ id }) => inventory.has(id)).map(({ name }) => name);
+}

@@ -1,0 +1,98 @@
+import { MINUTE, SECOND, sleep } from "../clients/clock";
+import { forEachLimited } from "../clients/concurrency";
+import { readyCondition, type Node, type Pod } from "../model/kubernetes";
+import type { KubernetesClient } from "../clients/kubernetes/client";
+import {
+  belongsToNode,
+  evict,
+  ignoresCordon,
+  mustFinish,
+  podName,
+  podsOn,
+} from "../clients/kubernetes/pods";
+
+const VOLUME_TIMEOUT = 2 * MINUTE;
+const EVICTIONS_AT_ONCE = 10;
+
+export interface Drain {
+  readonly name: string;
+  /** The Node as it is now, since it may die or go while it drains. */
+  readonly node: () => Node | undefined;
+  readonly timeoutMs: number;
+  /** Told what the drain is waiting for, such as `budget default/web to release pod default/web-1`. */
+  readonly onWait: (obstacle: string) => void;
+}
+
+/** Looks often at first, when most drains end, and less often when one drags on. */
+const pause = (elapsedMs: number): number => Math.min(SECOND / 4 + elapsedMs / 4, 5 * SECOND);
+
+/** Without a kubelet, no pod ever finishes terminating and no volume is ever unmounted. */
+const isDead = (node: Node | undefined): boolean =>
+  !node || readyCondition(node)?.status === "Unknown";
+
+/** An evicted pod that its node will never finish, as when the container runtime is down. */
+function isStuck({ metadata }: Pod, node: Node | undefined, now: number): boolean {
+  if (!metadata.deletionTimestamp) return false;
+  // The timestamp includes the grace period.
+  const isOverdue = now - Date.parse(metadata.deletionTimestamp) > MINUTE;
+  return (
+    isDead(node) || (isOverdue && node !== undefined && readyCondition(node)?.status !== "True")
+  );
+}
+
+/** Empties a cordoned node. It returns what was still in the way if time ran out. */
+export async function drain(client: KubernetesClient, job: Drain): Promise<string | undefined> {
+  const { clock, options } = client;
+  const started = clock.now();
+  let firstSeen: ReadonlySet<string | undefined> | undefined;
+  for (;;) {
+    const pods = await podsOn(client, job.name);
+    const original = (firstSeen ??= new Set(pods.map((pod) => pod.metadata.uid)));
+    // A pod that tolerates the cordon comes back as often as it is evicted.
+    const stays = (pod: Pod): boolean =>
+      belongsToNode(pod) || (ignoresCordon(pod) && !original.has(pod.metadata.uid));
+    const dead = isDead(job.node());
+    const leaving = pods.filter((pod) => !stays(pod) && !isStuck(pod, job.node(), clock.now()));
+    if (leaving.length === 0) {
+      await waitForVolumes(client, job, pods);
+      return undefined;
+    }
+
+    const obstacle = await evictAll(client, leaving, dead);
+    const elapsed = clock.now() - started;
+    if (elapsed >= job.timeoutMs) return obstacle;
+    job.onWait(obstacle);
+    await sleep(clock, pause(elapsed), options.signal);
+  }
+}
+
+/** Returns the obstacle that a person would most want to hear of. */
+async function evictAll(client: KubernetesClient, pods: Pod[], dead: boolean): Promise<string> {
+  const obstacles: string[] = [];
+  const running = pods.filter((pod) => !pod.metadata.deletionTimestamp);
+  await forEachLimited(running, EVICTIONS_AT_ONCE, async (pod) => {
+    if (mustFinish(pod) && !dead) {
+      obstacles.push(`pod ${podName(pod)} to finish (it is annotated safe-to-evict: "false")`);
+      return;
+    }
+    const refusal = await evict(client, pod);
+    if (refusal) obstacles.push(`${refusal} to release pod ${podName(pod)}`);
+  });
+  const [first] = pods.map(podName);
+  const others = pods.length > 1 ? ` and ${pods.length - 1} more` : "";
+  return obstacles.sort()[0] ?? `pod ${first}${others} to stop`;
+}
+
+/** Bounded, and no failure: the shutdown that follows unmounts cleanly too, only slower. */
+async function waitForVolumes(client: KubernetesClient, job: Drain, staying: Pod[]): Promise<void> {
+  const { clock, options } = client;
+  const volumes = staying.flatMap((pod) => pod.spec?.volumes ?? []);
+  const stillUsed = volumes.filter((volume) => volume.persistentVolumeClaim).length;
+  const started = clock.now();
+  while (clock.now() - started < Math.min(VOLUME_TIMEOUT, job.timeoutMs)) {
+    const node = job.node();
+    if (isDead(node) || (node?.status?.volumesAttached?.length ?? 0) <= stillUsed) return;
+    job.onWait("its volumes to detach");
+    await sleep(clock, pause(clock.now() - started), options.signal);
+  }
+}

@@ -1,0 +1,65 @@
+import { MINUTE, SECOND } from "../clients/clock";
+import type { Server } from "../model/hetzner";
+import { memberSelector } from "./inventory";
+import type { Shift } from "./context";
+
+/** systemd gives a stuck unit 90 seconds. A server that ignores the button is deleted running. */
+const SHUTDOWN_TIMEOUT = 2 * MINUTE;
+const SHORTEST_PAUSE = SECOND / 4;
+const LONGEST_PAUSE = 15 * SECOND;
+
+interface Waiter {
+  readonly since: number;
+  readonly resolve: (server: Server | undefined) => void;
+}
+
+/** Waits for servers to switch off, with one request for all of them at each look. */
+export class PowerWatch {
+  private readonly waiters = new Map<number, Waiter>();
+  private polling = false;
+  /** How long a shutdown takes here, as far as has been seen. */
+  private typicalMs = 0;
+
+  constructor(private readonly shift: Shift) {}
+
+  /** Returns the member as it is once off. Undefined if it was not seen so in time. */
+  untilOff(id: number): Promise<Server | undefined> {
+    return new Promise((resolve) => {
+      this.waiters.set(id, { since: this.shift.clock.now(), resolve });
+      if (!this.polling) this.shift.spawn(this.poll());
+    });
+  }
+
+  private async poll(): Promise<void> {
+    const { clock, hetzner, group } = this.shift;
+    this.polling = true;
+    try {
+      while (this.waiters.size > 0) {
+        await this.shift.sleep(this.pause());
+        const off = await hetzner.list(memberSelector(group.id), "off");
+        for (const [id, { since, resolve }] of this.waiters) {
+          const server = off.find((each) => each.id === id);
+          const waited = clock.now() - since;
+          if (!server && waited < SHUTDOWN_TIMEOUT) continue;
+          if (server) this.typicalMs = Math.min(0.8 * waited, this.typicalMs + waited / 4);
+          this.waiters.delete(id);
+          resolve(server);
+        }
+      }
+    } finally {
+      this.polling = false;
+      for (const { resolve } of this.waiters.values()) resolve(undefined);
+      this.waiters.clear();
+    }
+  }
+
+  /**
+   * As long as a shutdown is likely to take, so that a roll costs about one look a server. Longer
+   * when even the last one to be shut down is overdue.
+   */
+  private pause(): number {
+    const latest = Math.max(...[...this.waiters.values()].map(({ since }) => since));
+    const waited = this.shift.clock.now() - latest;
+    return Math.min(Math.max(SHORTEST_PAUSE, this.typicalMs, waited / 2), LONGEST_PAUSE);
+  }
+}

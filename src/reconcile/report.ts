@@ -1,0 +1,66 @@
+import type { Server } from "../model/hetzner";
+
+/** A server of the group. */
+export interface ServerInfo {
+  readonly id: number;
+  readonly name: string;
+  readonly serverType: string;
+  readonly location: string;
+  readonly ipv4?: string;
+  /** The server's /64 network. */
+  readonly ipv6?: string;
+  readonly privateIp?: string;
+}
+
+/** A server that a run did something about, or did not, and why. */
+export interface RolloutEntry {
+  readonly name: string;
+  readonly reasons: readonly string[];
+}
+
+/** What one `pulumi up` did to a group's servers. */
+export interface RolloutReport {
+  /** An ISO 8601 time. */
+  readonly finishedAt: string;
+  readonly created: readonly RolloutEntry[];
+  readonly adopted: readonly RolloutEntry[];
+  /** Deleted, with a successor in their place. */
+  readonly replaced: readonly RolloutEntry[];
+  /** Deleted, with none. */
+  readonly removed: readonly RolloutEntry[];
+  /** Should go, and stayed. `heldBy` says what for, such as `paused` or `maxReplacements`. */
+  readonly left: readonly (RolloutEntry & { readonly heldBy: string })[];
+}
+
+/** What a run has done so far. The canary hands it on to the roll, and losing it does no harm. */
+export class Journal {
+  readonly created: RolloutEntry[] = [];
+  readonly adopted: RolloutEntry[] = [];
+  readonly replaced: RolloutEntry[] = [];
+  readonly removed: RolloutEntry[] = [];
+  /** The servers whose replacement has begun. */
+  readonly begun = new Set<number>();
+  /** A server made from the template has joined. */
+  proven = false;
+
+  get isEmpty(): boolean {
+    return [this.created, this.adopted, this.replaced, this.removed].flat().length === 0;
+  }
+
+  toReport(left: RolloutReport["left"], now: number): RolloutReport {
+    const { created, adopted, replaced, removed } = this;
+    return { finishedAt: new Date(now).toISOString(), created, adopted, replaced, removed, left };
+  }
+}
+
+export function serverInfo(server: Server): ServerInfo {
+  return {
+    id: server.id,
+    name: server.name,
+    serverType: server.server_type?.name ?? "",
+    location: server.location?.name ?? "",
+    ipv4: server.public_net.ipv4?.ip,
+    ipv6: server.public_net.ipv6?.ip,
+    privateIp: server.private_net?.[0]?.ip,
+  };
+}

@@ -1,0 +1,227 @@
+// Args to a validated spec. In a preview any value may be unknown, so any field of the result may be.
+
+import { checkFields, type Parsed, type Fields, isRecord } from "./check";
+import { formatDuration } from "../model/duration";
+import type { ValidationIssue } from "../model/errors";
+import { checkBootstrap, kindOf } from "./fields/bootstrap";
+import { rollingUpdateFields } from "./fields/rollingUpdate";
+import { buildMismatch } from "./fields/version";
+import { Label } from "../model/keys";
+import { mergeLabels } from "../model/labels";
+import { toLabelValue } from "../model/labelSyntax";
+import { clusterFields, groupFields, misplaced } from "./shapes";
+import type {
+  Amount,
+  Bootstrap,
+  ClusterSpec,
+  GroupSpec,
+  Labels,
+  RollingUpdate,
+} from "../model/types";
+import { type MaybeUnknown, isKnown, UNKNOWN, type Unknown } from "../model/unknown";
+
+const DEFAULT_IMAGE = "ubuntu-24.04";
+
+type Given = MaybeUnknown<Fields<typeof groupFields>>;
+type LabelSpec = Pick<GroupSpec, "nodeLabels" | "serverLabels">;
+
+/** Records an issue, and returns what stands in for the invalid field. */
+type Report = (path: string, message: string) => Unknown;
+
+function reportTo(issues: ValidationIssue[]): Report {
+  return (path, message) => {
+    issues.push({ path, message });
+    return UNKNOWN;
+  };
+}
+
+function field(data: unknown, key: string): unknown {
+  return isRecord(data) ? (data[key] ?? undefined) : undefined;
+}
+
+const NOT_PLAIN =
+  "must be a plain value, not an Output or a Promise, since it decides which resources exist";
+const NOT_PLAIN_OBJECT =
+  "must be a plain object, not an Output or a Promise. The values in it may be Outputs";
+
+/** The kind of a group's bootstrap, which is known even while the bootstrap itself is not. */
+export function bootstrapKind(args: unknown): Bootstrap["kind"] | undefined {
+  return kindOf(field(field(args, "cluster"), "bootstrap"));
+}
+
+function readCluster(cluster: unknown): Parsed<ClusterSpec & LabelSpec> {
+  const { parsed, issues } = checkFields(clusterFields, cluster, "cluster", misplaced);
+  const { name, ...given } = parsed;
+  const report = reportTo(issues);
+
+  if (cluster === UNKNOWN) report("cluster", NOT_PLAIN_OBJECT);
+  for (const key of ["bootstrap", "nodeLabels"]) {
+    if (field(cluster, key) === UNKNOWN) report(`cluster.${key}`, NOT_PLAIN_OBJECT);
+  }
+  const bootstrap = checkBootstrap(isRecord(cluster) ? cluster.bootstrap : UNKNOWN, misplaced);
+  issues.push(...bootstrap.issues);
+
+  const kind = bootstrapKind({ cluster });
+  const version = given.kubernetesVersion;
+  const mismatch = kind && version !== UNKNOWN && buildMismatch(version, kind);
+  const kubernetesVersion = mismatch ? report("cluster.kubernetesVersion", mismatch) : version;
+
+  const network =
+    given.publicIpv4 === false && given.publicIpv6 === false && given.network === undefined
+      ? report("cluster.network", "is required when publicIpv4 and publicIpv6 are both false")
+      : given.network;
+
+  return {
+    parsed: { ...given, clusterName: name, bootstrap: bootstrap.value, kubernetesVersion, network },
+    issues,
+  };
+}
+
+/** Validates `cluster` on its own, for what takes no group. */
+export function parseCluster(cluster: unknown): Parsed<ClusterSpec> {
+  const { parsed, issues } = readCluster(cluster);
+  const spec = Object.entries(parsed).filter(
+    ([key]) => !["nodeLabels", "serverLabels"].includes(key),
+  );
+  return { parsed: Object.fromEntries(spec) as MaybeUnknown<ClusterSpec>, issues };
+}
+
+function readSizes(
+  given: Given,
+  autoscaler: unknown,
+  report: Report,
+): MaybeUnknown<Pick<GroupSpec, "minSize" | "maxSize">> {
+  const { size, minSize = 1, maxSize } = given;
+  if (size !== undefined) {
+    const both = given.minSize !== undefined || maxSize !== undefined;
+    const fixed = both ? report("size", "sets minSize and maxSize. Give it or them") : size;
+    return { minSize: fixed, maxSize: fixed };
+  }
+  if (maxSize === undefined && (autoscaler === true || isRecord(autoscaler))) {
+    return { minSize, maxSize: report("maxSize", "is required when the group is autoscaled") };
+  }
+  if (typeof maxSize === "number" && minSize !== UNKNOWN && maxSize < minSize) {
+    const message =
+      given.minSize === undefined
+        ? "is 0, below the default minSize of 1. For a group with no servers, write size: 0"
+        : `is ${maxSize}, below the minSize of ${minSize}`;
+    return { minSize, maxSize: report("maxSize", message) };
+  }
+  return { minSize, maxSize };
+}
+
+function readHardware(
+  given: Given,
+  kind: Bootstrap["kind"] | undefined,
+  report: Report,
+): MaybeUnknown<Pick<GroupSpec, "serverType" | "requirements" | "image">> {
+  let { serverType, requirements, image } = given;
+  if (serverType === undefined && requirements === undefined) {
+    serverType = report("serverType", `is required, such as "cpx32", unless requirements is set`);
+  }
+  // An unknown may yet turn out to be undefined.
+  if (serverType && requirements && serverType !== UNKNOWN && requirements !== UNKNOWN) {
+    serverType = requirements = report(
+      "requirements",
+      "picks a type, as serverType does. Keep one",
+    );
+  }
+  if (image === undefined && kind === "talos") {
+    image = report("image", "is required for Talos: the id or label selector of a Talos snapshot");
+  }
+  return { serverType, requirements, image: image ?? DEFAULT_IMAGE };
+}
+
+function isZero(amount: Amount | Unknown): boolean {
+  return amount !== UNKNOWN && ("count" in amount ? amount.count : amount.percent) === 0;
+}
+
+function readTiming(
+  given: Given,
+  rollingUpdate: unknown,
+  report: Report,
+): MaybeUnknown<Pick<GroupSpec, "rollingUpdate" | "expireAfterMs" | "repairAfterMs">> {
+  const { parsed, issues } = checkFields(
+    rollingUpdateFields,
+    rollingUpdate ?? {},
+    "rollingUpdate",
+    misplaced,
+  );
+  if (isZero(parsed.maxSurge) && isZero(parsed.maxUnavailable)) {
+    issues.push({
+      path: "rollingUpdate",
+      message: "maxSurge and maxUnavailable are both 0, so no node could be replaced. Raise one",
+    });
+  }
+  for (const { path, message } of issues) report(path, message);
+
+  const { joinTimeout, drainTimeout, minReadyTime, ...rest } = parsed;
+  const policy: MaybeUnknown<RollingUpdate> = {
+    ...rest,
+    joinTimeoutMs: joinTimeout,
+    drainTimeoutMs: drainTimeout,
+    minReadyTimeMs: minReadyTime,
+  };
+  let expireAfterMs = given.expireAfter;
+  if (
+    typeof expireAfterMs === "number" &&
+    joinTimeout !== UNKNOWN &&
+    expireAfterMs <= joinTimeout
+  ) {
+    expireAfterMs = report(
+      "expireAfter",
+      `must be longer than rollingUpdate.joinTimeout (${formatDuration(joinTimeout)}), ` +
+        "or servers would expire while they join",
+    );
+  }
+  return {
+    rollingUpdate: issues.length === 0 && isKnown(policy) ? (policy as RollingUpdate) : UNKNOWN,
+    expireAfterMs,
+    repairAfterMs: given.repairAfter,
+  };
+}
+
+function mergeKnown(...layers: readonly (Labels | Unknown)[]): Labels | Unknown {
+  return layers.every(isKnown<Labels>) ? mergeLabels(...layers) : UNKNOWN;
+}
+
+/** Validates a group's args, which are plain data. A field that is unknown or invalid is unknown. */
+export function parseGroup(name: string, args: unknown): Parsed<GroupSpec> {
+  const { parsed: given, issues } = checkFields(groupFields, args, "", misplaced);
+  const report = reportTo(issues);
+
+  for (const key of ["size", "minSize", "maxSize", "autoscaler", "placementGroup"]) {
+    if (field(args, key) === UNKNOWN) report(key, NOT_PLAIN);
+  }
+  if (field(args, "nodeLabels") === UNKNOWN) report("nodeLabels", NOT_PLAIN_OBJECT);
+
+  const { parsed: cluster, issues: clusterIssues } = readCluster(field(args, "cluster"));
+  issues.push(...clusterIssues);
+
+  const labelName = toLabelValue(name);
+  const automatic = { [Label.cluster]: cluster.clusterName, [Label.name]: labelName };
+  const parsed: MaybeUnknown<GroupSpec> = {
+    ...cluster,
+    ...readHardware(given, bootstrapKind(args), report),
+    ...readSizes(given, field(args, "autoscaler"), report),
+    ...readTiming(given, field(args, "rollingUpdate"), report),
+    name: labelName,
+    location: given.location,
+    fallbacks: given.fallbacks,
+    nodeLabels: mergeKnown(cluster.nodeLabels, given.nodeLabels, automatic),
+    serverLabels: mergeKnown(cluster.serverLabels, given.serverLabels, automatic),
+    taints: given.taints,
+    kubeletArgs: given.kubeletArgs,
+    cloudInit: given.cloudInit,
+    placementGroup: given.placementGroup,
+    firewallRules: given.firewallRules,
+    adopt: given.adopt,
+    skipAwait: given.skipAwait,
+    priority: given.priority,
+  };
+  // Args that are no object have that one issue, not one for each field.
+  return {
+    parsed,
+    issues: isRecord(args) ? issues : [{ path: "args", message: NOT_PLAIN_OBJECT }],
+  };
+}
