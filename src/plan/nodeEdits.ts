@@ -31,10 +31,88 @@ export interface NodeEdit {
   readonly changes: readonly string[];
 }
 
+/** Part of a merge patch: `null` removes a key. */
 type Entries = Record<string, string | null>;
 
-export const pairsOf = (labels: Labels): string[] =>
-  Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+type LabelChange =
+  | { readonly kind: "addLabel" | "removeLabel"; readonly key: string; readonly value: string }
+  | {
+      readonly kind: "changeLabel";
+      readonly key: string;
+      readonly from: string;
+      readonly value: string;
+    };
+
+interface TaintChange {
+  readonly kind: "addTaint" | "removeTaint";
+  readonly taint: Taint;
+}
+
+type Change = LabelChange | TaintChange | { readonly kind: "liftShield" | "returnToService" };
+
+/** One concern's share of a Node's edit. */
+interface PartialEdit {
+  readonly labels?: Entries;
+  readonly annotations?: Entries;
+  readonly spec?: NodePatch["spec"];
+  readonly changes?: readonly Change[];
+}
+
+const STEERING_TAINT: Taint = { key: TaintKey.outdated, effect: "PreferNoSchedule" };
+
+/** What brings a member's Node in line with its group and its role, if anything must. */
+export function nodeEdit(node: Node, summary: Summary, role: NodeRole): NodeEdit | undefined {
+  const { nodeLabels } = summary.settings;
+  const ours = putThereByGroup(node, summary);
+  const groupTaints = applicableTaints(node, summary.settings.taints, role);
+
+  const { patch, changes } = combine([
+    syncLabels(node, nodeLabels, ours.labels),
+    syncTaints(node, [...groupTaints, ...steeringTaints(node, role)], ours.taints),
+    recordOwnership(node, {
+      group: summary.id,
+      labels: mergeLabels(nodeLabels),
+      taints: groupTaints.map(formatTaint),
+    }),
+    recordServerId(node, role.serverId),
+    role.shielded ? raiseShield(node) : liftShield(node),
+    role.going ? {} : returnToService(node),
+  ]);
+
+  const hasBookkeeping = Object.keys(patch.metadata?.annotations ?? {}).length > 0;
+  if (changes.length === 0 && !hasBookkeeping) return undefined;
+  return { patch, changes: changes.map(describeChange) };
+}
+
+/** Where two parts set the same key, the later one wins. */
+function combine(parts: readonly PartialEdit[]): { patch: NodePatch; changes: Change[] } {
+  const labels: Entries = {};
+  const annotations: Entries = {};
+  const spec: NodePatch["spec"] = {};
+  for (const part of parts) {
+    Object.assign(labels, part.labels);
+    Object.assign(annotations, part.annotations);
+    Object.assign(spec, part.spec);
+  }
+  const changes = parts.flatMap((part) => part.changes ?? []);
+  return { patch: { metadata: { labels, annotations }, spec }, changes };
+}
+
+/** The labels and taints that the group may remove, as `key=value` and `key=value:Effect`. */
+function putThereByGroup(
+  node: Node,
+  { withdrawn }: Summary,
+): { labels: readonly string[]; taints: readonly string[] } {
+  const owned = ownedOn(node);
+  if (owned) return { labels: pairsOf(owned.labels), taints: owned.taints };
+  // A Node with no record yet got its labels from user data of any age.
+  return { labels: withdrawn.nodeLabels, taints: withdrawn.taints };
+}
+
+function syncLabels(node: Node, declared: Labels, ours: readonly string[]): PartialEdit {
+  const changes = labelChanges(node.metadata.labels ?? {}, declared, ours);
+  return { labels: entriesFor(changes), changes };
+}
 
 /** Sets the declared labels, and removes those among `ours` that are no longer declared. */
 export function labelEdit(
@@ -42,109 +120,132 @@ export function labelEdit(
   declared: Labels,
   ours: readonly string[],
 ): { entries: Entries; changes: string[] } {
-  const entries: Entries = {};
-  const changes: string[] = [];
-  for (const [key, value] of Object.entries(declared)) {
-    if (actual[key] === value) continue;
-    entries[key] = value;
-    const had = Object.hasOwn(actual, key);
-    changes.push(
-      had ? `change label ${key} ${actual[key]} → ${value}` : `add label ${key}=${value}`,
-    );
-  }
-  for (const [key, value] of Object.entries(actual)) {
-    if (Object.hasOwn(declared, key) || !ours.includes(`${key}=${value}`)) continue;
-    entries[key] = null;
-    changes.push(`remove label ${key}=${value}`);
-  }
-  return { entries, changes };
+  const changes = labelChanges(actual, declared, ours);
+  return { entries: entriesFor(changes), changes: changes.map(describeChange) };
 }
 
-function taintEdit(
-  actual: readonly Taint[],
-  declared: readonly Taint[],
-  isOurs: (taint: Taint) => boolean,
-): { taints: Taint[]; changes: string[] } {
-  const wanted = declared.map(formatTaint);
-  const present = actual.map(formatTaint);
-  const isOverridden = ({ key, effect }: Taint): boolean =>
-    declared.some((taint) => taint.key === key && taint.effect === effect);
-  const removed = actual.filter(
-    (taint) => !wanted.includes(formatTaint(taint)) && (isOurs(taint) || isOverridden(taint)),
+function labelChanges(actual: Labels, declared: Labels, ours: readonly string[]): LabelChange[] {
+  const changes: LabelChange[] = [];
+  for (const [key, value] of Object.entries(declared)) {
+    const from = Object.hasOwn(actual, key) ? actual[key] : undefined;
+    if (from === undefined) changes.push({ kind: "addLabel", key, value });
+    else if (from !== value) changes.push({ kind: "changeLabel", key, from, value });
+  }
+  for (const [key, value] of Object.entries(actual)) {
+    const isObsolete = !Object.hasOwn(declared, key) && ours.includes(`${key}=${value}`);
+    if (isObsolete) changes.push({ kind: "removeLabel", key, value });
+  }
+  return changes;
+}
+
+function entriesFor(changes: readonly LabelChange[]): Entries {
+  return Object.fromEntries(
+    changes.map(({ kind, key, value }) => [key, kind === "removeLabel" ? null : value]),
   );
-  const added = declared.filter((taint) => !present.includes(formatTaint(taint)));
+}
+
+export const pairsOf = (labels: Labels): string[] =>
+  Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+
+/** A new NoExecute taint would evict an outdated node's pods with no drain, so it is held back. */
+function applicableTaints(node: Node, declared: readonly Taint[], role: NodeRole): Taint[] {
+  const actual = node.spec?.taints ?? [];
+  return declared.filter(
+    (taint) => taint.effect !== "NoExecute" || role.current || includesTaint(actual, taint),
+  );
+}
+
+/** A node gets the taint once the roll is under way, and keeps it for as long as it is going. */
+function steeringTaints(node: Node, { going, rolling }: NodeRole): Taint[] {
+  return going && (rolling || hasTaint(node, TaintKey.outdated)) ? [STEERING_TAINT] : [];
+}
+
+function syncTaints(node: Node, wanted: readonly Taint[], ours: readonly string[]): PartialEdit {
+  const isOurs = (taint: Taint): boolean =>
+    taint.key === TaintKey.outdated ||
+    taint.key === TaintKey.unlabeled ||
+    ours.includes(formatTaint(taint));
+  // Kubernetes allows one taint for each key and effect.
+  const isOverridden = (taint: Taint): boolean =>
+    wanted.some(({ key, effect }) => key === taint.key && effect === taint.effect);
+
+  const actual = node.spec?.taints ?? [];
+  const added = wanted.filter((taint) => !includesTaint(actual, taint));
+  const removed = actual.filter(
+    (taint) => !includesTaint(wanted, taint) && (isOurs(taint) || isOverridden(taint)),
+  );
+  if (added.length === 0 && removed.length === 0) return {};
   return {
-    taints: [...actual.filter((taint) => !removed.includes(taint)), ...added],
+    spec: { taints: [...actual.filter((taint) => !removed.includes(taint)), ...added] },
     changes: [
-      ...removed.map((taint) => `remove taint ${formatTaint(taint)}`),
-      ...added.map((taint) => `add taint ${formatTaint(taint)}`),
+      ...removed.map((taint): TaintChange => ({ kind: "removeTaint", taint })),
+      ...added.map((taint): TaintChange => ({ kind: "addTaint", taint })),
     ],
   };
 }
 
-/** What brings a member's Node in line with its group and its role, if anything must. */
-export function nodeEdit(node: Node, summary: Summary, role: NodeRole): NodeEdit | undefined {
-  const { nodeLabels, taints: groupTaints } = summary.settings;
-  const { labels: actualLabels = {}, annotations: actualAnnotations = {} } = node.metadata;
-  // A Node with no record yet got its labels from user data of any age.
-  const record = ownedOn(node);
-  const ourTaints = record?.taints ?? summary.withdrawn.taints;
-  const labels = labelEdit(
-    actualLabels,
-    nodeLabels,
-    record ? pairsOf(record.labels) : summary.withdrawn.nodeLabels,
-  );
+function includesTaint(taints: readonly Taint[], taint: Taint): boolean {
+  return taints.some((each) => formatTaint(each) === formatTaint(taint));
+}
 
-  const actualTaints = node.spec?.taints ?? [];
-  const isPresent = (taint: Taint): boolean =>
-    actualTaints.some((each) => formatTaint(each) === formatTaint(taint));
-  const declared = groupTaints.filter(
-    (t) => t.effect !== "NoExecute" || role.current || isPresent(t),
-  );
-  const steer = role.going && (role.rolling || hasTaint(node, TaintKey.outdated));
-  const steering: Taint[] = steer ? [{ key: TaintKey.outdated, effect: "PreferNoSchedule" }] : [];
-  const taints = taintEdit(
-    actualTaints,
-    [...declared, ...steering],
-    (taint) =>
-      taint.key === TaintKey.outdated ||
-      taint.key === TaintKey.unlabeled ||
-      ourTaints.includes(formatTaint(taint)),
-  );
+function recordOwnership(node: Node, owned: Owned): PartialEdit {
+  const json = JSON.stringify(owned);
+  if (node.metadata.annotations?.[Annotation.owned] === json) return {};
+  return { annotations: { [Annotation.owned]: json } };
+}
 
-  const changes = [...labels.changes, ...taints.changes];
-  const annotations: Entries = {};
-  const owned: Owned = {
-    group: summary.id,
-    labels: mergeLabels(nodeLabels),
-    taints: declared.map(formatTaint),
+function recordServerId(node: Node, serverId: number): PartialEdit {
+  if (knownServerId(node) !== undefined) return {};
+  return { annotations: { [Annotation.server]: `${serverId}` } };
+}
+
+/** A shield that someone else raised is not marked as ours, so that it is never lifted. */
+function raiseShield(node: Node): PartialEdit {
+  if (hasAnnotation(node, Annotation.scaleDownDisabled)) return {};
+  return { annotations: { [Annotation.shielded]: "true", [Annotation.scaleDownDisabled]: "true" } };
+}
+
+function liftShield(node: Node): PartialEdit {
+  if (!hasAnnotation(node, Annotation.shielded)) return {};
+  return {
+    annotations: { [Annotation.shielded]: null, [Annotation.scaleDownDisabled]: null },
+    changes: [{ kind: "liftShield" }],
   };
-  if (actualAnnotations[Annotation.owned] !== JSON.stringify(owned)) {
-    annotations[Annotation.owned] = JSON.stringify(owned);
-  }
+}
 
-  if (knownServerId(node) === undefined) annotations[Annotation.server] = `${role.serverId}`;
+function hasAnnotation(node: Node, key: string): boolean {
+  return key in (node.metadata.annotations ?? {});
+}
 
-  const hasOurShield = Annotation.shielded in actualAnnotations;
-  if (role.shielded ? !(Annotation.scaleDownDisabled in actualAnnotations) : hasOurShield) {
-    annotations[Annotation.shielded] = role.shielded ? "true" : null;
-    annotations[Annotation.scaleDownDisabled] = role.shielded ? "true" : null;
-    if (!role.shielded) changes.push("lift its shield against scale-down");
-  }
-
-  const marks = role.going ? [] : retiringMarks(node);
-  if (marks.length > 0) {
-    annotations[Annotation.retiring] = null;
-    if (marks.includes("excluded")) labels.entries[Label.excludeFromLoadBalancers] = null;
-    changes.push("put it back in service after an interrupted drain");
-  }
-
-  if (changes.length === 0 && Object.keys(annotations).length === 0) return undefined;
-  const spec = {
-    ...(taints.changes.length > 0 && { taints: taints.taints }),
-    ...(marks.includes("cordoned") && { unschedulable: false }),
+/** Undoes what `cordonPatch` did to a node whose drain was called off. */
+function returnToService(node: Node): PartialEdit {
+  const marks = retiringMarks(node);
+  if (marks.length === 0) return {};
+  return {
+    labels: marks.includes("excluded") ? { [Label.excludeFromLoadBalancers]: null } : {},
+    annotations: { [Annotation.retiring]: null },
+    spec: marks.includes("cordoned") ? { unschedulable: false } : {},
+    changes: [{ kind: "returnToService" }],
   };
-  return { patch: { metadata: { labels: labels.entries, annotations }, spec }, changes };
+}
+
+function describeChange(change: Change): string {
+  switch (change.kind) {
+    case "addLabel":
+      return `add label ${change.key}=${change.value}`;
+    case "changeLabel":
+      return `change label ${change.key} ${change.from} → ${change.value}`;
+    case "removeLabel":
+      return `remove label ${change.key}=${change.value}`;
+    case "addTaint":
+      return `add taint ${formatTaint(change.taint)}`;
+    case "removeTaint":
+      return `remove taint ${formatTaint(change.taint)}`;
+    case "liftShield":
+      return "lift its shield against scale-down";
+    case "returnToService":
+      return "put it back in service after an interrupted drain";
+  }
 }
 
 /** Cordons a node, noting what a person had not done already, so that only that is undone. */
