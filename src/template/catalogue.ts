@@ -12,6 +12,17 @@ export function availability(type: ServerType, location: string, now: number): A
   return available === false ? "sold out" : "available";
 }
 
+/** A type that is sold out is still on sale, since it may come back. */
+export function isOnSale(state: Availability): boolean {
+  return state === "available" || state === "sold out";
+}
+
+/** Every location that lists one of the types, sorted. */
+export function locationsOf(types: readonly ServerType[]): string[] {
+  const names = types.flatMap(({ locations }) => locations.map(({ name }) => name));
+  return [...new Set(names)].sort();
+}
+
 export function toOffer(type: ServerType, location: string): Offer {
   const { name, architecture, cores, memory, disk } = type;
   return { serverType: name, location, architecture, cores, memory, disk };
