@@ -236,7 +236,7 @@ describe(`the autoscaler, with ${whichChart}`, function () {
     const { log } = await stack.up(alone(bad), { expectFailure: true });
     delete simulator.machines.faults.neverJoin;
 
-    expect(log).to.match(/join/);
+    expect(log).to.include("did not join");
     const { config, template } = await deployed();
     expect({ config, template }).to.deep.equal({
       config: before.config,

@@ -32,7 +32,7 @@ describe("a new group", () => {
     expect(await failureOf(group.up(BAD_TEMPLATE))).to.match(/did not join.*kept.*billed/);
     await group.rest();
     expect(group.old).to.have.length(3);
-    await failureOf(group.up(BAD_TEMPLATE));
+    expect(await failureOf(group.up(BAD_TEMPLATE))).to.contain("did not join");
 
     await group.up();
     expect(group.members.map(({ name }) => group.kubernetes.isReady(name))).to.eql([
@@ -44,7 +44,7 @@ describe("a new group", () => {
 
   it("does not call itself up at a second try while its nodes are not Ready", async () => {
     const group = new TestGroup({ size: 2 }, slowWorld({ machines: { cni: false } }));
-    await failureOf(group.up());
+    expect(await failureOf(group.up())).to.contain("CNI");
     expect(await failureOf(group.up())).to.contain("CNI");
     await group.machines.setCni(true);
     await group.clock.advance(SECOND);
@@ -66,7 +66,7 @@ describe("skipAwait", () => {
 
   it("still waits for replacements", async () => {
     const group = await running({ size: 2, skipAwait: true });
-    await failureOf(group.up(BAD_TEMPLATE));
+    expect(await failureOf(group.up(BAD_TEMPLATE))).to.contain("did not join");
     expect(group.members).to.deep.equal(group.old);
   });
 
@@ -93,7 +93,7 @@ describe("the canary", () => {
 
   it("goes alone too when the group grows in the same up", async () => {
     const group = await running({ size: 1 });
-    await failureOf(group.up({ ...BAD_TEMPLATE, size: 5 }));
+    expect(await failureOf(group.up({ ...BAD_TEMPLATE, size: 5 }))).to.contain("did not join");
     expect(group.created).to.have.length(1);
     expect(group.members).to.deep.equal(group.old);
   });
@@ -112,7 +112,7 @@ describe("the canary", () => {
     await group.scaleUp();
     await group.rest();
     for (const tries of [1, 2]) {
-      await failureOf(group.up(BAD_TEMPLATE));
+      expect(await failureOf(group.up(BAD_TEMPLATE))).to.contain("did not join");
       expect([group.created.length, group.members.length]).to.deep.equal([tries, 2]);
     }
     await group.up();
@@ -121,7 +121,7 @@ describe("the canary", () => {
 
   it("leaves nothing to do once a bad template is reverted and up has run", async () => {
     const group = await running({ size: 2 });
-    await failureOf(group.up(BAD_TEMPLATE));
+    expect(await failureOf(group.up(BAD_TEMPLATE))).to.contain("did not join");
     await group.up();
     expect(group.members).to.deep.equal(group.old);
     await group.expectSettled();
@@ -152,7 +152,7 @@ describe("the canary", () => {
     group.hetzner.onCreate((server) =>
       group.clock.after(2 * MINUTE, () => group.machines.kill(server)),
     );
-    await failureOf(group.up(BIGGER));
+    expect(await failureOf(group.up(BIGGER))).to.contain("stopped posting node status");
     expect(group.members).to.deep.equal(group.old);
     expect(group.kubernetes.nodes()).to.have.length(2);
   });

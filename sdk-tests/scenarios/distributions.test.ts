@@ -183,7 +183,7 @@ describe("a group's image", () => {
     it(`is refused at preview when its id is not for ${architecture}`, async () => {
       const { stack, foreign } = setUp();
       const error = await stack.preview({ serverType, image: foreign.id }).catch((e) => e);
-      expect(error.message).to.include("image").and.include(architecture);
+      expect(error.message).to.include(`image: no image for ${architecture}`);
     });
   }
 });

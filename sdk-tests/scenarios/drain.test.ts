@@ -24,6 +24,7 @@ describe("a drain", () => {
     const group = await running({ size: 2, rollingUpdate: { maxSurge: 2 } });
     await group.addApp(BLOCKED);
     const message = await failureOf(group.up(BIGGER));
+    expect(message).to.contain("did not drain");
     for (const { name } of group.old) expect(message).to.contain(name);
   });
 

@@ -160,14 +160,16 @@ describe("a type that is sold out", () => {
   it("costs no node with no surge when Hetzner lists it as unavailable", async () => {
     const group = await running({ size: 2, rollingUpdate: NO_SURGE });
     group.hetzner.setStock("cpx42", "unavailable");
-    await failureOf(group.up(BIGGER));
+    expect(await failureOf(group.up(BIGGER))).to.contain("cpx42 in nbg1 (sold out)");
     expect(group.members).to.deep.equal(group.old);
   });
 
   it("costs one node with no surge when it is not listed so, and the next up makes it good", async () => {
     const group = await running({ size: 3, rollingUpdate: { maxSurge: 0, maxUnavailable: 2 } });
     group.hetzner.setStock("cpx42", "sold-out");
-    expect(await failureOf(group.up(BIGGER))).not.to.contain("The old servers stay");
+    expect(await failureOf(group.up(BIGGER)))
+      .to.contain("cpx42 in nbg1 (resource_unavailable)")
+      .and.not.contain("The old servers stay");
     expect(group.members).to.have.length(2);
     await group.up();
     expect(group.members).to.have.length(3);
@@ -196,7 +198,9 @@ describe("a type that is withdrawn", () => {
   it("costs no node to a roll with no surge", async () => {
     const group = await running({ size: 2, rollingUpdate: NO_SURGE });
     group.hetzner.setStock("cpx32", "withdrawn");
-    await failureOf(group.up({ image: "debian-13" }));
+    expect(await failureOf(group.up({ image: "debian-13" }))).to.contain(
+      "cpx32 in nbg1 (withdrawn)",
+    );
     expect(group.members).to.deep.equal(group.old);
   });
 

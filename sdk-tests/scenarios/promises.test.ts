@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { BAD_TEMPLATE, BIGGER, failureOf, HOUR, MINUTE, names } from "../support/group";
+import { BAD_TEMPLATE, BIGGER, failureOf, HOUR, MINUTE, names, wasKilled } from "../support/group";
 import { NO_SURGE, running, slowWorld, TestGroup } from "../support/group";
-import { Killed, type ProcessOptions } from "../support/virtualStack";
+import { type ProcessOptions } from "../support/virtualStack";
 
 describe("only members are touched", () => {
   it("leaves lookalikes and another stack's group alone, through a roll and a destroy", async () => {
@@ -119,11 +119,6 @@ describe("a killed run", () => {
     }
     expect(at).to.be.above(4);
   }
-  const wasKilled = (run: Promise<unknown>) =>
-    run.then(
-      () => false,
-      (error) => error instanceof Killed || Promise.reject(error),
-    );
 
   for (const [name, rollingUpdate] of Object.entries({ surge: {}, "no surge": NO_SURGE })) {
     it(`is finished by the next up, with ${name}, above minSize too`, () =>
@@ -300,7 +295,9 @@ describe("only not_found means gone", () => {
 
   it("does not save another project's token, so that destroy still works", async () => {
     const group = await running({ size: 1 });
-    await failureOf(group.up({ cluster: { hcloudToken: group.hetzner.addForeignToken() } }));
+    expect(
+      await failureOf(group.up({ cluster: { hcloudToken: group.hetzner.addForeignToken() } })),
+    ).to.contain("another project's");
     await group.destroy();
     expect(group.hetzner.servers()).to.be.empty;
   });

@@ -33,7 +33,7 @@ async function expectNoLeftovers(group: TestGroup) {
 /** A roll that has stopped at its first drain, for a pod that is free to go afterwards. */
 async function stopInMidRoll(group: TestGroup) {
   await group.addApp({ budget: { maxUnavailable: 0 } });
-  await failureOf(group.up(BIGGER));
+  expect(await failureOf(group.up(BIGGER))).to.contain("did not drain");
   group.kubernetes.setBudget("web", undefined);
 }
 

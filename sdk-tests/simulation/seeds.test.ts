@@ -2,8 +2,7 @@ import { expect } from "chai";
 import { play } from "./play";
 import { drawScenario, type Scenario } from "./scenario";
 
-import { running } from "../support/group";
-import { Killed } from "../support/virtualStack";
+import { running, wasKilled } from "../support/group";
 
 const SEEDS = 500;
 const BATCH = 50;
@@ -59,10 +58,9 @@ describe("killed before or after any call that changes something", function () {
         await group.addApp();
         let calls = 0;
         const [at, when] = [Math.floor(call / 2), call++ % 2 ? "after" : "before"] as const;
-        const ended = await group
-          .destroy({ kill: () => (calls++ === at ? when : undefined) })
-          .catch((error) => error);
-        killed = ended instanceof Killed;
+        killed = await wasKilled(
+          group.destroy({ kill: () => (calls++ === at ? when : undefined) }),
+        );
         await group[then]();
         expect(group.members).to.have.length(then === "up" ? 2 : 0);
         expect(group.kubernetes.nodes()).to.have.length(group.members.length);

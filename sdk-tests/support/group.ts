@@ -5,6 +5,8 @@ import type { SimulatedServer, SimulatorOptions } from "../../src/testing";
 import type { Args, ProcessOptions, World } from "./virtualStack";
 import { createWorld, Killed, VirtualStack } from "./virtualStack";
 
+export { failureOf } from "./failure";
+
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
@@ -215,14 +217,12 @@ export async function running(args: Args, world?: World, name?: string) {
   return group.rest();
 }
 
-/** The message that a promise rejects with. */
-export async function failureOf(promise: Promise<unknown>): Promise<string> {
-  const error = await promise.then(
-    () => expect.fail("it did not fail"),
-    (thrown: Error) => thrown,
+/** Whether a run ended by its kill. Any other failure fails the test. */
+export function wasKilled(run: Promise<unknown>): Promise<boolean> {
+  return run.then(
+    () => false,
+    (error) => error instanceof Killed || Promise.reject(error),
   );
-  expect(error.message).not.to.match(/unexpected failure|virtual clock/);
-  return error.message;
 }
 
 export const names = (things: readonly { name: string }[]) => things.map(({ name }) => name);

@@ -31,8 +31,17 @@ describe("the command's process", () => {
   });
 
   it("exits with 2 on bad usage", async () => {
-    for (const args of [[], ["lsit"], ["delete"], ["list", "-o", "xml"], ["list", "a", "b"]]) {
-      expect(await start(args).done, args.join(" ")).to.include({ code: 2, stdout: "" });
+    const mistakes: [args: string[], complaint: string][] = [
+      [[], "Usage:"],
+      [["lsit"], "unknown command 'lsit'"],
+      [["delete"], "missing required argument"],
+      [["list", "-o", "xml"], "argument 'xml' is invalid"],
+      [["list", "a", "b"], "too many arguments"],
+    ];
+    for (const [args, complaint] of mistakes) {
+      const result = await start(args).done;
+      expect(result, args.join(" ")).to.include({ code: 2, stdout: "" });
+      expect(result.stderr).to.include(complaint);
     }
   });
 

@@ -1,46 +1,19 @@
 import { expect } from "chai";
-import { availability, toOffer } from "../../../src/template/catalogue";
-import { formatCost, monthlyCost } from "../../../src/template/cost";
 import {
   cheapestType,
   formatRequirement,
   unmetRequirement,
 } from "../../../src/template/requirements";
-import type { ServerType } from "../../../src/model/hetzner";
 import type { Requirement } from "../../../src/model/types";
+import { must, NOW, serverType } from "../../support/serverTypes";
 
-const NOW = Date.parse("2026-06-01T00:00:00Z");
-const price = (net: string, location = "nbg1") => ({ location, price_monthly: { net } });
-const type = (
-  id: number,
-  name: string,
-  cores: number,
-  net: string,
-  more: Partial<ServerType> = {},
-): ServerType => ({
-  id,
-  name,
-  cores,
-  memory: cores * 2,
-  disk: cores * 20,
-  architecture: "x86",
-  cpu_type: "shared",
-  category: "cost_optimized",
-  prices: [price(net)],
-  locations: [{ name: "nbg1", available: true }],
-  ...more,
+const cx23 = serverType(1, "cx23", 2, "5.4900");
+const cx33 = serverType(2, "cx33", 4, "8.4900", {
+  locations: [{ name: "nbg1", available: false }],
 });
-const must = (key: Requirement["key"], operator: Requirement["operator"], ...values: string[]) => ({
-  key,
-  operator,
-  values,
-});
-
-const cx23 = type(1, "cx23", 2, "5.4900");
-const cx33 = type(2, "cx33", 4, "8.4900", { locations: [{ name: "nbg1", available: false }] });
-const cax21 = type(3, "cax21", 4, "10.4900", { architecture: "arm" });
-const cpx32 = type(4, "cpx32", 4, "35.4900", { category: "regular_purpose" });
-const ccx33 = type(5, "ccx33", 8, "138.4900", {
+const cax21 = serverType(3, "cax21", 4, "10.4900", { architecture: "arm" });
+const cpx32 = serverType(4, "cpx32", 4, "35.4900", { category: "regular_purpose" });
+const ccx33 = serverType(5, "ccx33", 8, "138.4900", {
   category: "general_purpose",
   cpu_type: "dedicated",
 });
@@ -123,57 +96,5 @@ describe("cheapestType", () => {
     expect(cheapestType(types, [must("cpu", "Gt", "99")], "ash", NOW)).to.deep.equal({
       reason: "no server type can be ordered in ash",
     });
-  });
-});
-
-describe("the catalogue", () => {
-  const ending = (unavailable_after: string, available: boolean) => ({
-    ...cx23,
-    locations: [{ name: "nbg1", available, deprecation: { unavailable_after } }],
-  });
-  const cases: [string, ServerType, string][] = [
-    ["a type that says nothing of stock", { ...cx23, locations: [{ name: "nbg1" }] }, "available"],
-    ["a type whose end is only announced", ending("2026-06-02T00:00:00+00:00", true), "available"],
-    ["a type past its end", ending("2026-05-31T00:00:00+00:00", false), "withdrawn"],
-    ["a type out of stock", cx33, "sold out"],
-    ["a type listed elsewhere", { ...cx23, locations: [{ name: "ash" }] }, "not offered"],
-  ];
-  for (const [what, serverType, expected] of cases) {
-    it(`calls ${what} ${expected}`, () => {
-      expect(availability(serverType, "nbg1", NOW)).to.equal(expected);
-    });
-  }
-
-  it("keeps only the hardware in an offer", () => {
-    expect(toOffer(cax21, "hel1")).to.deep.equal({
-      serverType: "cax21",
-      location: "hel1",
-      architecture: "arm",
-      cores: 4,
-      memory: 8,
-      disk: 80,
-    });
-  });
-});
-
-describe("cost", () => {
-  const prices = { currency: "EUR", serverTypes: types, ipv4: [price("0.5000")] };
-  const server = { serverType: "cx23", location: "nbg1", ipv4: true };
-
-  it("adds the IPv4 address only to a server that has one", () => {
-    expect(monthlyCost(prices, server)).to.be.closeTo(5.99, 1e-9);
-    expect(monthlyCost({ ...prices, ipv4: [] }, { ...server, ipv4: false })).to.equal(5.49);
-  });
-
-  it("is unknown when any price is missing", () => {
-    expect(monthlyCost(prices, { ...server, serverType: "cx11" })).to.equal(undefined);
-    expect(monthlyCost(prices, { ...server, location: "ash" })).to.equal(undefined);
-    expect(monthlyCost({ ...prices, ipv4: [] }, server)).to.equal(undefined);
-  });
-
-  it("is shown to the cent in any currency", () => {
-    expect(formatCost(1079.7, "EUR")).to.equal("€1,079.70");
-    expect(formatCost(0.1 + 0.2, "USD")).to.equal("$0.30");
-    expect(formatCost(5, "")).to.equal("5.00");
   });
 });

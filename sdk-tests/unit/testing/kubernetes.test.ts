@@ -6,6 +6,7 @@ import {
   VirtualClock,
 } from "../../../src/testing";
 import { apiClient, withToken } from "../../support/kubernetesApi";
+import { rejectionOf } from "../../support/failure";
 
 const NODES = "/api/v1/nodes";
 const SECOND = 1000;
@@ -25,8 +26,6 @@ async function clusterOf(...names: string[]) {
   const loads = () => names.map((name) => kubernetes.pods(name).length);
   return { clock, kubernetes, machines, transport, api, evict, loads };
 }
-
-const failureOf = (promise: Promise<unknown>) => promise.then(() => undefined).catch((e) => e);
 
 describe("the simulated cluster", () => {
   describe("scheduling", () => {
@@ -213,7 +212,7 @@ describe("the simulated cluster", () => {
       kubernetes.deleteNode("b");
       kubernetes.restart(10 * SECOND);
       expect((await watch).map(({ type }) => type)).to.deep.equal(["DELETED"]);
-      expect(await failureOf(api.send("GET", "/version"))).to.include({ code: "ECONNREFUSED" });
+      expect(await rejectionOf(api.send("GET", "/version"))).to.include({ code: "ECONNREFUSED" });
       await clock.advance(10 * SECOND);
       expect((await api.watch(path))[0].object.code).to.equal(410);
       expect((await api.send("GET", `${NODES}?continue=${metadata.continue}`)).status).to.equal(
@@ -237,7 +236,7 @@ describe("the simulated cluster", () => {
       const { body } = await transport({ method: "GET", path, headers: {}, signal: client.signal });
       const next = (body as AsyncIterable<string>)[Symbol.asyncIterator]().next();
       client.abort("enough");
-      expect(await failureOf(next)).to.equal("enough");
+      expect(await rejectionOf(next)).to.equal("enough");
     });
 
     it("the version, the token and the uid can change", async () => {
@@ -256,7 +255,7 @@ describe("the simulated cluster", () => {
       const { clock, kubernetes, api } = await clusterOf("a");
       kubernetes.onChange(() => expect(kubernetes.isReady("a"), "a is Ready").to.equal(true));
       expect((await api.send("DELETE", `${NODES}/a`)).status).to.equal(200);
-      expect((await failureOf(clock.advance(1))).message).to.contain("a is Ready");
+      expect((await rejectionOf(clock.advance(1))).message).to.contain("a is Ready");
     });
   });
 });

@@ -1,12 +1,11 @@
 import { CoreV1Api, KubeConfig } from "@kubernetes/client-node";
 import { expect } from "chai";
 import { createSimulator, startSimulator, VirtualClock } from "../../../src/testing";
+import { rejectionOf } from "../../support/failure";
 
 const MINUTE = 60_000;
 const POOL = { name: "prod-workers-ab12c", serverType: "cpx22", location: "nbg1" };
 const CONFIG = { cloudInit: "#!/bin/sh\n./join", serverLabels: { team: "platform" } };
-
-const failureOf = (promise: Promise<unknown>) => promise.then(() => undefined).catch((e) => e);
 
 describe("startSimulator", () => {
   it("serves both APIs on loopback with the settings that it hands out, until it is stopped", async () => {
@@ -26,13 +25,15 @@ describe("startSimulator", () => {
     } finally {
       await simulator.stop();
     }
-    expect(await failureOf(listServers())).to.be.an("error");
+    // Which of these it is depends on whether fetch still holds its old connection.
+    const { cause } = await rejectionOf<{ cause: { code: string } }>(listServers());
+    expect(cause.code).to.be.oneOf(["ECONNREFUSED", "ECONNRESET", "UND_ERR_SOCKET"]);
   });
 
   it("fails on a port that is taken", async () => {
     const first = await startSimulator();
     const kubernetesPort = Number(new URL(first.hcloudEndpoint).port);
-    const failure = await failureOf(startSimulator({ kubernetesPort }));
+    const failure = await rejectionOf(startSimulator({ kubernetesPort }));
     await first.stop();
     expect(failure).to.include({ code: "EADDRINUSE" });
   });
@@ -61,7 +62,7 @@ describe("the simulated autoscaler", () => {
     const server = await scaleUp(pool, { ...CONFIG, placementGroup: `${group.id}` });
     expect(server).to.deep.include({ sshKeys: [], ipv4: undefined, placementGroup: group.id });
     expect(server.privateNets[0].network).to.equal(network.id);
-    const failure = await failureOf(scaleUp(POOL, { ...CONFIG, placementGroup: "none" }));
+    const failure = await rejectionOf(scaleUp(POOL, { ...CONFIG, placementGroup: "none" }));
     expect(failure.message).to.contain("none not found");
   });
 
@@ -89,7 +90,7 @@ describe("the simulated autoscaler", () => {
     await clock.advance(MINUTE);
     expect(hetzner.servers()).to.deep.equal([]);
     hetzner.setStock(POOL.serverType, "sold-out");
-    expect((await failureOf(scaleUp(POOL, CONFIG))).message).to.contain("resource_unavailable");
+    expect((await rejectionOf(scaleUp(POOL, CONFIG))).message).to.contain("resource_unavailable");
   });
 
   async function withBusyNode() {

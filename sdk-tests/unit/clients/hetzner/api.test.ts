@@ -1,44 +1,12 @@
 import { expect } from "chai";
-import { setFirewall } from "../../../src/clients/hetzner/firewalls";
-import { openProject } from "../../../src/clients/hetzner/project";
-import { Servers } from "../../../src/clients/hetzner/servers";
-import { hetznerTransport } from "../../../src/clients/hetzner/transport";
-import { systemClock } from "../../../src/clients/clock";
-import { HetznerCloud, serve, VirtualClock } from "../../../src/testing";
-import type { HetznerCloudOptions, HetznerFault } from "../../../src/testing";
-import { failureOf, MINUTE, SECOND } from "../../support/group";
-
-const labels = { pool: "a" };
-const REQUEST = {
-  name: "new",
-  server_type: "cpx32",
-  location: "nbg1",
-  image: "ubuntu-24.04",
-  user_data: "#!/bin/sh",
-  labels,
-  ssh_keys: [],
-  public_net: { enable_ipv4: true, enable_ipv6: true },
-};
-
-function project(size = 0, options: HetznerCloudOptions = {}) {
-  const clock = new VirtualClock();
-  const cloud = new HetznerCloud({ ...options, clock });
-  const ids = Array.from({ length: size }, () => cloud.addServer({ labels }).id);
-  const { api, catalogue } = openProject(cloud.transport, cloud.token, clock);
-  const failNext = (...faults: HetznerFault[]) => (cloud.faults.request = () => faults.shift());
-  const run = <T>(work: Promise<T>) => clock.run(work);
-  return { clock, cloud, ids, api, catalogue, servers: new Servers(api), failNext, run };
-}
-
-/** A project whose API gives these replies, one after another, and then the last for ever. */
-function scripted(...replies: [status: number, json: unknown][]) {
-  const clock = new VirtualClock();
-  const transport = async () => {
-    const [status, json] = replies.length > 1 ? replies.shift()! : replies[0];
-    return { status, headers: {}, body: [JSON.stringify(json)] };
-  };
-  return { clock, ...openProject(transport, "token", clock) };
-}
+import { openProject } from "../../../../src/clients/hetzner/project";
+import { Servers } from "../../../../src/clients/hetzner/servers";
+import { hetznerTransport } from "../../../../src/clients/hetzner/transport";
+import { systemClock } from "../../../../src/clients/clock";
+import { HetznerCloud, serve } from "../../../../src/testing";
+import type { HetznerFault } from "../../../../src/testing";
+import { failureOf, MINUTE, SECOND } from "../../../support/group";
+import { labels, project, REQUEST, scripted } from "../../../support/hetznerClient";
 
 describe("a list from Hetzner", () => {
   for (const size of [0, 50, 51, 170]) {
@@ -194,81 +162,4 @@ describe("a request to Hetzner", () => {
       await close();
     }
   });
-});
-
-describe("the rate budget", () => {
-  it("does not slow a project that has requests to spare", async () => {
-    const { clock, ids, servers, run } = project(1);
-    const started = clock.now();
-    await run(Promise.all(Array.from({ length: 200 }, () => servers.get(ids[0]))));
-    expect(clock.now()).to.equal(started);
-  });
-
-  it("keeps at most twenty requests in flight", async () => {
-    const { cloud, clock, ids, servers, run } = project(1);
-    cloud.faults.request = () => (cloud.requests.length <= 20 ? { kind: "hang" } : undefined);
-    const all = Promise.all(Array.from({ length: 30 }, () => servers.get(ids[0])));
-    await clock.advance(SECOND);
-    expect(cloud.requests).to.have.length(20);
-    expect(await run(all)).to.have.length(30);
-  });
-
-  it("leaves 300 requests to the project's other clients", async () => {
-    const { cloud, ids, servers, run } = project(1);
-    cloud.spendRequests(3100);
-    await run(Promise.all(Array.from({ length: 500 }, () => servers.get(ids[0]))));
-    expect(cloud.lowestRemaining).to.be.at.least(300);
-  });
-
-  it("still gets through when others have used the limit up", async () => {
-    const { cloud, clock, ids, servers } = project(1);
-    cloud.spendRequests(3600);
-    expect((await clock.run(servers.get(ids[0]), MINUTE))?.id).to.equal(ids[0]);
-  });
-});
-
-describe("the catalogue", () => {
-  it("is asked once by many groups, and again after a while", async () => {
-    const { cloud, clock, catalogue, run } = project();
-    await run(Promise.all([catalogue.serverTypes(), catalogue.serverTypes()]));
-    expect(cloud.requests).to.have.length(1);
-    await clock.advance(10 * MINUTE);
-    await run(catalogue.serverTypes());
-    expect(cloud.requests).to.have.length(2);
-  });
-
-  it("finds what the same up has created since it last asked", async () => {
-    const { cloud, catalogue, run } = project();
-    cloud.addNetwork("first");
-    await run(Promise.all([catalogue.networkId("first"), catalogue.images("os=node")]));
-    const [network, snapshot] = [
-      cloud.addNetwork("second"),
-      cloud.addSnapshot({ labels: { os: "node" } }),
-    ];
-    expect(await run(catalogue.networkId("second"))).to.equal(network.id);
-    expect((await run(catalogue.images("os=node")))[0].id).to.equal(snapshot.id);
-  });
-
-  it("does not remember a failure", async () => {
-    const { catalogue, failNext, run } = project();
-    failNext({ kind: "error", code: "forbidden" });
-    await failureOf(run(catalogue.serverTypes()));
-    expect(await run(catalogue.serverTypes())).not.to.be.empty;
-  });
-});
-
-describe("applying a firewall", () => {
-  const endings = {
-    "did not finish": { status: "running" },
-    "out of rules": { status: "error", error: { code: "action_failed", message: "out of rules" } },
-  };
-  for (const [says, action] of Object.entries(endings)) {
-    it(`fails when its action does: ${says}`, async () => {
-      const { clock, api } = scripted(
-        [200, { firewall: { applied_to: [] } }],
-        [201, { actions: [{ id: 1, ...action }] }],
-      );
-      expect(await failureOf(clock.run(setFirewall(api, 7, "a=b", true)))).to.contain(says);
-    });
-  }
 });

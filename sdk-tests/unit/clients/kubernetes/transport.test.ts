@@ -5,11 +5,11 @@ import { text } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
 import { expect } from "chai";
 import YAML from "yaml";
-import { systemClock } from "../../../src/clients/clock";
-import { KubernetesClient } from "../../../src/clients/kubernetes/client";
-import { transportFromKubeconfig } from "../../../src/clients/kubernetes/transport";
-import { selfSigned } from "../../support/certificate";
-import { failureOf } from "../../support/group";
+import { systemClock } from "../../../../src/clients/clock";
+import { KubernetesClient } from "../../../../src/clients/kubernetes/client";
+import { transportFromKubeconfig } from "../../../../src/clients/kubernetes/transport";
+import { selfSigned } from "../../../support/certificate";
+import { failureOf } from "../../../support/group";
 
 const base64 = (pem: string) => Buffer.from(pem).toString("base64");
 

@@ -1,0 +1,161 @@
+import { expect } from "chai";
+import { cli } from "../../support/cli";
+import { createWorld, VirtualProcess, VirtualStack, type World } from "../../support/virtualStack";
+
+const MINUTE = 60_000;
+const ARGS = { minSize: 2, maxSize: 5 };
+
+describe("the command's delete", () => {
+  let world: World;
+  let stack: VirtualStack;
+
+  beforeEach(async () => {
+    world = createWorld();
+    stack = new VirtualStack(world);
+    await stack.up(ARGS);
+  });
+  afterEach(() => world.close());
+
+  async function scaleUp(options?: { ignoreServerLabels: boolean }) {
+    const server = await world.clock.run(stack.scaleUp(options));
+    await world.clock.advance(MINUTE);
+    return server;
+  }
+  const names = () => stack.members().map(({ name }) => name);
+  const cordoned = () => world.kubernetes.nodes().filter(({ spec }) => spec?.unschedulable);
+
+  it("drains a surplus server within its budget, holding both leases", async () => {
+    const surplus = await scaleUp();
+    world.kubernetes.addApp({ name: "web", replicas: 6, budget: { maxUnavailable: 1 } });
+    await world.clock.advance(MINUTE);
+    expect(world.kubernetes.pods(surplus.name)).to.have.length(2);
+    let fewest = 6;
+    let leases: string[] = [];
+    world.kubernetes.onChange(() => {
+      fewest = Math.min(fewest, world.kubernetes.availableReplicas("web"));
+    });
+    world.hetzner.onDelete(() => {
+      leases = world.kubernetes.leases().map(({ metadata }) => metadata.name);
+    });
+
+    const { code, stdout, stderr } = await cli(world, ["delete", "--yes", surplus.name]);
+    expect([code, stdout]).to.deep.equal([0, `${surplus.name} deleted\n`]);
+    expect(stderr).not.to.include("warning");
+    expect(fewest).to.equal(5);
+    expect(leases).to.have.members(["hcloud-nodegroup", `hcloud-nodegroup-${stack.groupId}`]);
+    expect(world.kubernetes.leases()).to.be.empty;
+    expect(world.kubernetes.node(surplus.name)).to.equal(undefined);
+    expect(names()).to.have.length(2);
+    expect((await stack.preview(ARGS)).plan).to.be.empty;
+  });
+
+  it("warns when the floor will bring the server back", async () => {
+    const { stderr } = await cli(world, ["delete", "-y", names()[0]]);
+    expect(stderr).to.include("below its minSize of 2, so the next pulumi up creates 1 server");
+    expect((await stack.preview(ARGS)).plan.join()).to.include("create 1 server");
+  });
+
+  it("asks first, and takes only yes for an answer", async () => {
+    const [name] = names();
+    for (const stdin of ["n\n", "\n", "", "yeah no\n"]) {
+      const { code, stderr } = await cli(world, ["delete", name], { tty: true, stdin });
+      expect(code).to.equal(1);
+      expect(stderr).to.include("[y/N]").and.include("nothing was deleted");
+    }
+    const piped = await cli(world, ["delete", name], { stdin: "y\n" });
+    expect(piped.stderr).to.include("no terminal to ask on");
+    expect([names().length, cordoned().length]).to.deep.equal([2, 0]);
+
+    const { stderr } = await cli(world, ["delete", name], { tty: true, stdin: " YES\r\n" });
+    expect(stderr).to.include('Drain and delete 1 server in the context "sim"? [y/N]');
+    expect(names()).not.to.include(name);
+  });
+
+  it("touches none when one is no member, or is protected", async () => {
+    const [first, second] = stack.members();
+    world.hetzner.addServer({ name: "database" });
+    second.protected = true;
+    for (const other of ["database", second.name]) {
+      const { code, stderr } = await cli(world, ["delete", "-y", first.name, other]);
+      expect(code).to.equal(1);
+      expect(stderr).to.include("no server was touched").and.include(other);
+    }
+    expect([world.hetzner.servers().length, cordoned().length]).to.deep.equal([3, 0]);
+  });
+
+  it("keeps a server whose budget blocks, and the next up puts it back in service", async () => {
+    const [blocked, free] = names();
+    world.kubernetes.addPod({ name: "db", nodeName: blocked });
+    world.kubernetes.setBudget("db", { minAvailable: 1 });
+    await world.clock.advance(MINUTE);
+    const { code, stdout, stderr } = await cli(world, ["delete", "-y", blocked, free]);
+    expect([code, stdout]).to.deep.equal([1, `${free} deleted\n`]);
+    expect(stderr).to.include("budget default/db");
+    expect(names()).to.deep.equal([blocked]);
+    await stack.up(ARGS);
+    expect(names()).to.include(blocked);
+    expect(cordoned()).to.be.empty;
+  });
+
+  it("keeps a server that leaves the group while it drains", async () => {
+    const [server] = stack.members();
+    const { code, stdout, stderr } = await cli(world, ["delete", "-y", server.name], {
+      onRequest: ({ method }) => method === "PATCH" && (server.labels = {}),
+    });
+    expect([code, stdout, server.status]).to.deep.equal([1, "", "running"]);
+    expect(stderr).to.include(`left ${stack.groupId} meanwhile`);
+  });
+
+  it("waits for a roll of another group, and deletes across groups", async () => {
+    const other = new VirtualStack(world, "builders");
+    await other.up({ size: 1 });
+    const idle = new VirtualStack(world, "idle");
+    await idle.up({ size: 1 });
+    const slow = { size: 1, serverType: "cpx42", rollingUpdate: { minReadyTime: "5m" } };
+    let rolled = false;
+    const roll = other.upIn(new VirtualProcess(world), slow).then(() => (rolled = true));
+    const hasTurn = () =>
+      world.kubernetes.leases().some(({ metadata }) => metadata.name === "hcloud-nodegroup");
+    await world.clock.run(world.kubernetes.until(hasTurn));
+    const doomed = [names()[0], idle.members()[0].name];
+    const holders: unknown[] = [];
+    world.hetzner.onDelete(({ name }) => {
+      const lease = world.kubernetes.leases().find((l) => l.metadata.name === "hcloud-nodegroup");
+      if (doomed.includes(name)) holders.push(lease?.spec?.holderIdentity?.split("/")[0]);
+    });
+
+    const { code, stderr } = await cli(world, ["delete", "-y", ...doomed]);
+    expect(code).to.equal(0);
+    expect(stderr).to.include(`waiting for its turn: ${other.groupId}`);
+    expect(holders).to.have.members([stack.groupId, idle.groupId]);
+    await world.clock.run(roll);
+    expect(rolled).to.equal(true);
+  });
+
+  it("leaves, after Ctrl-C at any request, a state that the next up mends", async () => {
+    let interruptions = 0;
+    for (let at = 1; ; at++) {
+      world.close();
+      world = createWorld();
+      stack = new VirtualStack(world);
+      await stack.up(ARGS);
+      world.kubernetes.addApp({ name: "web", replicas: 2, budget: { maxUnavailable: 1 } });
+      await world.clock.advance(MINUTE);
+      let requests = 0;
+      const { code, stderr } = await cli(world, ["delete", "-y", names()[0]], {
+        onRequest: (_, interrupt) => ++requests === at && interrupt(),
+      });
+      if (requests < at) break;
+      expect(code, stderr).to.be.oneOf([0, 130]);
+      if (code === 130) interruptions++;
+
+      await stack.up(ARGS);
+      await world.clock.advance(MINUTE);
+      const nodes = world.kubernetes.nodes().map(({ metadata }) => metadata.name);
+      expect(names(), `request ${at}`).to.have.length(2).and.members(nodes);
+      expect(nodes.every((name) => world.kubernetes.isReady(name))).to.equal(true);
+      expect([cordoned(), world.kubernetes.leases()]).to.deep.equal([[], []]);
+    }
+    expect(interruptions).to.be.above(8);
+  });
+});

@@ -1,0 +1,86 @@
+import { expect } from "chai";
+import { Lease } from "../../../../src/clients/kubernetes/lease";
+import { failureOf, HOUR, MINUTE, SECOND } from "../../../support/group";
+import { cluster } from "../../../support/kubernetesClient";
+
+describe("a lease", () => {
+  async function held() {
+    const world = cluster();
+    const [mine, theirs] = ["me", "them"].map((holder) => new Lease(world.client, "turn", holder));
+    await world.clock.run(mine.acquire(() => expect.fail("it was free")));
+    return { ...world, mine, theirs };
+  }
+
+  it("is waited for as long as its holder renews it, and taken when it is released", async () => {
+    const { clock, client, kubernetes } = cluster();
+    const running = new AbortController();
+    const mine = new Lease(client.with({ signal: running.signal }), "turn", "me");
+    const theirs = new Lease(client, "turn", "them");
+    await clock.run(mine.acquire(() => undefined));
+    mine.keep().catch(() => undefined);
+    const holders = new Set<string>();
+    const turn = theirs.acquire((holder) => holders.add(holder));
+    await clock.advance(15 * MINUTE);
+    expect([mine.valid, theirs.valid, [...holders]]).to.deep.equal([true, false, ["me"]]);
+
+    running.abort();
+    await clock.run(mine.release());
+    expect(kubernetes.leases()).to.be.empty;
+    await clock.run(turn, 2 * SECOND);
+    expect([mine.valid, theirs.valid]).to.deep.equal([false, true]);
+  });
+
+  it("lapses within half a minute of a kill, but only once its holder knows", async () => {
+    const { clock, mine, theirs } = await held();
+    await clock.run(
+      theirs.acquire(() => undefined),
+      30 * SECOND,
+    );
+    expect([mine.valid, theirs.valid]).to.deep.equal([false, true]);
+  });
+
+  it("is taken at once when it is long past", async () => {
+    const { clock, theirs } = await held();
+    await clock.advance(HOUR);
+    await clock.run(theirs.acquire(() => expect.fail("it waited")));
+    expect(theirs.valid).to.equal(true);
+  });
+
+  it("goes to only one of two that ask together", async () => {
+    const { clock, client } = cluster();
+    const leases = ["a", "b"].map((holder) => new Lease(client, "turn", holder));
+    for (const lease of leases) void lease.acquire(() => undefined);
+    await clock.advance(5 * SECOND);
+    expect(leases.filter(({ valid }) => valid)).to.have.length(1);
+  });
+
+  it("stops the holder that has lost it, which then leaves it alone", async () => {
+    const { clock, kubernetes, mine, theirs } = await held();
+    await clock.run(theirs.acquire(() => undefined));
+    expect(await failureOf(clock.run(mine.keep()))).to.contain(
+      "lost the lease kube-system/turn to them",
+    );
+    await clock.run(mine.release());
+    expect(kubernetes.leases()).to.have.length(1);
+  });
+
+  it("survives a lost reply and an outage, and is not trusted meanwhile", async () => {
+    const { clock, kubernetes, mine, failNext } = await held();
+    failNext({ kind: "lose-reply" });
+    void mine.keep();
+    await clock.advance(MINUTE);
+    expect(mine.valid).to.equal(true);
+    kubernetes.restart(MINUTE);
+    await clock.advance(30 * SECOND);
+    expect(mine.valid).to.equal(false);
+    await clock.advance(MINUTE);
+    expect(mine.valid).to.equal(true);
+  });
+
+  it("is released without an error when the API server is away", async () => {
+    const { clock, kubernetes, mine } = await held();
+    kubernetes.restart(Infinity);
+    await clock.run(mine.release(), 5 * SECOND);
+    expect(mine.valid).to.equal(false);
+  });
+});
