@@ -2,7 +2,8 @@ export type { ImagesForArch, NodeConfig } from "./autoscaler/config";
 export { hashUserData } from "./bootstrap";
 export type * from "./components/args";
 export { ClusterAutoscaler, type ClusterAutoscalerArgs } from "./components/clusterAutoscaler";
-export { NodeGroup, type Toleration } from "./components/nodeGroup";
+export type { Toleration } from "./components/groupOutputs";
+export { NodeGroup } from "./components/nodeGroup";
 export { explainPod } from "./explain/explain";
 export type {
   Explanation,

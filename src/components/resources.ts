@@ -8,7 +8,7 @@ import { hostProblem } from "./providerHost";
 import { packageDirectory, providerStub } from "./providerStub";
 
 /** Any value may also be the marker of an unknown. */
-type Props<T> = Record<Exclude<keyof T, "stateVersion" | "packageDirectory">, unknown>;
+export type Props<T> = Record<Exclude<keyof T, "stateVersion" | "packageDirectory">, unknown>;
 
 abstract class DynamicResource extends pulumi.CustomResource {
   protected constructor(

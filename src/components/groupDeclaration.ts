@@ -1,0 +1,87 @@
+// A NodeGroup's args are checked twice: the plain ones at once, and all of them when they settle.
+
+import * as pulumi from "@pulumi/pulumi";
+import type { GroupSpec } from "../model/types";
+import { UNKNOWN, type Unknown } from "../model/unknown";
+import type { NodeGroupArgs } from "./args";
+import { plainPlacementGroups, readGroup, type ReadGroup } from "./groupSpec";
+import { refuse, refuseSettled, settle, toOutput, withoutInputs } from "./inputs";
+
+/** What is known of a group as the program starts, and so may decide which children exist. */
+export interface PlainSpec extends Pick<GroupSpec, "name" | "minSize" | "maxSize"> {
+  readonly placementGroups: number;
+}
+
+/** A group as the program declares it. Its resources and its outputs are made from this. */
+export interface GroupDeclaration {
+  /** The component's name, which its children take too. */
+  readonly name: string;
+  readonly args: NodeGroupArgs;
+  readonly plain: PlainSpec;
+  /** Rejects if the args are refused. Its values have lost their secrecy and their dependencies. */
+  readonly settled: Promise<ReadGroup>;
+  /** Whether a secret went into the settings, such as a label's value. */
+  readonly secretSettings: Promise<boolean>;
+}
+
+const SURGE_NOT_PLAIN = {
+  path: "rollingUpdate.maxSurge",
+  message: "decides how many placement groups there are, so here it must be a plain value",
+};
+
+const subject = (name: string): string => `node group "${name}"`;
+
+/** Throws if anything is wrong with the args that are neither Outputs nor Promises. */
+export function checkPlainArgs(name: string, args: NodeGroupArgs): PlainSpec {
+  const plainArgs = withoutInputs(args) as object;
+  const { parsed, issues } = readGroup(name, plainArgs);
+  refuse(undefined, subject(name), issues);
+  // These three must be plain, so args that were not refused have them.
+  const known = parsed as Pick<GroupSpec, "name" | "minSize" | "maxSize">;
+  return {
+    name: known.name,
+    minSize: known.minSize,
+    maxSize: known.maxSize,
+    placementGroups: plainPlacementGroups(name, plainArgs),
+  };
+}
+
+export function declareGroup(
+  name: string,
+  args: NodeGroupArgs,
+  plain: PlainSpec,
+  component: pulumi.Resource,
+): GroupDeclaration {
+  const settled = settle(args).then(async (settledArgs) => {
+    const read = readGroup(name, settledArgs);
+    const fits = (read.placementGroups ?? 0) <= plain.placementGroups;
+    const issues = fits ? read.issues : [...read.issues, SURGE_NOT_PLAIN];
+    await refuseSettled(component, name, subject(name), issues);
+    return read;
+  });
+  return { name, args, plain, settled, secretSettings: hasSecretSettings(args) };
+}
+
+/** A part of the settled args, as an Output that is unknown if anything in that part is. */
+export function fromSettled<T>(
+  { settled }: GroupDeclaration,
+  pick: (read: ReadGroup) => T,
+): pulumi.Output<Exclude<T, Unknown>> {
+  return toOutput(settled.then(pick));
+}
+
+export function fromUserData(
+  group: GroupDeclaration,
+  key: "text" | "hash" | "joinToken",
+): pulumi.Output<string> {
+  return fromSettled(group, ({ userData }) => (userData === UNKNOWN ? UNKNOWN : userData[key]));
+}
+
+/** Whether a secret went into anything but the credentials, which are kept apart. */
+function hasSecretSettings(args: NodeGroupArgs): Promise<boolean> {
+  const credentials = { kubeconfig: null, bootstrap: null, hcloudToken: null };
+  const elsewhere = { cloudInit: null, kubeletArgs: null, autoscaler: null };
+  return pulumi.isSecret(
+    pulumi.output({ ...args, ...elsewhere, cluster: { ...args.cluster, ...credentials } }),
+  );
+}

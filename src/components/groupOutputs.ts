@@ -1,0 +1,78 @@
+// A NodeGroup's outputs. The class says what each one means.
+
+import * as pulumi from "@pulumi/pulumi";
+import { nodeConfig, type NodeConfig } from "../autoscaler/config";
+import { Label } from "../model/keys";
+import type { Taint, Template } from "../model/types";
+import { knownFields, UNKNOWN, type Unknown } from "../model/unknown";
+import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import { fromSettled, fromUserData, type GroupDeclaration } from "./groupDeclaration";
+import type { GroupResources } from "./groupResources";
+import type { ReadGroup } from "./groupSpec";
+
+/** A pod's toleration of one of a group's taints. */
+export interface Toleration {
+  readonly key: string;
+  readonly operator: "Equal";
+  readonly value: string;
+  readonly effect: string;
+}
+
+export interface GroupOutputs {
+  readonly groupId: pulumi.Output<string>;
+  readonly servers: pulumi.Output<ServerInfo[]>;
+  readonly nodeSelector: pulumi.Output<Record<string, string>>;
+  readonly tolerations: pulumi.Output<Toleration[]>;
+  readonly serverSelector: pulumi.Output<string>;
+  readonly userDataHash: pulumi.Output<string>;
+  readonly autoscalerConfig: pulumi.Output<NodeConfig>;
+  readonly lastRollout: pulumi.Output<RolloutReport>;
+}
+
+export function groupOutputs(
+  group: GroupDeclaration,
+  { serverGroup, rollout }: GroupResources,
+): GroupOutputs {
+  // A workload that is pinned to the group is created after its nodes, and deleted before them.
+  const afterRollout = <T>(value: pulumi.Output<T>): pulumi.Output<T> =>
+    rollout.urn.apply(() => value);
+
+  const nodeSelector = pulumi.output<Record<string, string>>({ [Label.name]: group.plain.name });
+  const taints = fromSettled(group, ({ parsed }) => parsed.taints);
+  const autoscalerConfig = serverGroup.id.apply((id) =>
+    serverGroup.template.apply((template) =>
+      fromSettled(group, (read) => poolConfig(id, template, read)),
+    ),
+  );
+
+  return {
+    groupId: serverGroup.id,
+    servers: rollout.servers,
+    nodeSelector: afterRollout(nodeSelector),
+    tolerations: afterRollout(taints.apply((all) => all.map(toleration))),
+    serverSelector: pulumi.interpolate`${Label.group}=${serverGroup.id}`,
+    userDataHash: fromUserData(group, "hash"),
+    autoscalerConfig: pulumi.secret(autoscalerConfig),
+    lastRollout: rollout.lastRollout,
+  };
+}
+
+function toleration({ key, value = "", effect }: Taint): Toleration {
+  return { key, operator: "Equal", value, effect };
+}
+
+function poolConfig(
+  groupId: string,
+  template: Template | undefined,
+  { parsed, userData }: ReadGroup,
+): NodeConfig | Unknown {
+  const declared = knownFields(parsed, [
+    "nodeLabels",
+    "taints",
+    "serverLabels",
+    "externalCloudProvider",
+  ]);
+  // Under `setMocks` nothing resolves a template.
+  if (!template || !declared || userData === UNKNOWN) return UNKNOWN;
+  return nodeConfig({ groupId, template, userData: userData.forAutoscaler, ...declared });
+}

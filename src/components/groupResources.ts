@@ -1,0 +1,85 @@
+// A NodeGroup's children, in the order of their creation, and what each is given.
+
+import type * as hcloud from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import type { CommonInputs } from "../provider/state";
+import { hetznerAccess, type HetznerAccess } from "./credentials";
+import { fromSettled, fromUserData, type GroupDeclaration } from "./groupDeclaration";
+import { createHetznerChildren, type HetznerChildrenArgs } from "./hetznerChildren";
+import { settle } from "./inputs";
+import { Rollout, ServerGroup, type Props } from "./resources";
+
+export interface GroupResources {
+  readonly serverGroup: ServerGroup;
+  readonly rollout: Rollout;
+}
+
+export function createGroupResources(
+  group: GroupDeclaration,
+  autoscaled: Promise<boolean>,
+  parent: pulumi.Resource,
+): GroupResources {
+  const { name, args } = group;
+  const hetzner = hetznerAccess(parent, args.cluster.hcloudToken);
+  const common = commonInputs(group, hetzner, parent);
+
+  const children = createHetznerChildren(name, hetznerChildrenArgs(group, hetzner), parent);
+
+  const serverGroup = new ServerGroup(
+    name,
+    {
+      ...common,
+      joinToken: pulumi.secret(fromUserData(group, "joinToken")),
+      userDataHash: fromUserData(group, "hash"),
+      placementGroupIds: children.placementGroupIds,
+      firewallId: children.firewallId,
+      autoscaled,
+    },
+    // Settled values have lost their dependencies. This has them all, such as the control plane.
+    { parent, dependsOn: pulumi.output(args).apply(() => []) },
+  );
+
+  const rollout = new Rollout(
+    name,
+    {
+      ...common,
+      groupId: serverGroup.id,
+      template: serverGroup.template,
+      clusterUid: serverGroup.clusterUid,
+    },
+    { parent },
+  );
+
+  return { serverGroup, rollout };
+}
+
+function commonInputs(
+  group: GroupDeclaration,
+  hetzner: HetznerAccess,
+  component: pulumi.Resource,
+): Props<CommonInputs> {
+  return {
+    // As an Output it would make each child wait for all of the component's children.
+    componentUrn: settle(component.urn),
+    hcloudToken: hetzner.token,
+    hcloudEndpoint: hetzner.endpoint,
+    kubeconfig: pulumi.secret(fromSettled(group, ({ parsed }) => parsed.kubeconfig)),
+    userData: pulumi.secret(fromUserData(group, "text")),
+    // Not through `fromSettled`: the fields that are known must reach `check` even if others are not.
+    settings: group.settled.then(async ({ settings }) =>
+      (await group.secretSettings) ? pulumi.secret(settings) : settings,
+    ),
+  };
+}
+
+function hetznerChildrenArgs(group: GroupDeclaration, hetzner: HetznerAccess): HetznerChildrenArgs {
+  const { args, plain } = group;
+  return {
+    placementGroups: plain.placementGroups,
+    firewallRules:
+      args.firewallRules &&
+      fromSettled(group, ({ parsed }) => parsed.firewallRules as hcloud.types.input.FirewallRule[]),
+    labels: fromSettled(group, ({ parsed }) => parsed.serverLabels),
+    access: args.cluster.hcloudToken === undefined ? undefined : hetzner,
+  };
+}
