@@ -9,6 +9,7 @@ const SOURCES = [
   ...fs.readdirSync(ARGS).map((file) => `${ARGS}/${file}`),
   "src/components/nodeGroup.ts",
   "src/components/clusterAutoscaler.ts",
+  "src/components/groupOutputs.ts",
   "src/autoscaler/config.ts",
   "src/reconcile/report.ts",
   "src/model/types.ts",

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { NodeConfig } from "../autoscaler/config";
 import type { RolloutReport, ServerInfo } from "../reconcile/report";
 import type { NodeGroupArgs } from "./args";
-import { ClusterAutoscaler } from "./clusterAutoscaler";
+import { createGroupAutoscaler } from "./groupAutoscaler";
 import { checkPlainArgs, declareGroup } from "./groupDeclaration";
 import { groupOutputs, type Toleration } from "./groupOutputs";
 import { listenForAutoscaler, poolSource } from "./groupPool";
@@ -51,18 +51,8 @@ export class NodeGroup extends pulumi.ComponentResource {
     this.lastRollout = outputs.lastRollout;
 
     poolSources.set(this, poolSource(group, resources.serverGroup, claim));
-    createOwnAutoscaler(name, args, this);
+    createGroupAutoscaler(name, args, this);
 
     this.registerOutputs(outputs);
   }
-}
-
-function createOwnAutoscaler(
-  name: string,
-  { autoscaler, cluster }: NodeGroupArgs,
-  group: NodeGroup,
-): void {
-  if (!autoscaler) return;
-  const options = autoscaler === true ? {} : autoscaler;
-  new ClusterAutoscaler(name, { ...options, cluster, nodeGroups: [group] }, { parent: group });
 }

@@ -1,8 +1,8 @@
 import type { Clock } from "../clock";
-import type { Action } from "./actions";
+import type { Action, Actions } from "./actions";
+import type { Collection } from "./collection";
 import { ApiError, invalidInput } from "./errors";
-import type { Project } from "./project";
-import type { Durations, HetznerFaults, SimulatedServer } from "./types";
+import type { Durations, HetznerFaults, SimulatedFirewall, SimulatedServer } from "./types";
 
 type ServerEvent = "create" | "powerOn" | "powerOff" | "delete" | "gone";
 
@@ -20,13 +20,20 @@ interface Activity {
   cancelShutdown?: () => void;
 }
 
+/** The parts of a project that a server's life touches. */
+interface ProjectResources {
+  readonly servers: Collection<SimulatedServer>;
+  readonly actions: Actions;
+  readonly firewalls: Collection<SimulatedFirewall>;
+}
+
 /** Moves servers from state to state as time passes. */
 export class Lifecycle {
   private readonly activities = new Map<number, Activity>();
   private readonly listeners = new Set<[ServerEvent, (server: SimulatedServer) => void]>();
 
   constructor(
-    private readonly project: Pick<Project, "servers" | "actions" | "firewalls">,
+    private readonly project: ProjectResources,
     private readonly clock: Clock,
     private readonly durations: Durations,
     private readonly faults: HetznerFaults,
