@@ -3,7 +3,7 @@
 import { expect } from "chai";
 import type { Group } from "../../src/autoscaler/group";
 import type { Setup } from "../../src/autoscaler/review";
-import { renderUserData } from "../../src/bootstrap";
+import { DISTRIBUTIONS, renderUserData } from "../../src/bootstrap";
 import { parseCluster, parseGroup } from "../../src/validate/parse";
 import type { Template } from "../../src/model/types";
 
@@ -44,14 +44,18 @@ export function group(
   { cluster, ...args }: Record<string, any> = {},
   template: Partial<Template> = {},
 ): Group {
-  const { parsed, issues } = parseGroup(name, {
-    cluster: { ...CLUSTER, ...cluster },
-    serverType: "cpx32",
-    location: "nbg1",
-    minSize: 0,
-    maxSize: 5,
-    ...args,
-  });
+  const { parsed, issues } = parseGroup(
+    name,
+    {
+      cluster: { ...CLUSTER, ...cluster },
+      serverType: "cpx32",
+      location: "nbg1",
+      minSize: 0,
+      maxSize: 5,
+      ...args,
+    },
+    DISTRIBUTIONS,
+  );
   const rendering = renderUserData(parsed);
   expect([...issues, ...rendering.issues]).to.deep.equal([]);
   return {
@@ -69,6 +73,6 @@ export function group(
 }
 
 export function setup(groups: Group[], overrides: Partial<Setup> = {}): Setup {
-  const cluster = parseCluster(CLUSTER).parsed;
+  const cluster = parseCluster(CLUSTER, DISTRIBUTIONS).parsed;
   return { cluster, groups, release: "1.34.5", token: "the-hetzner-token", ...overrides };
 }

@@ -1,11 +1,21 @@
 import { expect } from "chai";
 import { parse } from "yaml";
 import { type RenderedUserData, renderUserData } from "../../src/bootstrap";
+import type { CustomBootstrap } from "../../src/bootstrap/custom/args";
+import type { KubeadmBootstrap } from "../../src/bootstrap/kubeadm/args";
+import type { RancherBootstrap } from "../../src/bootstrap/rancher/args";
+import type { TalosBootstrap } from "../../src/bootstrap/talos/args";
 import type { GroupSpec } from "../../src/model/types";
 import type { MaybeUnknown } from "../../src/model/unknown";
 import { type Agent, readUserData } from "../../src/testing/agents";
 
-export type Overrides = Partial<MaybeUnknown<GroupSpec>>;
+export type Overrides = Partial<
+  MaybeUnknown<
+    Omit<GroupSpec, "bootstrap"> & {
+      bootstrap: RancherBootstrap | KubeadmBootstrap | TalosBootstrap | CustomBootstrap;
+    }
+  >
+>;
 
 export const TALOS_WORKER = `version: v1alpha1
 machine:

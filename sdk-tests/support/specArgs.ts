@@ -1,6 +1,7 @@
 // Valid args to vary, for the tests of validation.
 
 import { expect } from "chai";
+import { DISTRIBUTIONS } from "../../src/bootstrap";
 import { parseGroup } from "../../src/validate/parse";
 import type { GroupSpec } from "../../src/model/types";
 
@@ -39,14 +40,14 @@ export function argsWith({ cluster, ...group }: Changes = {}) {
 }
 
 export function accepted(changes?: Changes): GroupSpec {
-  const { parsed, issues } = parseGroup("workers", argsWith(changes));
+  const { parsed, issues } = parseGroup("workers", argsWith(changes), DISTRIBUTIONS);
   expect(issues).to.deep.equal([]);
   return parsed as GroupSpec;
 }
 
 /** Expects this one fault, and no credential in it. */
 export function expectIssue(changes: Changes, path: string, message: RegExp): void {
-  const { issues } = parseGroup("workers", argsWith(changes));
+  const { issues } = parseGroup("workers", argsWith(changes), DISTRIBUTIONS);
   expect(
     issues.map((issue) => issue.path),
     JSON.stringify(issues),

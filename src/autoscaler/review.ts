@@ -5,6 +5,7 @@ import { budgetFor } from "../plan/rollout";
 import type { ValidationIssue } from "../model/errors";
 import type { ClusterSpec, Template } from "../model/types";
 import { isKnown, UNKNOWN, type MaybeUnknown } from "../model/unknown";
+import { reportTo } from "../validate/check";
 import type { Group } from "./group";
 import { FIRST_WITH, isIn, supports, WORKING_RELEASES } from "./release";
 import { maxConfigBytes } from "./secret";
@@ -45,16 +46,14 @@ function tokenIssues({ token }: Setup): ValidationIssue[] {
 function groupIssues({ cluster }: Setup, group: Group): ValidationIssue[] {
   const { parsed, nodesWithoutProviderId: nodes } = group;
   const issues: ValidationIssue[] = [];
-  const refuse = (property: string, message: string): void => {
-    issues.push({ path: groupPath(group, property), message });
-  };
+  const report = reportTo(issues);
 
   const names = [parsed.clusterName, cluster.clusterName];
   if (isKnown(names) && names[0] !== names[1]) {
-    refuse("cluster.name", `is "${names[0]}", but the autoscaler runs in "${names[1]}".`);
+    report("cluster.name", `is "${names[0]}", but the autoscaler runs in "${names[1]}".`);
   }
   if (setsProviderId(parsed) === false) {
-    refuse(
+    report(
       "cluster.bootstrap",
       "its nodes would have no hcloud:// provider id, and the autoscaler deletes such servers " +
         "undrained. Run Hetzner's cloud controller manager and set cluster.externalCloudProvider.",
@@ -62,7 +61,7 @@ function groupIssues({ cluster }: Setup, group: Group): ValidationIssue[] {
   }
   if (isKnown(nodes) && nodes.length > 0) {
     const more = nodes.length > 3 ? ` and ${nodes.length - 3} more` : "";
-    refuse(
+    report(
       "servers",
       `the autoscaler would delete ${nodes.slice(0, 3).join(", ")}${more} undrained, for lack of ` +
         `an hcloud:// provider id. A node's id cannot change: replace these nodes first, in a ` +
@@ -70,8 +69,8 @@ function groupIssues({ cluster }: Setup, group: Group): ValidationIssue[] {
     );
   }
   const overflow = spreadOverflow(group);
-  if (overflow) refuse("maxSize", overflow);
-  return issues;
+  if (overflow) report("maxSize", overflow);
+  return issues.map(({ path, message }) => ({ path: groupPath(group, path), message }));
 }
 
 function spreadOverflow({ parsed, template, maxSize }: Group): string | undefined {
@@ -130,7 +129,7 @@ function differing(
 
 function releaseIssues({ cluster, groups, release, endpoint }: Setup): ValidationIssue[] {
   const issues: ValidationIssue[] = [];
-  const refuse = (path: string, message: string): void => void issues.push({ path, message });
+  const report = reportTo(issues);
   const upgrade = (feature: keyof typeof FIRST_WITH): string =>
     `set the autoscaler's version to ${FIRST_WITH[feature]} or later.`;
 
@@ -140,14 +139,14 @@ function releaseIssues({ cluster, groups, release, endpoint }: Setup): Validatio
   }
   const { kubernetesVersion: kubernetes } = cluster;
   if (isKnown(kubernetes) && kubernetes.minor < 34 && isIn(release, ">=1.35.0")) {
-    refuse(
+    report(
       "version",
       `autoscaler ${release} never starts on Kubernetes 1.${kubernetes.minor}: it waits for an ` +
         `API that came with 1.34. Use a 1.34 release or leave version out.`,
     );
   }
   if (endpoint !== undefined && isKnown(endpoint) && !supports(release, "endpoint")) {
-    refuse(
+    report(
       "version",
       `autoscaler ${release} would ignore the configured endpoint and send the token to ` +
         `Hetzner's own. Remove the endpoint, or ${upgrade("endpoint")}`,
@@ -155,7 +154,7 @@ function releaseIssues({ cluster, groups, release, endpoint }: Setup): Validatio
   }
   if (!supports(release, "placementGroup")) {
     for (const group of groups.filter(({ parsed }) => parsed.placementGroup === "spread")) {
-      refuse(
+      report(
         groupPath(group, "placementGroup"),
         `autoscaler ${release} would ignore it. Remove it, or ${upgrade("placementGroup")}`,
       );
@@ -173,7 +172,7 @@ function releaseIssues({ cluster, groups, release, endpoint }: Setup): Validatio
   const bytes = groups.reduce((sum, group) => sum + configBytes(group), 0);
   if (bytes > maxConfigBytes(release)) {
     const kib = (count: number): string => `${Math.ceil(count / 1024)} KiB`;
-    refuse(
+    report(
       "nodeGroups",
       `their config takes about ${kib(bytes)}, and autoscaler ${release} can be given ` +
         `${kib(maxConfigBytes(release))}. Shorten their user data, or ` +

@@ -3,10 +3,10 @@
 
 import { existsSync } from "node:fs";
 import path from "node:path";
-import YAML from "yaml";
 import { z } from "zod";
 import { NodeGroupError } from "../model/errors";
 import { alternatives } from "../validate/suggest";
+import { type Dialect, readYamlDocuments } from "../validate/yaml";
 import type { ClusterOptions, Context } from "./context";
 import { readTextFile } from "./files";
 
@@ -16,6 +16,8 @@ export interface Kubeconfig {
   readonly context: string;
   readonly namespace: string;
 }
+
+const KUBECONFIG_YAML: Dialect = { options: { merge: true }, unknownTags: "ignore" };
 
 const text = z.union([z.string(), z.number()]).transform(String);
 const optional = text.nullish();
@@ -61,13 +63,13 @@ export async function loadKubeconfig(
 ): Promise<Kubeconfig> {
   const paths = kubeconfigPaths(where, options);
   const files = await Promise.all(paths.map(readKubeconfigFile));
-  const refuse = (problem: string): NodeGroupError =>
+  const kubeconfigError = (problem: string): NodeGroupError =>
     new NodeGroupError(`the kubeconfig ${paths.join(path.delimiter)} ${problem}`);
 
   // Where files disagree, the first wins.
   const contexts = files.flatMap((file) => file.contexts ?? []);
   const names = [...new Set(contexts.map(({ name }) => name))];
-  if (names.length === 0) throw refuse("has no context.");
+  if (names.length === 0) throw kubeconfigError("has no context.");
   const name =
     options.context ??
     files.map((file) => file["current-context"]).find(Boolean) ??
@@ -75,14 +77,14 @@ export async function loadKubeconfig(
   const context = contexts.find((entry) => entry.name === name)?.context;
   if (name === undefined || !context) {
     const lack = name === undefined ? "no current-context" : `no context "${name}"`;
-    throw refuse(`has ${lack}. Pass --context with ${alternatives(names)}.`);
+    throw kubeconfigError(`has ${lack}. Pass --context with ${alternatives(names)}.`);
   }
 
   const { cluster } =
     files.flatMap((file) => file.clusters ?? []).find((entry) => entry.name === context.cluster) ??
     {};
   if (!cluster?.server) {
-    throw refuse(
+    throw kubeconfigError(
       `has no server for the cluster "${context.cluster ?? ""}" of the context "${name}".`,
     );
   }
@@ -90,7 +92,7 @@ export async function loadKubeconfig(
     .flatMap((file) => file.users ?? [])
     .find((entry) => entry.name === context.user);
   if (context.user && !account)
-    throw refuse(`lacks the user "${context.user}" of the context "${name}".`);
+    throw kubeconfigError(`lacks the user "${context.user}" of the context "${name}".`);
 
   const server = /^https?:\/\//.test(cluster.server) ? cluster.server : `https://${cluster.server}`;
   // The library refuses plain HTTP, as from kubectl proxy, without this.
@@ -137,18 +139,11 @@ function kubeconfigPaths(
 }
 
 async function readKubeconfigFile(file: string): Promise<KubeconfigFile> {
-  const source = (await readTextFile(file)).replace(/\r\n?/g, "\n");
-  let value: unknown;
-  try {
-    const [document] = YAML.parseAllDocuments(source, { merge: true, logLevel: "silent" });
-    if (document?.errors[0]) throw document.errors[0];
-    value = document?.toJS();
-  } catch (error) {
-    // The parser's message would quote the file, and so its keys.
-    const cause =
-      error instanceof YAML.YAMLError
-        ? ` at line ${error.linePos?.[0].line} (${error.code.toLowerCase().replaceAll("_", " ")})`
-        : "";
+  // Like kubectl, it reads the first document alone.
+  const [document] = readYamlDocuments(await readTextFile(file), KUBECONFIG_YAML);
+  const { value, problem } = document ?? {};
+  if (problem) {
+    const cause = problem.kind === "alias" ? "" : ` at line ${problem.line} (${problem.cause})`;
     throw new NodeGroupError(`the kubeconfig ${file} is not valid YAML or JSON${cause}.`);
   }
   const { data, error } = fileSchema(path.dirname(file)).safeParse(value ?? {});

@@ -11,14 +11,14 @@ import { preferOtherNodes } from "../autoscaler/values";
 import { findWarnings } from "../autoscaler/warnings";
 import { HETZNER_ENDPOINT } from "../clients/hetzner/transport";
 import { toLabelValue } from "../model/labelSyntax";
-import { parseCluster } from "../validate/parse";
 import { isKnown, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import type { ClusterArgs, ClusterAutoscalerOptions } from "./args";
 import { claimCluster, findSources, type BoundedSource } from "./autoscalerChecks";
 import { createAutoscalerRelease } from "./autoscalerRelease";
 import { createClusterTarget } from "./clusterTarget";
 import { hetznerAccess } from "./credentials";
-import { refuse, refuseSettled, settle, toOutput, withoutInputs } from "./inputs";
+import { parseCluster } from "./groupSpec";
+import { refuseSettled, settle, throwIfInvalid as refuse, toOutput, withoutInputs } from "./inputs";
 import { createNodeLabeler } from "./nodeLabeler";
 
 /** It is in users' URNs: never change it. */

@@ -5,7 +5,7 @@ import type { GroupSpec } from "../model/types";
 import { UNKNOWN, type Unknown } from "../model/unknown";
 import type { NodeGroupArgs } from "./args";
 import { plainPlacementGroups, readGroup, type ReadGroup } from "./groupSpec";
-import { refuse, refuseSettled, settle, toOutput, withoutInputs } from "./inputs";
+import { refuseSettled, settle, throwIfInvalid as refuse, toOutput, withoutInputs } from "./inputs";
 
 /** What is known of a group as the program starts, and so may decide which children exist. */
 export interface PlainSpec extends Pick<GroupSpec, "name" | "minSize" | "maxSize"> {

@@ -1,9 +1,10 @@
 // From a NodeGroup's args to its spec: once as the program starts, and again when inputs settle.
 
-import { renderUserData, type RenderedUserData } from "../bootstrap";
+import { DISTRIBUTIONS, renderUserData, type RenderedUserData } from "../bootstrap";
 import type { ValidationIssue } from "../model/errors";
-import { bootstrapKind, parseGroup } from "../validate/parse";
-import type { GroupSettings, GroupSpec } from "../model/types";
+import type { Parsed } from "../validate/check";
+import { bootstrapKind, parseCluster as parseClusterWith, parseGroup } from "../validate/parse";
+import type { ClusterSpec, GroupSettings, GroupSpec } from "../model/types";
 import { isKnown, knownFields, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import { placementGroupsNeeded } from "./hetznerChildren";
 
@@ -18,14 +19,19 @@ export interface ReadGroup {
 
 const SIZING = ["placementGroup", "minSize", "maxSize", "rollingUpdate"] as const;
 
+/** Reads `cluster` alone, for what takes no group. */
+export function parseCluster(cluster: unknown): Parsed<ClusterSpec> {
+  return parseClusterWith(cluster, DISTRIBUTIONS);
+}
+
 /** `args` is plain data, with `UNKNOWN` for what is not known. */
 export function readGroup(name: string, args: unknown): ReadGroup {
-  const { parsed, issues } = parseGroup(name, args);
+  const { parsed, issues } = parseGroup(name, args, DISTRIBUTIONS);
   const { userData, issues: renderIssues } = renderUserData(parsed);
   const sizing = knownFields(parsed, SIZING);
   return {
     parsed,
-    settings: settingsOf(parsed, bootstrapKind(args) ?? UNKNOWN),
+    settings: settingsOf(parsed, bootstrapKind(args, DISTRIBUTIONS) ?? UNKNOWN),
     userData,
     placementGroups: sizing && placementGroupsNeeded(sizing),
     issues: [...issues, ...renderIssues],
@@ -36,7 +42,8 @@ export function readGroup(name: string, args: unknown): ReadGroup {
 export function plainPlacementGroups(name: string, args: object): number {
   const given = (args as { rollingUpdate?: { maxSurge?: unknown } }).rollingUpdate?.maxSurge;
   const rollingUpdate = { maxSurge: isKnown(given) ? given : undefined, maxUnavailable: 1 };
-  const sizing = knownFields(parseGroup(name, { ...args, rollingUpdate }).parsed, SIZING);
+  const { parsed } = parseGroup(name, { ...args, rollingUpdate }, DISTRIBUTIONS);
+  const sizing = knownFields(parsed, SIZING);
   return sizing ? placementGroupsNeeded(sizing) : 0;
 }
 

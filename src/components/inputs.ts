@@ -49,7 +49,7 @@ export function toOutput<T>(value: Promise<T>): pulumi.Output<Exclude<T, Unknown
 }
 
 /** Fails the program, with no stack trace, if there are issues. */
-export function refuse(
+export function throwIfInvalid(
   resource: pulumi.Resource | undefined,
   subject: string,
   issues: readonly ValidationIssue[],
@@ -84,5 +84,5 @@ export async function refuseSettled(
   if (issues.length === 0) return;
   const { message } = new InvalidArgsError(subject, issues);
   await settle(new Refusal(name, message, component).urn);
-  refuse(component, subject, issues); // Under `setMocks`, nothing checks a resource.
+  throwIfInvalid(component, subject, issues); // Under `setMocks`, nothing checks a resource.
 }

@@ -64,21 +64,21 @@ export function explainPod(
 }
 
 function toWorkload(object: object, arg: string): Workload {
-  const refuse = (cause: string): NodeGroupError =>
+  const argError = (cause: string): NodeGroupError =>
     new NodeGroupError(`explainPod: ${arg} ${cause}`);
-  if (!isObject(object)) throw refuse("must be an object. Parse YAML or JSON text first.");
+  if (!isObject(object)) throw argError("must be an object. Parse YAML or JSON text first.");
   if (isWorkload(object)) return object;
 
   const { workloads, issues } = findWorkloads(object);
   if (issues.length > 0) {
     const lines = issues.map(({ path, message }) => `  - ${formatPath("", path)}: ${message}`);
-    throw refuse(["is invalid:", ...lines].join("\n"));
+    throw argError(["is invalid:", ...lines].join("\n"));
   }
   const [workload, another] = workloads;
-  if (!workload) throw refuse("is not a Pod and has no pod template.");
+  if (!workload) throw argError("is not a Pod and has no pod template.");
   if (another) {
     const paths = workloads.map(({ path }) => path).join(", ");
-    throw refuse(`holds several pod specs (${paths}). Pass one at a time, as { spec }.`);
+    throw argError(`holds several pod specs (${paths}). Pass one at a time, as { spec }.`);
   }
   return workload;
 }

@@ -1,21 +1,22 @@
-import {
-  type Document,
-  isCollection,
-  isMap,
-  isNode,
-  isScalar,
-  LineCounter,
-  parseAllDocuments,
-  visit,
-} from "yaml";
 import { formatPath } from "../validate/check";
 import { NodeGroupError } from "../model/errors";
 import { quote } from "../validate/fields/scalars";
+import { normalizeText } from "../validate/text";
+import { type Dialect, readYamlDocuments, type YamlDocument } from "../validate/yaml";
 import { findWorkloads, type Issue, isObject, type Path, textAt, type Workload } from "./workload";
 
 /** Room for a large Helm chart, rendered with its CustomResourceDefinitions. */
 export const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
-const MAX_FAULTS_SHOWN = 20;
+const MAX_MISTAKES_SHOWN = 20;
+
+const MANIFEST_YAML: Dialect = {
+  // Charts often repeat a label. The last one wins, as it does for kubectl.
+  options: { merge: true, uniqueKeys: false },
+  unknownTags: "ignore",
+  // Numbers and booleans stay as typed, so that the label value 1.30 does not become 1.3.
+  readScalar: ({ value, source }) =>
+    ["number", "boolean"].includes(typeof value) ? source : value,
+};
 
 /** What often turns out to be on a line that cannot be read. */
 const HINTS: readonly (readonly [RegExp, string])[] = [
@@ -25,9 +26,8 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
   [/^\s*\/[/*]/, "Remove the comment, or start it with #."],
 ];
 
-/** Something wrong, at an offset in the text. */
 interface Mistake {
-  readonly offset: number;
+  readonly line: number;
   readonly message: string;
 }
 
@@ -46,29 +46,9 @@ const NOTHING: Found = { workloads: [], issues: [], kinds: [] };
  */
 export function readWorkloads(text: string): Workload[] {
   const source = normalize(text);
-  const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(source, {
-    lineCounter,
-    merge: true,
-    uniqueKeys: false, // Charts often repeat a label. The last one wins, as it does for kubectl.
-    prettyErrors: false,
-    logLevel: "error",
-  });
-  const results = documents.map(readDocument);
-
-  const lines = results.flatMap(({ mistakes }, index) =>
-    mistakes.map(({ offset, message }) => {
-      const { line } = lineCounter.linePos(offset);
-      const content = source.slice(lineCounter.lineStarts[line - 1], lineCounter.lineStarts[line]);
-      const hint = HINTS.find(([sign]) => sign.test(content))?.[1];
-      return `  - document ${index + 1}, line ${line}: ${message}${hint ? `. ${hint}` : ""}`;
-    }),
-  );
-  if (lines.length > 0) {
-    const hidden = lines.splice(MAX_FAULTS_SHOWN).length;
-    if (hidden > 0) lines.push(`  - and ${hidden} more`);
-    throw new NodeGroupError(["the manifest cannot be read:", ...lines].join("\n"));
-  }
+  const results = readYamlDocuments(source, MANIFEST_YAML).map(readDocument);
+  const mistakes = results.map((result) => result.mistakes);
+  if (mistakes.flat().length > 0) throw new NodeGroupError(describeMistakes(mistakes, source));
 
   const workloads = results.flatMap((result) => result.workloads);
   if (workloads.length === 0) {
@@ -94,60 +74,53 @@ function normalize(text: string): string {
       "the manifest is not UTF-8 text; it may be UTF-16, which PowerShell writes. Save it as UTF-8.",
     );
   }
-  const source = text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
+  const source = normalizeText(text).replace(/^\uFEFF+/gm, "");
   // JSON objects may follow each other with no separator, as jq prints them.
   return /^\s*\{/.test(source) ? source.replace(/(\}\s*\n)\{/g, "$1--- {") : source;
 }
 
-function readDocument(document: Document.Parsed): Omit<Found, "issues"> & { mistakes: Mistake[] } {
-  const mistake = syntaxMistake(document);
+function describeMistakes(byDocument: readonly Mistake[][], source: string): string {
+  const sourceLines = source.split("\n");
+  const lines = byDocument.flatMap((mistakes, index) =>
+    mistakes.map(({ line, message }) => {
+      const hint = HINTS.find(([sign]) => sign.test(sourceLines[line - 1] ?? ""))?.[1];
+      return `  - document ${index + 1}, line ${line}: ${message}${hint ? `. ${hint}` : ""}`;
+    }),
+  );
+  const hidden = lines.splice(MAX_MISTAKES_SHOWN).length;
+  if (hidden > 0) lines.push(`  - and ${hidden} more`);
+  return ["the manifest cannot be read:", ...lines].join("\n");
+}
+
+function readDocument(document: YamlDocument): Omit<Found, "issues"> & { mistakes: Mistake[] } {
+  const mistake = yamlMistake(document);
   if (mistake) return { ...NOTHING, mistakes: [mistake] };
 
-  let value: unknown;
-  try {
-    value = toPlainData(document);
-  } catch {
-    const message = "an alias (*name) has no anchor, is no map to merge, or repeats too much";
-    return { ...NOTHING, mistakes: [{ offset: offsetOf(document, []), message }] };
-  }
-  const found = readObject(value, []);
+  const found = readObject(document.value, []);
   const mistakes = found.issues.map(({ path, message }) => ({
-    offset: offsetOf(document, path),
+    line: document.lineOf(path),
     message: path.length > 0 ? `${formatPath("", path)}: ${message}` : message,
   }));
   return { ...found, mistakes };
 }
 
-function toPlainData(document: Document.Parsed): unknown {
-  visit(document, {
-    // Numbers and booleans stay as typed, so that the label value 1.30 does not become 1.3.
-    Scalar(_, scalar) {
-      if (["number", "boolean"].includes(typeof scalar.value)) scalar.value = scalar.source;
-    },
-    Alias(_, { source }, ancestors) {
-      const endless = ancestors.some((node) => isCollection(node) && node.anchor === source);
-      if (endless) throw new RangeError("an alias is inside its own anchor");
-    },
-  });
-  return document.toJS();
-}
-
-function syntaxMistake({ errors: [error], contents }: Document.Parsed): Mistake | undefined {
-  if (error) {
-    // The parser's own message may quote the input, and manifests hold Secrets.
-    const cause = error.code.toLowerCase().replaceAll("_", " ");
-    return { offset: error.pos[0], message: `not valid YAML or JSON (${cause})` };
+function yamlMistake(document: YamlDocument): Mistake | undefined {
+  const { problem } = document;
+  if (problem && problem.kind !== "alias") {
+    return { line: problem.line, message: `not valid YAML or JSON (${problem.cause})` };
   }
-  const keys = isMap(contents) ? contents.items.map(({ key }) => key) : [];
-  const [, second] = keys.filter((key) => isScalar(key) && key.value === "kind");
-  return second && { offset: second.range[0], message: "a second kind. Put --- between objects" };
+  const [, secondKind] = document.linesOfKey("kind");
+  if (secondKind) return { line: secondKind, message: "a second kind. Put --- between objects" };
+  if (!problem) return undefined;
+  const message = "an alias (*name) has no anchor, is no map to merge, or repeats too much";
+  return { line: document.lineOf([]), message };
 }
 
 /** Reads an object, or the objects of a list, whose items may leave their kind to it. */
 function readObject(value: unknown, path: Path, itemKind = ""): Found {
-  const refuse = (message: string): Found => ({ ...NOTHING, issues: [{ path, message }] });
+  const onlyIssue = (message: string): Found => ({ ...NOTHING, issues: [{ path, message }] });
   if (value === null) return NOTHING;
-  if (!isObject(value)) return refuse("not a Kubernetes object");
+  if (!isObject(value)) return onlyIssue("not a Kubernetes object");
   if (Array.isArray(value)) {
     const items = value.map((item, index) => readObject(item, [...path, index], itemKind));
     return {
@@ -158,7 +131,7 @@ function readObject(value: unknown, path: Path, itemKind = ""): Found {
   }
 
   const kind = textAt(value, "kind") || itemKind;
-  if (!kind) return refuse("not a Kubernetes object: it has no kind");
+  if (!kind) return onlyIssue("not a Kubernetes object: it has no kind");
   if (kind.endsWith("List") && Array.isArray(value.items)) {
     return readObject(value.items, [...path, "items"], kind.replace(/List$/, ""));
   }
@@ -168,15 +141,4 @@ function readObject(value: unknown, path: Path, itemKind = ""): Found {
     issues: issues.map((issue) => ({ ...issue, path: [...path, ...issue.path] })),
     kinds: [kind],
   };
-}
-
-/** Where the key at a path is written, or else the nearest one above it. */
-function offsetOf(document: Document.Parsed, path: Path): number {
-  if (path.length === 0) return document.contents?.range[0] ?? 0;
-  const parentPath = path.slice(0, -1);
-  const parent = document.getIn(parentPath, true);
-  const node = isMap(parent)
-    ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
-    : document.getIn(path, true);
-  return isNode(node) && node.range ? node.range[0] : offsetOf(document, parentPath);
 }

@@ -65,14 +65,23 @@ const expression = fields({
   operator: oneOf(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]),
   values: list(text),
 }).superRefine(({ operator, values }, context) => {
-  const refuse = (message: string): void =>
-    context.addIssue({ code: "custom", path: ["values"], message: `${message} for ${operator}` });
-  if (operator === "In" || operator === "NotIn") {
-    if (values.length === 0) refuse("must hold a value");
-  } else if (operator === "Gt" || operator === "Lt") {
-    if (values.length !== 1) refuse("must hold exactly one value");
-  } else if (values.length > 0) refuse("must be left out");
+  const message = wrongValueCount(operator, values.length);
+  if (!message) return;
+  context.addIssue({ code: "custom", path: ["values"], message: `${message} for ${operator}` });
 });
+
+function wrongValueCount(operator: string, count: number): string | undefined {
+  switch (operator) {
+    case "In":
+    case "NotIn":
+      return count === 0 ? "must hold a value" : undefined;
+    case "Gt":
+    case "Lt":
+      return count === 1 ? undefined : "must hold exactly one value";
+    default:
+      return count === 0 ? undefined : "must be left out";
+  }
+}
 
 const term = fields({
   matchExpressions: list(expression),

@@ -17,35 +17,11 @@ export interface Registration {
   readonly taints: Taint[];
 }
 
-export interface RancherBootstrap {
-  readonly kind: "k3s" | "rke2";
-  /** `https://host:port` */
-  readonly server: string;
-  readonly token: string;
-  readonly config: Readonly<Record<string, unknown>>;
+/** How servers join. Its other fields are known only to its distribution, in `src/bootstrap`. */
+export interface Bootstrap {
+  /** The distribution's key under `cluster.bootstrap`, such as `k3s`. It is stored and hashed. */
+  readonly kind: string;
 }
-
-export interface KubeadmBootstrap {
-  readonly kind: "kubeadm";
-  /** `host:port`, with no scheme. */
-  readonly endpoint: string;
-  readonly token: string;
-  /** Each is `sha256:<hex>`. Empty when a pasted command skips the CA check. */
-  readonly caCertHashes: readonly string[];
-  readonly config: Readonly<Record<string, unknown>>;
-}
-
-export interface TalosBootstrap {
-  readonly kind: "talos";
-  readonly machineConfig: string;
-}
-
-export interface CustomBootstrap {
-  readonly kind: "custom";
-  readonly userData: string | ((registration: Registration) => string);
-}
-
-export type Bootstrap = RancherBootstrap | KubeadmBootstrap | TalosBootstrap | CustomBootstrap;
 
 export interface KubernetesVersion {
   readonly major: number;

@@ -19,6 +19,17 @@ export interface Parsed<T> {
   readonly issues: ValidationIssue[];
 }
 
+/** Records an issue, and returns what stands in for the invalid field. */
+export type Report = (path: string, message: string) => Unknown;
+
+/** For checks that go on after an issue, to find the others. */
+export function reportTo(issues: ValidationIssue[]): Report {
+  return (path, message) => {
+    issues.push({ path, message });
+    return UNKNOWN;
+  };
+}
+
 /** Says where a key belongs that is valid, but not here: "it belongs under cluster". */
 export type Misplaced = (key: string) => string | undefined;
 
@@ -154,6 +165,11 @@ export function check<T>(
   return { value: UNKNOWN, issues };
 }
 
+/** An object with no other keys than these, whatever their values. */
+export function onlyKeys(keys: readonly string[]): z.ZodType {
+  return z.strictObject(Object.fromEntries(keys.map((key) => [key, z.unknown().optional()])));
+}
+
 export type Fields<Shape> = { [K in keyof Shape]: z.output<Shape[K]> };
 
 /** Checks each field of an object on its own, so that one unknown or issue hides no other field. */
@@ -163,10 +179,7 @@ export function checkFields<Shape extends Record<string, z.ZodType>>(
   path: string,
   misplaced?: Misplaced,
 ): Parsed<Fields<Shape>> {
-  const keys = z.strictObject(
-    Object.fromEntries(Object.keys(shape).map((key) => [key, z.unknown().optional()])),
-  );
-  const { issues } = check(keys, data, path, misplaced);
+  const { issues } = check(onlyKeys(Object.keys(shape)), data, path, misplaced);
   const fields = Object.entries(shape).map(([key, schema]) => {
     if (!isRecord(data)) return [key, UNKNOWN];
     // YAML and JSON have only null for "not set".

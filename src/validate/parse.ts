@@ -1,9 +1,8 @@
 // Args to a validated spec. In a preview any value may be unknown, so any field of the result may be.
 
-import { checkFields, type Parsed, type Fields, isRecord } from "./check";
+import { checkFields, type Parsed, type Fields, isRecord, type Report, reportTo } from "./check";
 import { formatDuration } from "../model/duration";
-import type { ValidationIssue } from "../model/errors";
-import { checkBootstrap, kindOf } from "./fields/bootstrap";
+import { type BootstrapParser, checkBootstrap, chosenParser } from "./fields/bootstrap";
 import { rollingUpdateFields } from "./fields/rollingUpdate";
 import { buildMismatch } from "./fields/version";
 import { Label } from "../model/keys";
@@ -23,17 +22,9 @@ import { type MaybeUnknown, isKnown, UNKNOWN, type Unknown } from "../model/unkn
 const DEFAULT_IMAGE = "ubuntu-24.04";
 
 type Given = MaybeUnknown<Fields<typeof groupFields>>;
+/** The distributions to choose from. They are passed in, as `src/bootstrap` builds on this folder. */
+type Parsers = readonly BootstrapParser[];
 type LabelSpec = Pick<GroupSpec, "nodeLabels" | "serverLabels">;
-
-/** Records an issue, and returns what stands in for the invalid field. */
-type Report = (path: string, message: string) => Unknown;
-
-function reportTo(issues: ValidationIssue[]): Report {
-  return (path, message) => {
-    issues.push({ path, message });
-    return UNKNOWN;
-  };
-}
 
 function field(data: unknown, key: string): unknown {
   return isRecord(data) ? (data[key] ?? undefined) : undefined;
@@ -44,12 +35,16 @@ const NOT_PLAIN =
 const NOT_PLAIN_OBJECT =
   "must be a plain object, not an Output or a Promise. The values in it may be Outputs";
 
-/** The kind of a group's bootstrap, which is known even while the bootstrap itself is not. */
-export function bootstrapKind(args: unknown): Bootstrap["kind"] | undefined {
-  return kindOf(field(field(args, "cluster"), "bootstrap"));
+function parserOf(cluster: unknown, parsers: Parsers): BootstrapParser | undefined {
+  return chosenParser(field(cluster, "bootstrap"), parsers);
 }
 
-function readCluster(cluster: unknown): Parsed<ClusterSpec & LabelSpec> {
+/** The kind of a group's bootstrap, which is known even while the bootstrap itself is not. */
+export function bootstrapKind(args: unknown, parsers: Parsers): Bootstrap["kind"] | undefined {
+  return parserOf(field(args, "cluster"), parsers)?.kind;
+}
+
+function readCluster(cluster: unknown, parsers: Parsers): Parsed<ClusterSpec & LabelSpec> {
   const { parsed, issues } = checkFields(clusterFields, cluster, "cluster", misplaced);
   const { name, ...given } = parsed;
   const report = reportTo(issues);
@@ -58,12 +53,16 @@ function readCluster(cluster: unknown): Parsed<ClusterSpec & LabelSpec> {
   for (const key of ["bootstrap", "nodeLabels"]) {
     if (field(cluster, key) === UNKNOWN) report(`cluster.${key}`, NOT_PLAIN_OBJECT);
   }
-  const bootstrap = checkBootstrap(isRecord(cluster) ? cluster.bootstrap : UNKNOWN, misplaced);
+  const bootstrap = checkBootstrap(
+    isRecord(cluster) ? cluster.bootstrap : UNKNOWN,
+    parsers,
+    misplaced,
+  );
   issues.push(...bootstrap.issues);
 
-  const kind = bootstrapKind({ cluster });
+  const parser = parserOf(cluster, parsers);
   const version = given.kubernetesVersion;
-  const mismatch = kind && version !== UNKNOWN && buildMismatch(version, kind);
+  const mismatch = parser && version !== UNKNOWN && buildMismatch(version, parser);
   const kubernetesVersion = mismatch ? report("cluster.kubernetesVersion", mismatch) : version;
 
   const network =
@@ -78,8 +77,8 @@ function readCluster(cluster: unknown): Parsed<ClusterSpec & LabelSpec> {
 }
 
 /** Validates `cluster` on its own, for what takes no group. */
-export function parseCluster(cluster: unknown): Parsed<ClusterSpec> {
-  const { parsed, issues } = readCluster(cluster);
+export function parseCluster(cluster: unknown, parsers: Parsers): Parsed<ClusterSpec> {
+  const { parsed, issues } = readCluster(cluster, parsers);
   const spec = Object.entries(parsed).filter(
     ([key]) => !["nodeLabels", "serverLabels"].includes(key),
   );
@@ -112,7 +111,7 @@ function readSizes(
 
 function readHardware(
   given: Given,
-  kind: Bootstrap["kind"] | undefined,
+  parser: BootstrapParser | undefined,
   report: Report,
 ): MaybeUnknown<Pick<GroupSpec, "serverType" | "requirements" | "image">> {
   let { serverType, requirements, image } = given;
@@ -126,9 +125,7 @@ function readHardware(
       "picks a type, as serverType does. Keep one",
     );
   }
-  if (image === undefined && kind === "talos") {
-    image = report("image", "is required for Talos: the id or label selector of a Talos snapshot");
-  }
+  if (image === undefined && parser?.missingImage) image = report("image", parser.missingImage);
   return { serverType, requirements, image: image ?? DEFAULT_IMAGE };
 }
 
@@ -186,7 +183,7 @@ function mergeKnown(...layers: readonly (Labels | Unknown)[]): Labels | Unknown 
 }
 
 /** Validates a group's args, which are plain data. A field that is unknown or invalid is unknown. */
-export function parseGroup(name: string, args: unknown): Parsed<GroupSpec> {
+export function parseGroup(name: string, args: unknown, parsers: Parsers): Parsed<GroupSpec> {
   const { parsed: given, issues } = checkFields(groupFields, args, "", misplaced);
   const report = reportTo(issues);
 
@@ -195,14 +192,15 @@ export function parseGroup(name: string, args: unknown): Parsed<GroupSpec> {
   }
   if (field(args, "nodeLabels") === UNKNOWN) report("nodeLabels", NOT_PLAIN_OBJECT);
 
-  const { parsed: cluster, issues: clusterIssues } = readCluster(field(args, "cluster"));
+  const clusterArgs = field(args, "cluster");
+  const { parsed: cluster, issues: clusterIssues } = readCluster(clusterArgs, parsers);
   issues.push(...clusterIssues);
 
   const labelName = toLabelValue(name);
   const automatic = { [Label.cluster]: cluster.clusterName, [Label.name]: labelName };
   const parsed: MaybeUnknown<GroupSpec> = {
     ...cluster,
-    ...readHardware(given, bootstrapKind(args), report),
+    ...readHardware(given, parserOf(clusterArgs, parsers), report),
     ...readSizes(given, field(args, "autoscaler"), report),
     ...readTiming(given, field(args, "rollingUpdate"), report),
     name: labelName,

@@ -3,6 +3,7 @@ import { parseOptions } from "../../../src/autoscaler/options";
 import { findIssues, type Setup } from "../../../src/autoscaler/review";
 import { findWarnings } from "../../../src/autoscaler/warnings";
 import type { ValidationIssue } from "../../../src/model/errors";
+import { DISTRIBUTIONS } from "../../../src/bootstrap";
 import { parseCluster } from "../../../src/validate/parse";
 import { UNKNOWN } from "../../../src/model/unknown";
 import { ARM, CLUSTER, group, setup } from "../../support/autoscaler";
@@ -32,7 +33,10 @@ describe("the review of an autoscaler", () => {
       group(`g${i}`, custom(`#!/bin/sh\n${"x".repeat(30_000)}`)),
     );
   const debian = group("b", {}, { images: { x86: "debian-13" } });
-  const cluster133 = parseCluster({ ...CLUSTER, kubernetesVersion: "1.33.1" }).parsed;
+  const cluster133 = parseCluster(
+    { ...CLUSTER, kubernetesVersion: "1.33.1" },
+    DISTRIBUTIONS,
+  ).parsed;
 
   const cases: [string, Setup, RegExp?][] = [
     ["accepts groups that agree", setup([a, group("b")])],

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { parse } from "yaml";
 import { hashUserData, renderUserData, setsProviderId, whereToLook } from "../../../src/bootstrap";
-import { toYaml } from "../../../src/bootstrap/yaml";
+import { toYaml } from "../../../src/bootstrap/shared/toYaml";
 import { Label, TaintKey } from "../../../src/model/keys";
 import type { Registration, Taint } from "../../../src/model/types";
 import { UNKNOWN } from "../../../src/model/unknown";

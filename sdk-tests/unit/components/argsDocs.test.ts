@@ -3,6 +3,7 @@
 import { expect } from "chai";
 import { properties, readDeclarations, tag } from "../../../scripts/generate/declarations";
 import { parseOptions } from "../../../src/autoscaler/options";
+import { DISTRIBUTIONS } from "../../../src/bootstrap";
 import { parseGroup } from "../../../src/validate/parse";
 import { CLUSTER } from "../../support/autoscaler";
 import { createWorld, VirtualStack, type Args } from "../../support/virtualStack";
@@ -30,7 +31,7 @@ describe("an arg's documented default", () => {
   const group = (place: (args: Args) => Args) => (args: Args) => {
     const { cluster, ...rest } = place(args);
     const all = { serverType: "cpx32", location: "nbg1", cluster: { ...CLUSTER, ...cluster } };
-    return parseGroup("workers", { ...all, ...rest });
+    return parseGroup("workers", { ...all, ...rest }, DISTRIBUTIONS);
   };
   const readers = {
     ...Object.fromEntries(Object.entries(PLACES).map(([type, place]) => [type, group(place)])),

@@ -4,6 +4,7 @@ import type { Group } from "../../../src/autoscaler/group";
 import { claimCluster } from "../../../src/components/autoscalerChecks";
 import { ClusterAutoscaler } from "../../../src/components/clusterAutoscaler";
 import { poolSources } from "../../../src/components/pool";
+import { DISTRIBUTIONS } from "../../../src/bootstrap";
 import { parseCluster } from "../../../src/validate/parse";
 import type { Template } from "../../../src/model/types";
 import { CLUSTER, group, kubeconfigOf } from "../../support/autoscaler";
@@ -138,7 +139,9 @@ describe("ClusterAutoscaler", function () {
 
   it("allows a cluster one autoscaler in each program", async () => {
     const claim = (name: string, overrides = {}) =>
-      claimCluster(name, parseCluster({ ...CLUSTER, ...overrides }).parsed).map((f) => f.message);
+      claimCluster(name, parseCluster({ ...CLUSTER, ...overrides }, DISTRIBUTIONS).parsed).map(
+        (f) => f.message,
+      );
     const kubeconfig = kubeconfigOf("https://127.0.0.1:2");
     await deploy(() => {
       expect(claim("first")).to.be.empty;

@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { DISTRIBUTIONS } from "../../../src/bootstrap";
 import { bootstrapKind, parseCluster, parseGroup } from "../../../src/validate/parse";
 import { groupFields } from "../../../src/validate/shapes";
 import { isKnown, UNKNOWN } from "../../../src/model/unknown";
@@ -100,6 +101,7 @@ describe("parseGroup", () => {
     const { parsed, issues } = parseGroup(
       "workers",
       argsWith({ cluster: { name: 5 }, count: 2, taints: ["a", "b:NoSchedule", "c"] }),
+      DISTRIBUTIONS,
     );
     expect(issues.map(({ path }) => path)).to.have.members([
       "cluster.name",
@@ -111,7 +113,8 @@ describe("parseGroup", () => {
   });
 
   it("names each required arg that is missing", () => {
-    const paths = (args: unknown) => parseGroup("w", args).issues.map(({ path }) => path);
+    const paths = (args: unknown) =>
+      parseGroup("w", args, DISTRIBUTIONS).issues.map(({ path }) => path);
     expect(paths(undefined)).to.deep.equal(["args"]);
     expect(paths({})).to.have.members(["cluster", "location", "serverType"]);
     expect(paths({ ...argsWith(), cluster: {} })).to.have.members([
@@ -130,7 +133,11 @@ describe("parseGroup", () => {
     );
     fc.assert(
       fc.property(changes, (changed) => {
-        const { parsed, issues } = parseGroup("workers", { ...argsWith(), ...changed });
+        const { parsed, issues } = parseGroup(
+          "workers",
+          { ...argsWith(), ...changed },
+          DISTRIBUTIONS,
+        );
         expect(issues.length > 0 || isKnown(parsed)).to.equal(true);
         for (const { message } of issues) expect(message).not.to.match(/^Invalid/);
       }),
@@ -368,7 +375,7 @@ describe("parseGroup", () => {
         "placementGroup",
       ];
       for (const [path, args] of blankings(full)) {
-        const { parsed, issues } = parseGroup("workers", args);
+        const { parsed, issues } = parseGroup("workers", args, DISTRIBUTIONS);
         expect(
           issues.map((issue) => issue.path),
           path,
@@ -394,23 +401,23 @@ describe("parseGroup", () => {
 
     it("knows the kind of an unknown bootstrap", () => {
       const args = argsWith({ cluster: { bootstrap: { rke2: UNKNOWN, k3s: undefined } } });
-      expect(parseGroup("workers", args).parsed.bootstrap).to.equal(UNKNOWN);
-      expect(bootstrapKind(args)).to.equal("rke2");
-      expect(bootstrapKind(undefined)).to.equal(undefined);
+      expect(parseGroup("workers", args, DISTRIBUTIONS).parsed.bootstrap).to.equal(UNKNOWN);
+      expect(bootstrapKind(args, DISTRIBUTIONS)).to.equal("rke2");
+      expect(bootstrapKind(undefined, DISTRIBUTIONS)).to.equal(undefined);
     });
   });
 });
 
 describe("parseCluster", () => {
   it("gives the part of a group's spec that the cluster decides", () => {
-    const { parsed, issues } = parseCluster(CLUSTER);
+    const { parsed, issues } = parseCluster(CLUSTER, DISTRIBUTIONS);
     expect(issues).to.deep.equal([]);
     expect(accepted()).to.deep.include(parsed);
     expect(parsed.clusterName).to.equal("prod");
   });
 
   it("begins its paths with cluster", () => {
-    expect(parseCluster({ ...CLUSTER, sshKeys: "me" }).issues).to.deep.equal([
+    expect(parseCluster({ ...CLUSTER, sshKeys: "me" }, DISTRIBUTIONS).issues).to.deep.equal([
       { path: "cluster.sshKeys", message: "must be a list, not a string" },
     ]);
   });

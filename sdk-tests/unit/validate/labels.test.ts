@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { DISTRIBUTIONS } from "../../../src/bootstrap";
 import { parseGroup } from "../../../src/validate/parse";
 import { accepted, argsWith, itRefuses } from "../../support/specArgs";
 
@@ -29,7 +30,7 @@ describe("labels in args", () => {
   });
 
   it("keeps a name that is a label value, and derives distinct ones from others", () => {
-    const nameOf = (name: string) => parseGroup(name, argsWith()).parsed.name;
+    const nameOf = (name: string) => parseGroup(name, argsWith(), DISTRIBUTIONS).parsed.name;
     expect(nameOf("GPU_pool.1")).to.equal("GPU_pool.1");
     const derived = ["a b", "a/b", "工人", "x".repeat(70), "x".repeat(71)].map(nameOf);
     expect(new Set(derived).size).to.equal(5);

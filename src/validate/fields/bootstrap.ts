@@ -1,112 +1,55 @@
-import { z } from "zod";
-import { check, type Checked, isRecord, type Misplaced, reading, refuse } from "../check";
+// `cluster.bootstrap` names one distribution, which brings the parser for its own args.
+
+import type { z } from "zod";
+import { check, type Checked, isRecord, type Misplaced, onlyKeys } from "../check";
 import { alternatives } from "../suggest";
-import type { Bootstrap, CustomBootstrap, RancherBootstrap } from "../../model/types";
+import type { Bootstrap } from "../../model/types";
 import { UNKNOWN } from "../../model/unknown";
-import { readAddress } from "./address";
-import { commandFields, discoveryFields } from "./kubeadm";
-import { contents, line, optional } from "./scalars";
-import { nativeConfig, refusePath } from "./yaml";
 
-type Kind = Bootstrap["kind"];
-
-const KINDS: readonly Kind[] = ["k3s", "rke2", "kubeadm", "talos", "custom"];
 const PATH = "cluster.bootstrap";
 
-const config = optional(nativeConfig).transform(
-  reading((settings = {}) =>
-    "nodeLabels" in settings
-      ? refuse("is in the wrong place: set nodeLabels on the group, or on cluster", "nodeLabels")
-      : settings,
-  ),
-);
-
-function rancher(kind: RancherBootstrap["kind"]): z.ZodType<RancherBootstrap> {
-  const readServer = (text: string): string => {
-    const address = readAddress(text, kind === "rke2" ? 9345 : 6443);
-    if (kind === "rke2" && address.endsWith(":6443")) {
-      refuse("has port 6443, the Kubernetes API. RKE2 agents register on port 9345");
-    }
-    return `https://${address}`;
-  };
-  return z
-    .strictObject({
-      server: line.transform(reading(readServer)),
-      token: line.refine((token) => !/\p{Cc}/u.test(token), "must be a single line of text"),
-      config,
-    })
-    .transform((fields) => ({ kind, ...fields }));
+/** What validation needs to know of a distribution. */
+export interface BootstrapParser<B extends Bootstrap = Bootstrap> {
+  readonly kind: B["kind"];
+  /** The schema of its args. It is shown them first, in case they have several forms. */
+  readonly schemaFor: (args: unknown) => z.ZodType<B>;
+  /** What its builds are called, less their number: `k3s` in `v1.34.3+k3s1`. Absent if it has none. */
+  readonly buildPrefix?: string;
+  /** Whether it installs what it likes, whatever `kubernetesVersion` says. */
+  readonly ignoresVersion?: boolean;
+  /** What to say of a group with no `image`, if it cannot run on the default one. */
+  readonly missingImage?: string;
 }
 
-const kubeadmByFields = z
-  .strictObject({ ...discoveryFields, joinCommand: z.null().optional(), config })
-  .transform(({ endpoint, token, caCertHash, config }): Bootstrap => ({
-    kind: "kubeadm",
-    endpoint,
-    token,
-    caCertHashes: caCertHash,
-    config,
-  }));
-
-const kubeadmByCommand = z
-  .strictObject({ ...commandFields, config })
-  .transform(({ joinCommand, config }): Bootstrap => ({ kind: "kubeadm", ...joinCommand, config }));
-
-const filled = contents.refine((text) => text.trim() !== "", "must not be empty");
-
-const machineConfig = filled.transform(
-  reading((text) => {
-    refusePath(text);
-    return text;
-  }),
-);
-
-const userDataFunction = z
-  .unknown()
-  .check((context) => {
-    if (typeof context.value === "function") return;
-    context.issues.push({ code: "invalid_type", expected: "function", input: context.value });
-  })
-  .transform((render) => render as CustomBootstrap["userData"]);
-
-function schemaOf(kind: Kind, settings: unknown): z.ZodType<Bootstrap> {
-  switch (kind) {
-    case "k3s":
-    case "rke2":
-      return rancher(kind);
-    case "kubeadm":
-      return isRecord(settings) && settings.joinCommand != null
-        ? kubeadmByCommand
-        : kubeadmByFields;
-    case "talos":
-      return z.strictObject({ machineConfig }).transform((fields) => ({ kind, ...fields }));
-    case "custom":
-      return z
-        .strictObject({ userData: z.union([filled, userDataFunction]) })
-        .transform((fields) => ({ kind, ...fields }));
-  }
+/** Where a distribution's args stand. */
+export function bootstrapPath(kind: Bootstrap["kind"]): string {
+  return `${PATH}.${kind}`;
 }
 
-/** The kind of `cluster.bootstrap`, if it names exactly one. */
-export function kindOf(bootstrap: unknown): Kind | undefined {
-  const given = KINDS.filter((kind) => isRecord(bootstrap) && bootstrap[kind] != null);
-  return given.length === 1 ? given[0] : undefined;
+/** The parser that `cluster.bootstrap` names, if it names exactly one. */
+export function chosenParser(
+  bootstrap: unknown,
+  parsers: readonly BootstrapParser[],
+): BootstrapParser | undefined {
+  const named = parsers.filter(({ kind }) => isRecord(bootstrap) && bootstrap[kind] != null);
+  return named.length === 1 ? named[0] : undefined;
 }
 
-const anyKind = z.strictObject(
-  Object.fromEntries(KINDS.map((kind) => [kind, z.unknown().optional()])),
-);
-
-export function checkBootstrap(bootstrap: unknown, misplaced: Misplaced): Checked<Bootstrap> {
-  const { issues } = check(anyKind, bootstrap, PATH, misplaced);
+export function checkBootstrap(
+  bootstrap: unknown,
+  parsers: readonly BootstrapParser[],
+  misplaced: Misplaced,
+): Checked<Bootstrap> {
+  const kinds = parsers.map(({ kind }) => kind);
+  const { issues } = check(onlyKeys(kinds), bootstrap, PATH, misplaced);
   if (!isRecord(bootstrap)) return { value: UNKNOWN, issues };
 
-  const kind = kindOf(bootstrap);
-  if (!kind) {
-    const message = `must have exactly one of ${alternatives(KINDS)}, as in { k3s: { server, token } }`;
+  const parser = chosenParser(bootstrap, parsers);
+  if (!parser) {
+    const message = `must have exactly one of ${alternatives(kinds)}, as in { k3s: { server, token } }`;
     return { value: UNKNOWN, issues: [...issues, { path: PATH, message }] };
   }
-  const settings = bootstrap[kind];
-  const checked = check(schemaOf(kind, settings), settings, `${PATH}.${kind}`, misplaced);
+  const args = bootstrap[parser.kind];
+  const checked = check(parser.schemaFor(args), args, bootstrapPath(parser.kind), misplaced);
   return issues.length > 0 ? { value: UNKNOWN, issues: [...issues, ...checked.issues] } : checked;
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { reading, refuse } from "../check";
 import { contents } from "./scalars";
-import { readYaml, refusePath } from "./yaml";
+import { readYamlArg, refusePath } from "./yaml";
 
 const name = z.union([z.string(), z.number()]).transform(String);
 
@@ -26,7 +26,7 @@ function readKubeconfig(text: string): string {
   if (isBase64(text)) refuse(`is base64. Decode it: Buffer.from(value, "base64").toString()`);
   refusePath(text);
 
-  const config = readYaml(text);
+  const config = readYamlArg(text);
   const { data } = outline.safeParse(config);
   if (!data?.contexts?.length) {
     refuse("is not a kubeconfig with a context. Pass what `kubectl config view --raw` prints");

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { reading, refuse } from "../check";
 import { formatDuration, parseDuration } from "../../model/duration";
 import { alternatives } from "../suggest";
+import { normalizeText } from "../text";
 
 export const MAX_SERVERS = 5000;
 const MAX_LINE = 4096;
@@ -34,10 +35,9 @@ export const scalar = z
   .transform(String);
 
 /** A file's contents, with no byte order mark and with Unix line ends. */
-export const contents = z
-  .string()
-  .max(MAX_DOCUMENT)
-  .transform((text) => text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"));
+export const contents = z.string().max(MAX_DOCUMENT).transform(normalizeText);
+
+export const filledContents = contents.refine((text) => text.trim() !== "", "must not be empty");
 
 export const flag = z.union([
   z.boolean(),

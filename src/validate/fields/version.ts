@@ -1,5 +1,6 @@
 import { reading, refuse } from "../check";
-import type { Bootstrap, KubernetesVersion } from "../../model/types";
+import type { KubernetesVersion } from "../../model/types";
+import type { BootstrapParser } from "./bootstrap";
 import { lineOrNumber, quote } from "./scalars";
 
 function readVersion(text: string): KubernetesVersion {
@@ -19,13 +20,12 @@ function readVersion(text: string): KubernetesVersion {
 
 export const kubernetesVersion = lineOrNumber.transform(reading(readVersion));
 
-/** Why a version's build cannot be installed by a kind of bootstrap, if it cannot. */
+/** Why a version's build cannot be installed by a distribution, if it cannot. */
 export function buildMismatch(
   { build }: KubernetesVersion,
-  kind: Bootstrap["kind"],
+  { kind, buildPrefix: prefix, ignoresVersion }: BootstrapParser,
 ): string | undefined {
-  if (build === undefined || kind === "custom") return undefined;
-  const prefix = kind === "k3s" ? "k3s" : kind === "rke2" ? "rke2r" : undefined;
+  if (build === undefined || ignoresVersion) return undefined;
   if (prefix && build.startsWith(prefix) && /^\d+$/.test(build.slice(prefix.length))) {
     return undefined;
   }

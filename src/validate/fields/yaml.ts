@@ -1,47 +1,37 @@
-// YAML that users hand in. It holds credentials, and the parser's own messages quote it.
+// Args that may be given as the text of a YAML file.
 
-import { type DocumentOptions, parseDocument, type SchemaOptions, type Tags, visit } from "yaml";
+import type { Tags } from "yaml";
 import { z } from "zod";
 import { isRecord, reading, refuse } from "../check";
+import { type Dialect, keepSpelling, readYaml, type YamlProblem } from "../yaml";
 import { contents } from "./scalars";
 
 type Mapping = Record<string, unknown>;
 
-/** The parser's code in words, unless the text shows a mishap of copy and paste. */
-function causeOf(code: string, text: string): string {
-  if (text.trimStart().startsWith("```")) return "a Markdown fence";
-  if (/(^ *|:)\u00A0/m.test(text)) return "a non-breaking space, noticed";
-  return code.toLowerCase().replaceAll("_", " ");
+/** Reads an arg's text as one document, or refuses it. */
+export function readYamlArg(text: string, options?: Dialect["options"]): unknown {
+  const { value, problem } = readYaml(text, {
+    options,
+    unknownTags: "refuse",
+    readScalar: keepSpelling,
+  });
+  return problem ? refuse(describe(problem, text)) : value;
 }
 
-export function readYaml(text: string, options: DocumentOptions & SchemaOptions = {}): unknown {
-  const document = parseDocument(text, { ...options, logLevel: "error" });
-  const problem =
-    document.errors[0] ?? document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
-  if (problem) {
-    const at = problem.linePos?.[0];
-    const where = at ? ` at line ${at.line}, column ${at.col}` : "";
-    if (problem.code === "TAG_RESOLVE_FAILED") {
-      refuse(
-        `has a YAML tag${where}. Remove it; in place of !!binary, set encoding: b64 or gz+b64`,
-      );
-    }
-    refuse(`is not valid YAML: ${causeOf(problem.code, text)}${where}`);
+function describe(problem: YamlProblem, text: string): string {
+  if (problem.kind === "alias") {
+    return "is not valid YAML: an alias is undefined, circular or repeated too often";
   }
-  visit(document, {
-    // A number that would be written back otherwise (1.30, 0644, 22:22) stays the text that it was.
-    Scalar(_, scalar) {
-      const { value, source, tag } = scalar;
-      if (typeof value === "number" && !tag && String(value) !== source) scalar.value = source;
-    },
-  });
-  try {
-    const value: unknown = document.toJS();
-    JSON.stringify(value); // Throws when an alias stands inside its own anchor.
-    return value;
-  } catch {
-    return refuse("is not valid YAML: an alias is undefined, circular or repeated too often");
-  }
+  const where = `at line ${problem.line}, column ${problem.column}`;
+  return problem.kind === "tag"
+    ? `has a YAML tag ${where}. Remove it; in place of !!binary, set encoding: b64 or gz+b64`
+    : `is not valid YAML: ${pastingMishap(text) ?? problem.cause} ${where}`;
+}
+
+function pastingMishap(text: string): string | undefined {
+  if (text.trimStart().startsWith("```")) return "a Markdown fence";
+  if (/(^ *|:)\u00A0/m.test(text)) return "a non-breaking space, noticed";
+  return undefined;
 }
 
 /** Refuses the name of a file where its contents are wanted. */
@@ -67,7 +57,7 @@ function asCloudInitReads(tags: Tags): Tags {
 
 function readMapping(text: string): Mapping {
   refusePath(text);
-  const value = readYaml(text, { version: "1.1", customTags: asCloudInitReads }) ?? {};
+  const value = readYamlArg(text, { version: "1.1", customTags: asCloudInitReads }) ?? {};
   return isRecord(value) ? value : refuse("must be a YAML mapping, with a key on each line");
 }
 

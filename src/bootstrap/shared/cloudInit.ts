@@ -1,10 +1,13 @@
 import { posix } from "node:path";
-import type { ValidationIssue } from "../model/errors";
+import type { ValidationIssue } from "../../model/errors";
 import { at, listOf } from "./data";
 import { conflict, NAMED_AFTER_SERVER } from "./kubelet";
-import type { NodeSpec } from "./recipe";
+import type { NodeSpec } from "./nodeSpec";
 import { ROUTE_BOOT_COMMAND } from "./shell";
-import { toYaml } from "./yaml";
+import { toYaml } from "./toYaml";
+
+export const READ_CLOUD_INIT_LOG = "On the server, read /var/log/cloud-init-output.log";
+export const DOWNLOAD_INSTEAD = "have the server download large files instead";
 
 const JOIN_SCRIPT = "/etc/hcloud-nodegroup/join.sh";
 

@@ -1,7 +1,11 @@
-import type { Flavour } from "./rancher";
+import { rancherDistribution } from "../rancher";
+import { readAddress } from "../shared/address";
 
-export const k3s: Flavour = {
-  firstBuild: "k3s1",
+export const k3s = rancherDistribution({
+  kind: "k3s",
+  buildPrefix: "k3s",
+  agentLog: "`journalctl -u k3s-agent`",
+  readServer: (text) => readAddress(text, 6443),
   // Flannel follows the default route, which is the public one.
   privateKeys: { "node-ip": "$address", "flannel-iface": "$nic" },
   external: { kubeletArg: "cloud-provider=external" },
@@ -10,4 +14,4 @@ export const k3s: Flavour = {
 export INSTALL_K3S_VERSION=${version} INSTALL_K3S_SKIP_START=true
 retry sh /etc/hcloud-nodegroup/install.sh agent
 systemctl enable --now --no-block k3s-agent`,
-};
+});

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { refuse } from "../check";
+import { refuse } from "../../validate/check";
 
 const isIpv6 = (text: string): boolean => z.ipv6().safeParse(text).success;
 

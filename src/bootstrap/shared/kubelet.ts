@@ -1,11 +1,11 @@
 // The kubelet's flags, labels and taints, wherever a distribution's own config also sets them.
 
-import type { ValidationIssue } from "../model/errors";
-import { isReservedKey } from "../model/keys";
-import { kubeletMaySet } from "../model/labels";
-import type { Labels } from "../model/types";
+import type { ValidationIssue } from "../../model/errors";
+import { isReservedKey } from "../../model/keys";
+import { kubeletMaySet } from "../../model/labels";
+import type { Labels } from "../../model/types";
 import { at, type Pair, splitPair } from "./data";
-import type { NodeSpec } from "./recipe";
+import type { NodeSpec } from "./nodeSpec";
 
 export const NAMED_AFTER_SERVER = "a node must have its server's name; remove it";
 export const FROM_PRIVATE_NETWORK = "it is set at boot from cluster.network; remove it";
@@ -29,13 +29,19 @@ export function agreesOnProvider(name: unknown, spec: NodeSpec): boolean {
 }
 
 /** Refuses a kubelet flag that the package decides. */
-export function checkFlag(path: string, [name, value]: Pair, spec: NodeSpec): ValidationIssue[] {
+function checkFlag(path: string, [name, value]: Pair, spec: NodeSpec): ValidationIssue[] {
   // The kubelet reads `node_labels` as `node-labels`.
   const flag = name.replaceAll("_", "-");
   if (flag === "cloud-provider" && agreesOnProvider(value, spec)) return [];
   const isNodeIp = flag === "node-ip" && spec.privateNetwork;
   const reason = isNodeIp ? FROM_PRIVATE_NETWORK : OUR_FLAGS.get(flag);
   return reason ? [conflict(path, `--${flag}: ${reason}`)] : [];
+}
+
+export function checkKubeletArgs(spec: NodeSpec): ValidationIssue[] {
+  return Object.entries(spec.kubeletArgs).flatMap((flag) =>
+    checkFlag(`kubeletArgs.${flag[0]}`, flag, spec),
+  );
 }
 
 /** Checks a flag in a native config, which must also agree with `kubeletArgs`. */

@@ -1,35 +1,18 @@
-import type { ValidationIssue } from "../model/errors";
-import type { Registration, TalosBootstrap } from "../model/types";
-import { checkIpv4 } from "./cloudInit";
-import { at, listOf, type Mapping, mappingAt } from "./data";
+import type { ValidationIssue } from "../../model/errors";
+import { checkIpv4 } from "../shared/cloudInit";
+import { at, listOf, mappingAt } from "../shared/data";
 import {
+  checkKubeletArgs,
   checkNativeFlag,
   checkNativeLabels,
   checkNativeTaint,
   conflict,
-  formatPairs,
   NAMED_AFTER_SERVER,
-} from "./kubelet";
-import { type NodeSpec, type Recipe, releaseOf } from "./recipe";
-import {
-  documentOf,
-  type Edit,
-  edited,
-  externalSwitch,
-  inMain,
-  kubeletImage,
-  read,
-  type MachineConfig,
-  parseMachineConfig,
-  type Place,
-  placesIn,
-} from "./talosConfig";
-import { toYaml } from "./yaml";
-
-export const TALOS_PATH = "cluster.bootstrap.talos.machineConfig";
-
-/** Every Hetzner network lies in these. Talos takes the pod and service ranges out itself. */
-const PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];
+} from "../shared/kubelet";
+import { type NodeSpec, releaseOf } from "../shared/nodeSpec";
+import { TALOS_PATH } from "./args";
+import type { MachineConfig } from "./machineConfig";
+import { documentOf, externalSwitch, kubeletImage, type Place, placesIn, read } from "./places";
 
 /** Talos does not start a kubelet that is given one of these. */
 const TALOS_FLAGS = [
@@ -41,31 +24,9 @@ const TALOS_FLAGS = [
   "kubeconfig",
 ];
 
-export function talosRecipe(
-  { machineConfig }: TalosBootstrap,
-  spec: NodeSpec,
-): Recipe | ValidationIssue {
-  const config = parseMachineConfig(machineConfig);
-  if (typeof config === "string") return { path: TALOS_PATH, message: config };
-  const tokens = ["machine", "cluster"].map((key) => inMain(config, key, "token"));
-  const { repository, variant, digest } = kubeletImage(config);
-  return {
-    issues: [...checkRole(config), ...checkKubelet(config, spec), ...checkNetwork(config, spec)],
-    // The image's tag is ours to set, so a regenerated config that differs only there is the same.
-    decisions: edited(config, [
-      ...tokens.map((place): Edit => [place, ""]),
-      [placesIn(config).image, repository + variant + digest],
-    ]),
-    joinToken: tokens.map(read).join("\n"),
-    render: (registration) =>
-      [...edited(config, editsFor(config, spec, registration)), ...privateLinkDhcp(config, spec)]
-        .map(toYaml)
-        .join("---\n"),
-  };
-}
-
 /** The issues that hold whatever the machine config says. */
-export function checkTalosArgs({ cloudInit, kubeletArgs }: NodeSpec): ValidationIssue[] {
+export function checkTalosArgs(spec: NodeSpec): ValidationIssue[] {
+  const { cloudInit, kubeletArgs } = spec;
   const issues = TALOS_FLAGS.filter((name) => name in kubeletArgs).map((name) => ({
     path: `kubeletArgs.${name}`,
     message: "Talos sets this flag itself, and refuses another value; remove it",
@@ -73,47 +34,11 @@ export function checkTalosArgs({ cloudInit, kubeletArgs }: NodeSpec): Validation
   if (Object.keys(cloudInit ?? {}).length > 0) {
     issues.push({ path: "cloudInit", message: "Talos has no cloud-init; edit the machine config" });
   }
-  return issues;
+  return [...checkKubeletArgs(spec), ...issues];
 }
 
-/** Whether the config itself hands its nodes to a cloud controller. */
-export function expectsCloudController({ machineConfig }: TalosBootstrap): boolean | undefined {
-  const config = parseMachineConfig(machineConfig);
-  return typeof config === "string" ? undefined : isExternal(config);
-}
-
-function isExternal(config: MachineConfig): boolean {
-  const flag = at(read(placesIn(config).flags), "cloud-provider");
-  return read(externalSwitch(config)) === true || flag === "external";
-}
-
-function editsFor(config: MachineConfig, spec: NodeSpec, registration: Registration): Edit[] {
-  const places = placesIn(config);
-  const { repository, variant, digest } = kubeletImage(config);
-  // Flags and `registerWithTaints` apply as the Node is made. Talos's own labels come too late.
-  const theirLabels = listOf(at(read(places.flags), "node-labels"));
-  const labels = [...formatPairs(registration.nodeLabels), ...theirLabels].filter(Boolean);
-  const taints = [...registration.taints, ...listOf(read(places.taints))];
-  const edits: Edit[] = [
-    [places.image, `${repository}:v${releaseOf(spec)}${variant}${digest}`],
-    [places.flags, { ...spec.kubeletArgs, "node-labels": labels.join(",") }],
-  ];
-  if (taints.length > 0) edits.push([places.taints, taints]);
-  if (spec.externalCloudProvider && !isExternal(config)) edits.push([externalSwitch(config), true]);
-  if (spec.privateNetwork && listOf(read(places.subnets)).length === 0) {
-    edits.push([places.subnets, PRIVATE_RANGES]);
-  }
-  return edits;
-}
-
-/** Talos runs DHCP on every link by default, until a document configures any one of them. */
-function privateLinkDhcp({ documents }: MachineConfig, spec: NodeSpec): Mapping[] {
-  const links = documents.filter(({ kind }) => /^(Link|DHCPv[46])Config$/.test(String(kind)));
-  const isPublicOnly = links.length > 0 && links.every(({ name }) => name === "eth0");
-  const hasSecondLink = spec.privateNetwork && (spec.publicIpv4 || spec.publicIpv6);
-  return isPublicOnly && hasSecondLink
-    ? [{ apiVersion: "v1alpha1", kind: "DHCPv4Config", name: "eth1" }]
-    : [];
+export function checkMachineConfig(config: MachineConfig, spec: NodeSpec): ValidationIssue[] {
+  return [...checkRole(config), ...checkKubelet(config, spec), ...checkNetwork(config, spec)];
 }
 
 function checkRole(config: MachineConfig): ValidationIssue[] {

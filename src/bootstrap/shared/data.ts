@@ -1,22 +1,20 @@
 // Reading users' native configuration, whose shape nothing has checked yet.
 
-export type Mapping = Record<string, unknown>;
+import { isRecord } from "../../validate/check";
 
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export type Mapping = Record<string, unknown>;
 
 /** The value under a path of keys. Null counts as absent, as it does for the agents. */
 export function at(root: unknown, ...keys: readonly string[]): unknown {
   let value = root;
-  for (const key of keys) value = isMapping(value) ? value[key] : undefined;
+  for (const key of keys) value = isRecord(value) ? value[key] : undefined;
   return value ?? undefined;
 }
 
 /** The mapping under a path of keys, or an empty one. */
 export function mappingAt(root: unknown, ...keys: readonly string[]): Mapping {
   const value = at(root, ...keys);
-  return isMapping(value) ? value : {};
+  return isRecord(value) ? value : {};
 }
 
 /** A list as it is, nothing as an empty list, and anything else as a list of one. */
@@ -30,7 +28,7 @@ export function overlay(base: Mapping, over: Mapping): Mapping {
   const merged = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(over)) {
     if (value === undefined) continue;
-    merged.set(key, isMapping(value) ? overlay(mappingAt(base, key), value) : value);
+    merged.set(key, isRecord(value) ? overlay(mappingAt(base, key), value) : value);
   }
   return Object.fromEntries(merged);
 }

@@ -1,25 +1,28 @@
-// How to join a kubeadm cluster, given field by field or as the command that kubeadm prints.
+// How a node finds and trusts its cluster, given field by field or as the command that kubeadm prints.
 
-import { z } from "zod";
-import { reading, refuse } from "../check";
-import type { KubeadmBootstrap } from "../../model/types";
-import { readAddress } from "./address";
-import { line, optional } from "./scalars";
+import { refuse } from "../../validate/check";
+import { readAddress } from "../shared/address";
 
-type Discovery = Pick<KubeadmBootstrap, "endpoint" | "token" | "caCertHashes">;
+export interface Discovery {
+  /** `host:port`, with no scheme. */
+  readonly endpoint: string;
+  readonly token: string;
+  /** Each is `sha256:<hex>`. Empty when a pasted command skips the CA check. */
+  readonly caCertHashes: readonly string[];
+}
 
 const PRINT = "`kubeadm token create --ttl 0 --print-join-command`";
 
-const readEndpoint = (text: string): string => readAddress(text, 6443);
+export const readEndpoint = (text: string): string => readAddress(text, 6443);
 
-function readToken(text: string): string {
+export function readToken(text: string): string {
   if (/^[a-z0-9]{6}\.[a-z0-9]{16}$/.test(text)) return text;
   return refuse(
     `needs a token of 6 and 16 lower-case letters or digits with a dot between, as from ${PRINT}`,
   );
 }
 
-function readHash(text: string): string {
+export function readHash(text: string): string {
   const hex = /^(?:sha256:)?([0-9a-f]{64})$/.exec(text.toLowerCase())?.[1];
   if (hex) return `sha256:${hex}`;
   return refuse(`needs a CA hash of "sha256:" and 64 hex digits, as from ${PRINT}`);
@@ -35,7 +38,7 @@ function argumentsOf(command: string): string[] {
   return words.slice(join + 1);
 }
 
-function readJoinCommand(command: string): Discovery {
+export function readJoinCommand(command: string): Discovery {
   const words = argumentsOf(command);
   if (words.some((word) => /^--(control-plane|certificate-key)(=|$)/.test(word))) {
     refuse(`joins a control-plane node (--control-plane). For workers, paste what ${PRINT} prints`);
@@ -67,20 +70,3 @@ function readJoinCommand(command: string): Discovery {
   }
   return { endpoint: readEndpoint(endpoint), token, caCertHashes };
 }
-
-const hash = line.transform(reading(readHash));
-
-export const discoveryFields = {
-  endpoint: line.transform(reading(readEndpoint)),
-  token: line.transform(reading(readToken)),
-  caCertHash: z.union([hash.transform((one) => [one]), z.array(hash).min(1).max(20)]),
-};
-
-const unused = optional(z.never({ error: "is not used beside joinCommand. Remove one of them" }));
-
-export const commandFields = {
-  joinCommand: line.transform(reading(readJoinCommand)),
-  endpoint: unused,
-  token: unused,
-  caCertHash: unused,
-};

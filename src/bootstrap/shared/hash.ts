@@ -1,10 +1,10 @@
 // These hashes are stored on users' servers, and a server with another hash is replaced.
 
 import { createHash } from "node:crypto";
-import { formatTaint } from "../model/labels";
-import type { Bootstrap, Taint } from "../model/types";
-import { isMapping } from "./data";
-import { type NodeSpec, releaseOf } from "./recipe";
+import { formatTaint } from "../../model/labels";
+import type { Bootstrap, Taint } from "../../model/types";
+import { isRecord } from "../../validate/check";
+import { type NodeSpec, releaseOf } from "./nodeSpec";
 
 /** The hash of a custom bootstrap's user data: 32 hex digits of its SHA-256, a valid label value. */
 export function hashUserData(userData: string): string {
@@ -36,6 +36,6 @@ export function hashDecisions(kind: Bootstrap["kind"], bootstrap: unknown, spec:
 }
 
 function sortKeys(_key: string, value: unknown): unknown {
-  if (!isMapping(value)) return value;
+  if (!isRecord(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -1,38 +1,12 @@
-import type { ValidationIssue } from "../model/errors";
-import { formatTaint } from "../model/labels";
-import type { CustomBootstrap, Registration } from "../model/types";
-import { evictingTaints, hashUserData } from "./hash";
-import type { NodeSpec } from "./recipe";
+// Gets the user's own user data, and refuses what would not run.
 
-export const CUSTOM_PATH = "cluster.bootstrap.custom.userData";
+import type { Registration } from "../../model/types";
+import type { CustomBootstrap } from "./args";
 
 /** What is wrong with the user's function or with its result. */
 export class CustomUserDataError extends Error {}
 
-/** Refuses the args that only a distribution could act on. */
-export function checkCustom({ kubeletArgs, cloudInit }: NodeSpec): ValidationIssue[] {
-  const message = "would be ignored with a custom bootstrap; put it in the user data itself";
-  return Object.entries({ kubeletArgs, cloudInit })
-    .filter(([, value]) => Object.keys(value ?? {}).length > 0)
-    .map(([path]) => ({ path, message }));
-}
-
-export function hashCustom(bootstrap: CustomBootstrap, spec: NodeSpec): string {
-  const taints = evictingTaints(spec.taints);
-  const text = renderCustom(bootstrap, { nodeLabels: {}, taints });
-  if (typeof bootstrap.userData === "string") {
-    return hashUserData([text, ...taints.map(formatTaint)].join("\n"));
-  }
-  if (text !== renderCustom(bootstrap, { nodeLabels: {}, taints })) {
-    throw new CustomUserDataError(
-      "the function gave two results for the same input, so every run would replace every " +
-        "server; keep times and random values out of it",
-    );
-  }
-  return hashUserData(text);
-}
-
-export function renderCustom({ userData }: CustomBootstrap, registration: Registration): string {
+export function userDataFor({ userData }: CustomBootstrap, registration: Registration): string {
   const text = typeof userData === "string" ? userData : call(userData, registration);
   if (typeof text !== "string" || text.trim() === "") {
     throw new CustomUserDataError(

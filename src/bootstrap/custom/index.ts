@@ -1,0 +1,26 @@
+import type { ValidationIssue } from "../../model/errors";
+import { DOWNLOAD_INSTEAD, READ_CLOUD_INIT_LOG } from "../shared/cloudInit";
+import type { Distribution } from "../shared/distribution";
+import type { NodeSpec } from "../shared/nodeSpec";
+import { CUSTOM_PATH, type CustomBootstrap, customSchema } from "./args";
+import { renderCustom } from "./recipe";
+
+export const custom: Distribution<CustomBootstrap> = {
+  kind: "custom",
+  ignoresVersion: true,
+  inputs: ["bootstrap", "nodeLabels", "taints", "kubeletArgs", "cloudInit"],
+  whereToLook: `${READ_CLOUD_INIT_LOG} and the log of the agent that your user data starts.`,
+  schemaFor: () => customSchema,
+  checkArgs: checkIgnoredArgs,
+  render: renderCustom,
+  tooLarge: (excess) => ({ path: CUSTOM_PATH, message: `${excess}; ${DOWNLOAD_INSTEAD}` }),
+  setsProviderId: () => undefined,
+};
+
+/** Refuses the args that only a distribution could act on. */
+function checkIgnoredArgs({ kubeletArgs, cloudInit }: NodeSpec): ValidationIssue[] {
+  const message = "would be ignored with a custom bootstrap; put it in the user data itself";
+  return Object.entries({ kubeletArgs, cloudInit })
+    .filter(([, value]) => Object.keys(value ?? {}).length > 0)
+    .map(([path]) => ({ path, message }));
+}

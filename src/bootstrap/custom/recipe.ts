@@ -1,0 +1,36 @@
+import { formatTaint } from "../../model/labels";
+import type { Rendering } from "../shared/distribution";
+import { evictingTaints, hashUserData } from "../shared/hash";
+import type { NodeSpec } from "../shared/nodeSpec";
+import { renderBoth } from "../shared/recipe";
+import { CUSTOM_PATH, type CustomBootstrap } from "./args";
+import { CustomUserDataError, userDataFor } from "./userData";
+
+export function renderCustom(bootstrap: CustomBootstrap, spec: NodeSpec): Rendering {
+  try {
+    const hash = hashCustom(bootstrap, spec);
+    const texts = renderBoth(spec, hash, (registration) => userDataFor(bootstrap, registration));
+    const unlabeled = userDataFor(bootstrap, { nodeLabels: {}, taints: [...spec.taints] });
+    const registers = texts.text !== unlabeled;
+    return { userData: { ...texts, hash, joinToken: "", registers }, issues: [] };
+  } catch (error) {
+    if (!(error instanceof CustomUserDataError)) throw error;
+    return { issues: [{ path: CUSTOM_PATH, message: error.message }] };
+  }
+}
+
+/** The package cannot tell decisions from the rest in the user's text, so it hashes all of it. */
+function hashCustom(bootstrap: CustomBootstrap, spec: NodeSpec): string {
+  const taints = evictingTaints(spec.taints);
+  const text = userDataFor(bootstrap, { nodeLabels: {}, taints });
+  if (typeof bootstrap.userData === "string") {
+    return hashUserData([text, ...taints.map(formatTaint)].join("\n"));
+  }
+  if (text !== userDataFor(bootstrap, { nodeLabels: {}, taints })) {
+    throw new CustomUserDataError(
+      "the function gave two results for the same input, so every run would replace every " +
+        "server; keep times and random values out of it",
+    );
+  }
+  return hashUserData(text);
+}

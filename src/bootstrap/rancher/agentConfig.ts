@@ -1,0 +1,22 @@
+// The agent's config files: where they are, and how their keys are read.
+
+import type { NodeSpec } from "../shared/nodeSpec";
+import type { Flavour } from "./flavour";
+
+/** The keys in which the user's entries are added to the group's. */
+export const LISTS: readonly string[] = ["node-label", "node-taint", "kubelet-arg"];
+
+/** `key+` appends to `key`. */
+export function nameOf(key: string): string {
+  return key.replace(/\+$/, "");
+}
+
+export function pathsOf({ kind }: Flavour): Record<"configFile" | "dropIns" | "ourDropIn", string> {
+  const configFile = `/etc/rancher/${kind}/config.yaml`;
+  const dropIns = `${configFile}.d`;
+  return { configFile, dropIns, ourDropIn: `${dropIns}/99-hcloud-nodegroup.yaml` };
+}
+
+export function privateKeysOf(flavour: Flavour, spec: NodeSpec): Flavour["privateKeys"] {
+  return spec.privateNetwork ? flavour.privateKeys : {};
+}

@@ -1,0 +1,98 @@
+import type { ValidationIssue } from "../../model/errors";
+import { bootstrapPath } from "../../validate/fields/bootstrap";
+import { checkCloudInit, checkIpv4, userFiles } from "../shared/cloudInit";
+import { at, listOf, type Mapping, splitPair } from "../shared/data";
+import {
+  agreesOnProvider,
+  checkNativeFlag,
+  checkNativeLabels,
+  checkNativeTaint,
+  conflict,
+  FROM_PRIVATE_NETWORK,
+  NAMED_AFTER_SERVER,
+} from "../shared/kubelet";
+import type { NodeSpec } from "../shared/nodeSpec";
+import { LISTS, nameOf, pathsOf, privateKeysOf } from "./agentConfig";
+import type { Flavour } from "./flavour";
+
+export function checkRancher(flavour: Flavour, config: Mapping, spec: NodeSpec): ValidationIssue[] {
+  const configPath = `${bootstrapPath(flavour.kind)}.config`;
+  const { configFile, dropIns, ourDropIn } = pathsOf(flavour);
+  const ourKeys = keysThatWeSet(flavour, spec);
+  return [
+    ...checkConfig(configPath, config, ourKeys, spec),
+    ...checkCloudInit(spec, { [configFile]: configPath, [ourDropIn]: configPath }),
+    ...checkDropIns(`${dropIns}/`, ourKeys, spec),
+    ...checkIpv4(spec, `${flavour.kind}'s releases on github.com, which has no IPv6 address`),
+  ];
+}
+
+/** Each with what to do instead of setting it. */
+function keysThatWeSet(flavour: Flavour, spec: NodeSpec): ReadonlyMap<string, string> {
+  const path = bootstrapPath(flavour.kind);
+  return new Map([
+    ...["server", "s"].map((key) => [key, `use ${path}.server`] as const),
+    ...["token", "token-file", "t"].map((key) => [key, `use ${path}.token`] as const),
+    ...["node-name", "with-node-id"].map((key) => [key, NAMED_AFTER_SERVER] as const),
+    ...Object.keys(privateKeysOf(flavour, spec)).map((key) => [key, FROM_PRIVATE_NETWORK] as const),
+    ["cloud-provider-name", "it follows cluster.externalCloudProvider; set that instead"],
+  ]);
+}
+
+function checkConfig(
+  configPath: string,
+  config: Mapping,
+  ourKeys: ReadonlyMap<string, string>,
+  spec: NodeSpec,
+): ValidationIssue[] {
+  return Object.entries(config).flatMap(([key, value]): ValidationIssue[] => {
+    const [path, name] = [`${configPath}.${key}`, nameOf(key)];
+    if (value === undefined) return [];
+    if (name === "cloud-provider-name" && agreesOnProvider(value, spec)) return [];
+    const reason = ourKeys.get(name);
+    if (reason) return [conflict(path, reason)];
+    if (/^-|[A-Z_]/.test(name)) {
+      return [{ path, message: "would be ignored; write keys like the agent's own: node-label" }];
+    }
+    if (!LISTS.includes(name)) return [];
+    return listOf(value).flatMap((item, index) =>
+      checkListItem(Array.isArray(value) ? `${path}[${index}]` : path, name, item, spec),
+    );
+  });
+}
+
+/** A key in a drop-in replaces the same key in config.yaml, even if it holds a list. */
+function checkDropIns(
+  directory: string,
+  ourKeys: ReadonlyMap<string, string>,
+  spec: NodeSpec,
+): ValidationIssue[] {
+  const files = listOf(spec.cloudInit?.write_files);
+  return userFiles(spec).flatMap((file, index) => {
+    const path = `cloudInit.write_files[${index}]`;
+    const content = file.startsWith(directory) ? String(at(files[index], "content")) : "";
+    const entries = [...content.matchAll(/^["']?([\w-]+)["']? *:[ "']*(\w*)/gm)];
+    return entries.flatMap(([, key = "", value]) => {
+      if (key === "cloud-provider-name" && agreesOnProvider(value, spec)) return [];
+      const reason = LISTS.includes(key) ? `write ${key}+ to add to the group's` : ourKeys.get(key);
+      return reason ? [conflict(path, `it sets ${key}: ${reason}`)] : [];
+    });
+  });
+}
+
+function checkListItem(
+  path: string,
+  list: string,
+  item: unknown,
+  spec: NodeSpec,
+): ValidationIssue[] {
+  if (typeof item !== "string") return [{ path, message: "must be a string, or a list of them" }];
+  if (list === "node-label") return checkNativeLabels(path, item, spec);
+  if (list === "kubelet-arg") {
+    return checkNativeFlag(path, splitPair(item.replace(/^-+/, "")), spec);
+  }
+  return item.split(",").flatMap((taint) => {
+    const [pair = "", effect] = taint.split(":");
+    return checkNativeTaint(path, { key: splitPair(pair)[0], effect }, spec);
+  });
+}

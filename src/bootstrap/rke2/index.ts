@@ -1,0 +1,22 @@
+import { refuse } from "../../validate/check";
+import { rancherDistribution } from "../rancher";
+import { readAddress } from "../shared/address";
+
+export const rke2 = rancherDistribution({
+  kind: "rke2",
+  buildPrefix: "rke2r",
+  agentLog: "`journalctl -u rke2-agent`, and check that the server's URL has the port 9345",
+  readServer(text) {
+    const address = readAddress(text, 9345);
+    return address.endsWith(":6443")
+      ? refuse("has port 6443, the Kubernetes API. RKE2 agents register on port 9345")
+      : address;
+  },
+  // The overlay's interface is set for the whole cluster, in the CNI's chart.
+  privateKeys: { "node-ip": "$address" },
+  external: { config: { "cloud-provider-name": "external" } },
+  install: (version) => `retry download -o /etc/hcloud-nodegroup/install.sh https://get.rke2.io
+export INSTALL_RKE2_VERSION=${version} INSTALL_RKE2_TYPE=agent
+retry sh /etc/hcloud-nodegroup/install.sh
+systemctl enable --now --no-block rke2-agent`,
+});

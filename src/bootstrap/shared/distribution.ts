@@ -1,0 +1,37 @@
+import type { ValidationIssue } from "../../model/errors";
+import type { Bootstrap, GroupSpec } from "../../model/types";
+import type { Unknown } from "../../model/unknown";
+import type { BootstrapParser } from "../../validate/fields/bootstrap";
+import type { NodeSpec } from "./nodeSpec";
+
+/** All that the package knows of one way to join a cluster. `B` is what its args are parsed to. */
+export interface Distribution<B extends Bootstrap = Bootstrap> extends BootstrapParser<B> {
+  /** The fields that its user data is made from, if it reads only part of its `NodeSpec`. */
+  readonly inputs?: readonly (keyof GroupSpec)[];
+  /** A sentence for the error about a server that did not join. */
+  readonly whereToLook: string;
+  /** The issues of the group's other args, which hold whatever the bootstrap says. */
+  checkArgs(spec: NodeSpec): ValidationIssue[];
+  render(bootstrap: B, spec: NodeSpec): Rendering;
+  /** Names the arg to shorten. `excess` is a clause that says by how much the user data is over. */
+  tooLarge(excess: string, bootstrap: B, spec: NodeSpec): ValidationIssue;
+  /** Whether nodes get the provider id `hcloud://<id>`, or undefined where that cannot be known. */
+  setsProviderId(bootstrap: B, externalCloudProvider: boolean | Unknown): boolean | undefined;
+}
+
+export interface RenderedUserData {
+  /** For the servers that the package creates. */
+  readonly text: string;
+  /** The same, with a startup taint if the labeler has labels to add. */
+  readonly forAutoscaler: string;
+  readonly hash: string;
+  /** The credential that the hash leaves out. Empty for a custom bootstrap. */
+  readonly joinToken: string;
+  /** Whether nodes register with their labels, taints and hash. Custom user data may not. */
+  readonly registers: boolean;
+}
+
+export interface Rendering {
+  readonly userData?: RenderedUserData;
+  readonly issues: readonly ValidationIssue[];
+}

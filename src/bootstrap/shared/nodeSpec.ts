@@ -1,0 +1,34 @@
+import type { GroupSpec, KubernetesVersion } from "../../model/types";
+import { isKnown, type MaybeUnknown, type Unknown } from "../../model/unknown";
+
+/** What a distribution reads of a group, beside its own bootstrap. */
+export interface NodeSpec extends Pick<
+  GroupSpec,
+  "publicIpv4" | "publicIpv6" | "nodeLabels" | "taints" | "kubeletArgs" | "cloudInit"
+> {
+  // These two are absent while a preview does not know them. Only the issues count then.
+  readonly kubernetesVersion?: KubernetesVersion;
+  readonly externalCloudProvider?: boolean;
+  readonly privateNetwork: boolean;
+}
+
+/** Stands in for each unknown value with one that adds no issue, so the others can be checked. */
+export function nodeSpecOf(parsed: MaybeUnknown<GroupSpec>): NodeSpec {
+  const known = <T>(value: T | Unknown): T | undefined => (isKnown(value) ? value : undefined);
+  return {
+    kubernetesVersion: known(parsed.kubernetesVersion),
+    privateNetwork: parsed.network !== undefined,
+    publicIpv4: known(parsed.publicIpv4) ?? true,
+    publicIpv6: known(parsed.publicIpv6) ?? true,
+    externalCloudProvider: known(parsed.externalCloudProvider),
+    nodeLabels: known(parsed.nodeLabels) ?? {},
+    taints: known(parsed.taints) ?? [],
+    kubeletArgs: known(parsed.kubeletArgs) ?? {},
+    cloudInit: known(parsed.cloudInit),
+  };
+}
+
+/** `1.34.3`, with no build. */
+export function releaseOf({ kubernetesVersion: version }: NodeSpec): string {
+  return version ? `${version.major}.${version.minor}.${version.patch}` : "0.0.0";
+}

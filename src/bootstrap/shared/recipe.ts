@@ -1,0 +1,41 @@
+// From a distribution's recipe to user data and its hash.
+
+import type { ValidationIssue } from "../../model/errors";
+import { Label, TaintKey } from "../../model/keys";
+import { kubeletMaySet, mergeLabels } from "../../model/labels";
+import type { Bootstrap, Registration } from "../../model/types";
+import type { RenderedUserData, Rendering } from "./distribution";
+import { hashDecisions } from "./hash";
+import type { NodeSpec } from "./nodeSpec";
+
+/** How one group's servers join. */
+export interface Recipe {
+  /** What the user decided in the bootstrap, less `joinToken`. It is hashed: never reshape it. */
+  readonly decisions: unknown;
+  readonly joinToken: string;
+  readonly issues: readonly ValidationIssue[];
+  render(registration: Registration): string;
+}
+
+export function renderRecipe(kind: Bootstrap["kind"], recipe: Recipe, spec: NodeSpec): Rendering {
+  const { issues, decisions, joinToken } = recipe;
+  const hash = hashDecisions(kind, decisions, spec);
+  const texts = renderBoth(spec, hash, (registration) => recipe.render(registration));
+  return { userData: { ...texts, hash, joinToken, registers: true }, issues };
+}
+
+/** The user data for the package's servers, and for the autoscaler's. */
+export function renderBoth(
+  spec: NodeSpec,
+  hash: string,
+  renderOne: (registration: Registration) => string,
+): Pick<RenderedUserData, "text" | "forAutoscaler"> {
+  const labels = Object.entries(spec.nodeLabels);
+  const allowed = labels.filter(([key]) => kubeletMaySet(key));
+  const nodeLabels = mergeLabels(Object.fromEntries(allowed), { [Label.userDataHash]: hash });
+  const text = renderOne({ nodeLabels, taints: [...spec.taints] });
+  if (allowed.length === labels.length) return { text, forAutoscaler: text };
+
+  const startup = { key: TaintKey.unlabeled, effect: "NoSchedule" } as const;
+  return { text, forAutoscaler: renderOne({ nodeLabels, taints: [...spec.taints, startup] }) };
+}

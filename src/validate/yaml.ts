@@ -1,0 +1,132 @@
+// Reads the YAML and JSON that users hand in. It holds credentials, and the parser's own messages
+// quote it, so a problem leaves this file as a kind and a position alone.
+
+import * as YAML from "yaml";
+import { normalizeText } from "./text";
+
+/** How one kind of file is read, since the programs that they are written for disagree. */
+export interface Dialect {
+  readonly options?: Pick<
+    YAML.ParseOptions & YAML.DocumentOptions & YAML.SchemaOptions,
+    "version" | "customTags" | "resolveKnownTags" | "merge" | "uniqueKeys"
+  >;
+  readonly unknownTags: "refuse" | "ignore";
+  /** A scalar's value, in place of the parser's. */
+  readonly readScalar?: (scalar: Readonly<YAML.Scalar>, isKey: boolean) => unknown;
+  /** As for `JSON.parse`. */
+  readonly reviver?: (key: unknown, value: unknown) => unknown;
+}
+
+export type YamlProblem =
+  | {
+      readonly kind: "syntax" | "tag";
+      /** The parser's code in words, such as "duplicate key". */
+      readonly cause: string;
+      readonly line: number;
+      readonly column: number;
+    }
+  /** An alias is undefined, circular, no map to merge, or repeated too often. */
+  | { readonly kind: "alias" };
+
+type Path = readonly PropertyKey[];
+
+export interface YamlDocument {
+  /** Plain data, or undefined if there is a problem. */
+  readonly value?: unknown;
+  readonly problem?: YamlProblem;
+  /** Where the key at a path is written, or else the nearest one above it. */
+  lineOf(path: Path): number;
+  /** Every line that has this top-level key, for a dialect in which keys may repeat. */
+  linesOfKey(key: string): number[];
+}
+
+/** Reads text that must be one document. A second one is a problem of syntax. */
+export function readYaml(text: string, dialect: Dialect): YamlDocument {
+  const lines = new YAML.LineCounter();
+  const parsed = YAML.parseDocument(normalizeText(text), parserOptions(dialect, lines));
+  return toDocument(parsed, dialect, lines);
+}
+
+/** Reads any number of documents. A problem in one hides none of the others. */
+export function readYamlDocuments(text: string, dialect: Dialect): YamlDocument[] {
+  const lines = new YAML.LineCounter();
+  const all = YAML.parseAllDocuments(normalizeText(text), parserOptions(dialect, lines));
+  return all.map((parsed) => toDocument(parsed, dialect, lines));
+}
+
+/** A `readScalar` that keeps as text a number that would be written back otherwise: 1.30, 0644. */
+export function keepSpelling({ value, source, tag }: Readonly<YAML.Scalar>): unknown {
+  return typeof value === "number" && !tag && String(value) !== source ? source : value;
+}
+
+function parserOptions(
+  { options }: Dialect,
+  lineCounter: YAML.LineCounter,
+): YAML.ParseOptions & YAML.DocumentOptions {
+  // At a higher log level the parser prints warnings, which quote the text.
+  return { ...options, lineCounter, prettyErrors: false, logLevel: "error" };
+}
+
+function toDocument(
+  parsed: YAML.Document.Parsed,
+  dialect: Dialect,
+  lines: YAML.LineCounter,
+): YamlDocument {
+  const problem = firstProblem(parsed, dialect, lines);
+  const lineAt = (offset: number): number => lines.linePos(offset).line;
+  return {
+    ...(problem ? { problem } : toData(parsed, dialect)),
+    lineOf: (path) => lineAt(offsetOf(parsed, path)),
+    linesOfKey: (key) => offsetsOfKey(parsed.contents, key).map(lineAt),
+  };
+}
+
+function firstProblem(
+  { errors, warnings }: YAML.Document.Parsed,
+  { unknownTags }: Dialect,
+  lines: YAML.LineCounter,
+): YamlProblem | undefined {
+  const isTag = ({ code }: YAML.YAMLError): boolean => code === "TAG_RESOLVE_FAILED";
+  const error = errors[0] ?? (unknownTags === "refuse" ? warnings.find(isTag) : undefined);
+  if (!error) return undefined;
+  const { line, col: column } = lines.linePos(error.pos[0]);
+  const cause = error.code.toLowerCase().replaceAll("_", " ");
+  return { kind: isTag(error) ? "tag" : "syntax", cause, line, column };
+}
+
+function toData(
+  parsed: YAML.Document.Parsed,
+  { readScalar, reviver }: Dialect,
+): Pick<YamlDocument, "value" | "problem"> {
+  try {
+    YAML.visit(parsed, {
+      Scalar(role, scalar) {
+        if (readScalar) scalar.value = readScalar(scalar, role === "key");
+      },
+    });
+    const value: unknown = parsed.toJS({ reviver });
+    JSON.stringify(value); // Throws when an alias stands inside its own anchor.
+    return { value };
+  } catch {
+    return { problem: { kind: "alias" } };
+  }
+}
+
+function offsetOf(parsed: YAML.Document.Parsed, path: Path): number {
+  if (path.length === 0) return parsed.contents?.range[0] ?? 0;
+  const parentPath = path.slice(0, -1);
+  const parent = parsed.getIn(parentPath, true);
+  const [offset] = YAML.isMap(parent)
+    ? offsetsOfKey(parent, path.at(-1))
+    : startOf(parsed.getIn(path, true));
+  return offset ?? offsetOf(parsed, parentPath);
+}
+
+function offsetsOfKey(map: unknown, name: unknown): number[] {
+  const pairs = YAML.isMap(map) ? map.items : [];
+  return pairs.flatMap(({ key }) => (YAML.isScalar(key) && key.value === name ? startOf(key) : []));
+}
+
+function startOf(node: unknown): number[] {
+  return YAML.isNode(node) && node.range ? [node.range[0]] : [];
+}
