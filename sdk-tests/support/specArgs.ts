@@ -45,6 +45,9 @@ export function accepted(changes?: Changes): GroupSpec {
   return parsed as GroupSpec;
 }
 
+export const joining = (bootstrap: unknown): Changes => ({ cluster: { bootstrap } });
+export const bootstrapOf = (bootstrap: unknown) => accepted(joining(bootstrap)).bootstrap;
+
 /** Expects this one fault, and no credential in it. */
 export function expectIssue(changes: Changes, path: string, message: RegExp): void {
   const { issues } = parseGroup("workers", argsWith(changes), DISTRIBUTIONS);

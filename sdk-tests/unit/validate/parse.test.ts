@@ -188,6 +188,15 @@ describe("parseGroup", () => {
       ],
     ]));
 
+  itRefuses([
+    [
+      "an API token with a space",
+      { cluster: { hcloudToken: `Bearer ${SECRET}` } },
+      "cluster.hcloudToken",
+      /space/,
+    ],
+  ]);
+
   describe("sizes and timing", () => {
     it("allows an empty group, and one that scales from zero", () => {
       expect(accepted({ size: 0 })).to.include({ minSize: 0, maxSize: 0 });

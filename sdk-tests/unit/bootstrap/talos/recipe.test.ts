@@ -1,9 +1,9 @@
 import { expect } from "chai";
 import { parse, parseAllDocuments } from "yaml";
-import { renderUserData, setsProviderId } from "../../../src/bootstrap";
-import { Label } from "../../../src/model/keys";
-import type { Taint } from "../../../src/model/types";
-import { agentOf, draftOf, rendered, talos, TALOS_WORKER } from "../../support/bootstrap";
+import { renderUserData, setsProviderId } from "../../../../src/bootstrap";
+import { Label } from "../../../../src/model/keys";
+import type { Taint } from "../../../../src/model/types";
+import { agentOf, draftOf, rendered, talos, TALOS_WORKER } from "../../../support/bootstrap";
 
 const taints: Taint[] = [{ key: "class", value: "limited", effect: "NoSchedule" }];
 const documentsOf = (text: string) => parseAllDocuments(text).map((document) => document.toJS());

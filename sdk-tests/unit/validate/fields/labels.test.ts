@@ -1,7 +1,7 @@
 import { expect } from "chai";
-import { DISTRIBUTIONS } from "../../../src/bootstrap";
-import { parseGroup } from "../../../src/validate/parse";
-import { accepted, argsWith, itRefuses } from "../../support/specArgs";
+import { DISTRIBUTIONS } from "../../../../src/bootstrap";
+import { parseGroup } from "../../../../src/validate/parse";
+import { accepted, argsWith, itRefuses } from "../../../support/specArgs";
 
 describe("labels in args", () => {
   it("puts the cluster's labels on every group, under the group's own", () => {

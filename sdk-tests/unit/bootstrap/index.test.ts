@@ -1,17 +1,13 @@
 import { expect } from "chai";
-import fc from "fast-check";
-import { parse } from "yaml";
-import { hashUserData, renderUserData, setsProviderId, whereToLook } from "../../../src/bootstrap";
-import { toYaml } from "../../../src/bootstrap/shared/toYaml";
+import { renderUserData, setsProviderId } from "../../../src/bootstrap";
 import { Label, TaintKey } from "../../../src/model/keys";
-import type { Registration, Taint } from "../../../src/model/types";
+import type { Taint } from "../../../src/model/types";
 import { UNKNOWN } from "../../../src/model/unknown";
 import {
   agentOf,
   BOOTSTRAPS,
   cloudConfigOf,
   draftOf,
-  fileIn,
   type Overrides,
   rendered,
   talos,
@@ -22,7 +18,6 @@ const { k3s, rke2, kubeadm } = BOOTSTRAPS;
 const limited: Taint = { key: "class", value: "limited", effect: "NoSchedule" };
 const startup: Taint = { key: TaintKey.unlabeled, effect: "NoSchedule" };
 const custom = (userData: any): Overrides => ({ bootstrap: { kind: "custom", userData } });
-const version = (minor: number, build?: string) => ({ major: 1, minor, patch: 3, build });
 
 describe("renderUserData", () => {
   for (const bootstrap of Object.values(BOOTSTRAPS)) {
@@ -70,39 +65,6 @@ describe("renderUserData", () => {
     });
   }
 
-  it("passes any token to k3s unchanged, in a file that only root reads, and in no script", () => {
-    const tokens = fc.string({ unit: "binary", minLength: 1 });
-    const examples: [string][] = [["a: #b $(c) `d` 'e' \"f\" \\"], ["010"], ["EOF\n"], ["{{ x }}"]];
-    const script = fileIn(rendered({}).text, "join.sh");
-    fc.assert(
-      fc.property(tokens, (token) => {
-        const { text } = rendered({ bootstrap: { ...k3s, token } });
-        expect(agentOf(text).token).to.equal(token);
-        expect(fileIn(text, "join.sh")).to.equal(script);
-        expect(cloudConfigOf(text).write_files[0].permissions).to.equal("0600");
-      }),
-      { seed: 1, examples },
-    );
-  });
-
-  it("installs the build that the version names", () => {
-    const { text } = rendered({ kubernetesVersion: version(34, "k3s2") });
-    expect(agentOf(text).version).to.equal("v1.34.3+k3s2");
-  });
-
-  it("adds a k3s config's lists to ours", () => {
-    const config = { "node-label": "a=b", "kubelet-arg+": ["v=2"], "node-taint": [], debug: true };
-    const kubeletArgs = { "eviction-hard": "memory.available<1Gi,nodefs.available<5%" };
-    const { text, hash } = rendered({ bootstrap: { ...k3s, config }, kubeletArgs });
-    expect(parse(fileIn(text, "config.yaml"))).to.deep.equal({
-      server: k3s.server,
-      token: k3s.token,
-      debug: true,
-      "node-label": [`${Label.userDataHash}=${hash}`, "a=b"],
-      "kubelet-arg": [`eviction-hard=${kubeletArgs["eviction-hard"]}`, "v=2"],
-    });
-  });
-
   it("runs the user's commands after the route is queued and before the join", () => {
     const file = { path: "/etc/motd", content: "hi\n" };
     const cloudInit = { packages: ["jq"], bootcmd: ["a"], runcmd: ["b"], write_files: [file] };
@@ -114,74 +76,6 @@ describe("renderUserData", () => {
     expect(config.bootcmd[1]).to.equal("a");
     expect(config.runcmd).to.deep.equal(["b", ["sh", "/etc/hcloud-nodegroup/join.sh"]]);
     expect(config.write_files).to.deep.include(file);
-  });
-
-  describe("kubeadm", () => {
-    const forms = { map: { v: 2 }, list: [{ name: "v", value: "2" }] };
-    for (const [form, kubeletExtraArgs] of Object.entries(forms)) {
-      it(`writes a ${form} of flags in the form of each API version`, () => {
-        const bootstrap = { ...kubeadm, config: { nodeRegistration: { kubeletExtraArgs } } };
-        const [old, current] = [30, 31].map((minor) => {
-          const { text } = rendered({ bootstrap, kubernetesVersion: version(minor) });
-          return parse(fileIn(text, "kubeadm.yaml"));
-        });
-        expect(old.apiVersion).to.equal("kubeadm.k8s.io/v1beta3");
-        expect(old.nodeRegistration.kubeletExtraArgs).to.include({ v: "2" });
-        expect(current.apiVersion).to.equal("kubeadm.k8s.io/v1beta4");
-        expect(current.nodeRegistration.kubeletExtraArgs).to.deep.include(forms.list[0]);
-      });
-    }
-
-    it("adds the config's labels and taints to ours", () => {
-      const theirs = { key: "b", effect: "NoExecute" };
-      const nodeRegistration = { kubeletExtraArgs: { "node-labels": "b=2" }, taints: [theirs] };
-      const bootstrap = { ...kubeadm, config: { kind: "JoinConfiguration", nodeRegistration } };
-      const agent = agentOf(
-        rendered({ bootstrap, nodeLabels: { a: "1" }, taints: [limited] }).text,
-      );
-      expect(agent.labels).to.include({ a: "1", b: "2" });
-      expect(agent.taints).to.deep.equal([limited, theirs]);
-    });
-
-    it("skips the CA check only when there is no hash", () => {
-      const skips = (caCertHashes: readonly string[]) =>
-        rendered({ bootstrap: { ...kubeadm, caCertHashes } }).text.includes("unsafeSkipCA");
-      expect([skips([]), skips(kubeadm.caCertHashes)]).to.deep.equal([true, false]);
-    });
-
-    it("points at the token's lifetime when a server does not join", () => {
-      expect(whereToLook("kubeadm")).to.include("24 hours").and.include("--ttl 0");
-    });
-  });
-
-  describe("custom", () => {
-    it("sends a string as it is", () => {
-      const text = "#!/bin/sh\njoin\n";
-      expect(rendered({ ...custom(text), nodeLabels: { a: "b" } })).to.deep.equal({
-        text,
-        forAutoscaler: text,
-        hash: hashUserData(text),
-        joinToken: "",
-        registers: false,
-      });
-      expect(setsProviderId(draftOf(custom(text)))).to.equal(undefined);
-    });
-
-    it("gives a function what a kubelet may set, in a copy of its own", () => {
-      const echo = (given: Registration) => {
-        const text = JSON.stringify(given);
-        given.nodeLabels.changed = "yes";
-        return text;
-      };
-      const nodeLabels = { a: "b", "node-role.kubernetes.io/db": "" };
-      const userData = rendered({ ...custom(echo), nodeLabels, taints: [limited] });
-      expect(JSON.parse(userData.forAutoscaler)).to.deep.equal({
-        nodeLabels: { a: "b", [Label.userDataHash]: userData.hash },
-        taints: [limited, startup],
-      });
-      expect(userData.hash).to.equal(hashUserData('{"nodeLabels":{},"taints":[]}'));
-      expect(userData.registers).to.equal(true);
-    });
   });
 
   describe("in a preview", () => {
@@ -289,7 +183,7 @@ describe("renderUserData", () => {
       ["private-only Talos with no route", { ...talos(TALOS_WORKER), network: "n", publicIpv4: false, publicIpv6: false }, TALOS, /eth0.*0\.0\.0\.0\/0/],
       ["kubeletArgs with custom", { ...custom("a"), kubeletArgs: { v: "2" } }, "kubeletArgs", /ignored/],
       ["cloudInit with custom", { ...custom("a"), cloudInit: { runcmd: [] } }, "cloudInit", /ignored/],
-      ["a function that throws", custom(throwing), CUSTOM, /threw TypeError at .*userData\.test/],
+      ["a function that throws", custom(throwing), CUSTOM, /threw TypeError at .*index\.test/],
       ["a function with no result", custom(() => undefined), CUSTOM, /gave nothing/],
       ["an async function", custom(async () => "a"), CUSTOM, /Promise/],
       ["a function that never repeats itself", custom(() => `secret${calls++}`), CUSTOM, /two results/],
@@ -310,23 +204,5 @@ describe("renderUserData", () => {
     it("nothing at exactly the limit", () => {
       expect(rendered(custom("a".repeat(32_768))).text).to.have.length(32_768);
     });
-  });
-});
-
-describe("toYaml", () => {
-  it("writes ASCII that reads back the same under YAML 1.1 and 1.2", () => {
-    const pieces = [..." \n\t#:-'\"\\|a1\x7f\u0085\u2028😀", "---", "no", "<<", "\r"];
-    const text = fc.string({ unit: fc.constantFrom(...pieces) });
-    const data = fc.dictionary(text, fc.oneof(text, fc.array(text), fc.integer()));
-    fc.assert(
-      fc.property(data, (value) => {
-        const yaml = toYaml({ value });
-        expect(yaml).to.match(/^[\n -~]*$/);
-        for (const version of ["1.1", "1.2"] as const) {
-          expect(parse(yaml, { version })).to.deep.equal({ value: { ...value } });
-        }
-      }),
-      { seed: 1, numRuns: 1000 },
-    );
   });
 });
