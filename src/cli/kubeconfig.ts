@@ -6,7 +6,7 @@ import path from "node:path";
 import { z } from "zod";
 import { NodeGroupError } from "../model/errors";
 import { alternatives } from "../validate/suggest";
-import { type Dialect, readYamlDocuments } from "../validate/yaml";
+import { type Dialect, hintSuffix, keepSpelling, readYamlDocuments } from "../validate/yaml";
 import type { ClusterOptions, Context } from "./context";
 import { readTextFile } from "./files";
 
@@ -17,7 +17,11 @@ export interface Kubeconfig {
   readonly namespace: string;
 }
 
-const KUBECONFIG_YAML: Dialect = { options: { merge: true }, unknownTags: "ignore" };
+const KUBECONFIG_YAML: Dialect = {
+  options: { merge: true },
+  unknownTags: "ignore",
+  readScalar: keepSpelling,
+};
 
 const text = z.union([z.string(), z.number()]).transform(String);
 const optional = text.nullish();
@@ -76,7 +80,7 @@ export async function loadKubeconfig(
     (names.length === 1 ? names[0] : undefined);
   const context = contexts.find((entry) => entry.name === name)?.context;
   if (name === undefined || !context) {
-    const lack = name === undefined ? "no current-context" : `no context "${name}"`;
+    const lack = name === undefined ? "no current-context" : `no context ${JSON.stringify(name)}`;
     throw kubeconfigError(`has ${lack}. Pass --context with ${alternatives(names)}.`);
   }
 
@@ -144,7 +148,9 @@ async function readKubeconfigFile(file: string): Promise<KubeconfigFile> {
   const { value, problem } = document ?? {};
   if (problem) {
     const cause = problem.kind === "alias" ? "" : ` at line ${problem.line} (${problem.cause})`;
-    throw new NodeGroupError(`the kubeconfig ${file} is not valid YAML or JSON${cause}.`);
+    throw new NodeGroupError(
+      `the kubeconfig ${file} is not valid YAML or JSON${cause}${hintSuffix(problem)}.`,
+    );
   }
   const { data, error } = fileSchema(path.dirname(file)).safeParse(value ?? {});
   if (data) return data;

@@ -1,7 +1,7 @@
 import { formatPath } from "../validate/check";
 import { NodeGroupError } from "../model/errors";
 import { quote } from "../validate/fields/scalars";
-import { normalizeText } from "../validate/text";
+import { normalizeText, pastingHint } from "../validate/text";
 import { type Dialect, readYamlDocuments, type YamlDocument } from "../validate/yaml";
 import { findWorkloads, type Issue, isObject, type Path, textAt, type Workload } from "./workload";
 
@@ -17,14 +17,6 @@ const MANIFEST_YAML: Dialect = {
   readScalar: ({ value, source }) =>
     ["number", "boolean"].includes(typeof value) ? source : value,
 };
-
-/** What often turns out to be on a line that cannot be read. */
-const HINTS: readonly (readonly [RegExp, string])[] = [
-  [/\{\{/, "If this is a Helm template, render it with helm template."],
-  [/^\s*```/, "Remove the Markdown fence."],
-  [/\u00A0/, "Replace the no-break space with a plain one."],
-  [/^\s*\/[/*]/, "Remove the comment, or start it with #."],
-];
 
 interface Mistake {
   readonly line: number;
@@ -83,13 +75,19 @@ function describeMistakes(byDocument: readonly Mistake[][], source: string): str
   const sourceLines = source.split("\n");
   const lines = byDocument.flatMap((mistakes, index) =>
     mistakes.map(({ line, message }) => {
-      const hint = HINTS.find(([sign]) => sign.test(sourceLines[line - 1] ?? ""))?.[1];
-      return `  - document ${index + 1}, line ${line}: ${message}${hint ? `. ${hint}` : ""}`;
+      const hint = hintFor(sourceLines[line - 1] ?? "");
+      return `  - document ${index + 1}, line ${line}: ${message}${hint ? `. ${hint}.` : ""}`;
     }),
   );
   const hidden = lines.splice(MAX_MISTAKES_SHOWN).length;
   if (hidden > 0) lines.push(`  - and ${hidden} more`);
   return ["the manifest cannot be read:", ...lines].join("\n");
+}
+
+function hintFor(line: string): string | undefined {
+  return line.includes("{{")
+    ? "If this is a Helm template, render it with helm template"
+    : pastingHint(line);
 }
 
 function readDocument(document: YamlDocument): Omit<Found, "issues"> & { mistakes: Mistake[] } {

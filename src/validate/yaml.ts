@@ -2,7 +2,7 @@
 // quote it, so a problem leaves this file as a kind and a position alone.
 
 import * as YAML from "yaml";
-import { normalizeText } from "./text";
+import { normalizeText, pastingHint } from "./text";
 
 /** How one kind of file is read, since the programs that they are written for disagree. */
 export interface Dialect {
@@ -24,11 +24,21 @@ export type YamlProblem =
       readonly cause: string;
       readonly line: number;
       readonly column: number;
+      /** A sentence, less its full stop, on how to mend a line that was damaged in pasting. */
+      readonly hint?: string;
     }
   /** An alias is undefined, circular, no map to merge, or repeated too often. */
   | { readonly kind: "alias" };
 
 type Path = readonly PropertyKey[];
+
+interface Source {
+  readonly text: string;
+  readonly lines: YAML.LineCounter;
+}
+
+/** A no-break space in an indent, after a dash or after a key. */
+const MISSPACED = /^(-|[\w./-]+:)?\u00A0/;
 
 export interface YamlDocument {
   /** Plain data, or undefined if there is a problem. */
@@ -42,16 +52,21 @@ export interface YamlDocument {
 
 /** Reads text that must be one document. A second one is a problem of syntax. */
 export function readYaml(text: string, dialect: Dialect): YamlDocument {
-  const lines = new YAML.LineCounter();
-  const parsed = YAML.parseDocument(normalizeText(text), parserOptions(dialect, lines));
-  return toDocument(parsed, dialect, lines);
+  const source = toSource(text);
+  const parsed = YAML.parseDocument(source.text, parserOptions(dialect, source));
+  return toDocument(parsed, dialect, source);
 }
 
 /** Reads any number of documents. A problem in one hides none of the others. */
 export function readYamlDocuments(text: string, dialect: Dialect): YamlDocument[] {
-  const lines = new YAML.LineCounter();
-  const all = YAML.parseAllDocuments(normalizeText(text), parserOptions(dialect, lines));
-  return all.map((parsed) => toDocument(parsed, dialect, lines));
+  const source = toSource(text);
+  const all = YAML.parseAllDocuments(source.text, parserOptions(dialect, source));
+  return all.map((parsed) => toDocument(parsed, dialect, source));
+}
+
+/** The hint as the end of a message: with a full stop before it, or empty. */
+export function hintSuffix(problem: YamlProblem): string {
+  return problem.kind !== "alias" && problem.hint ? `. ${problem.hint}` : "";
 }
 
 /** A `readScalar` that keeps as text a number that would be written back otherwise: 1.30, 0644. */
@@ -59,21 +74,21 @@ export function keepSpelling({ value, source, tag }: Readonly<YAML.Scalar>): unk
   return typeof value === "number" && !tag && String(value) !== source ? source : value;
 }
 
-function parserOptions(
-  { options }: Dialect,
-  lineCounter: YAML.LineCounter,
-): YAML.ParseOptions & YAML.DocumentOptions {
-  // At a higher log level the parser prints warnings, which quote the text.
-  return { ...options, lineCounter, prettyErrors: false, logLevel: "error" };
+function toSource(text: string): Source {
+  return { text: normalizeText(text), lines: new YAML.LineCounter() };
 }
 
-function toDocument(
-  parsed: YAML.Document.Parsed,
-  dialect: Dialect,
-  lines: YAML.LineCounter,
-): YamlDocument {
-  const problem = firstProblem(parsed, dialect, lines);
-  const lineAt = (offset: number): number => lines.linePos(offset).line;
+function parserOptions(
+  { options }: Dialect,
+  { lines }: Source,
+): YAML.ParseOptions & YAML.DocumentOptions {
+  // At a higher log level the parser prints warnings, which quote the text.
+  return { ...options, lineCounter: lines, prettyErrors: false, logLevel: "error" };
+}
+
+function toDocument(parsed: YAML.Document.Parsed, dialect: Dialect, source: Source): YamlDocument {
+  const problem = firstProblem(parsed, dialect, source);
+  const lineAt = (offset: number): number => source.lines.linePos(offset).line;
   return {
     ...(problem ? { problem } : toData(parsed, dialect)),
     lineOf: (path) => lineAt(offsetOf(parsed, path)),
@@ -82,16 +97,47 @@ function toDocument(
 }
 
 function firstProblem(
-  { errors, warnings }: YAML.Document.Parsed,
+  parsed: YAML.Document.Parsed,
   { unknownTags }: Dialect,
-  lines: YAML.LineCounter,
+  source: Source,
 ): YamlProblem | undefined {
+  const problemAt = (offset: number, kind: "syntax" | "tag", cause: string): YamlProblem => {
+    const { line, col: column } = source.lines.linePos(offset);
+    const { lineStarts } = source.lines;
+    const hint = pastingHint(source.text.slice(lineStarts[line - 1], lineStarts[line]));
+    return { kind, cause, line, column, hint };
+  };
+  const misspaced = findMisspacedLine(parsed, source);
+  if (misspaced !== undefined) return problemAt(misspaced, "syntax", "bad spacing");
+
   const isTag = ({ code }: YAML.YAMLError): boolean => code === "TAG_RESOLVE_FAILED";
+  const { errors, warnings } = parsed;
   const error = errors[0] ?? (unknownTags === "refuse" ? warnings.find(isTag) : undefined);
   if (!error) return undefined;
-  const { line, col: column } = lines.linePos(error.pos[0]);
   const cause = error.code.toLowerCase().replaceAll("_", " ");
-  return { kind: isTag(error) ? "tag" : "syntax", cause, line, column };
+  return problemAt(error.pos[0], isTag(error) ? "tag" : "syntax", cause);
+}
+
+/**
+ * To YAML a no-break space is a letter. So a line copied from a web page can parse, yet be text
+ * where a map was meant, or a key of the wrong parent. Quoted and block text may hold anything.
+ */
+function findMisspacedLine(
+  parsed: YAML.Document.Parsed,
+  { text, lines }: Source,
+): number | undefined {
+  let found: number | undefined;
+  YAML.visit(parsed, {
+    Scalar(_role, { type, range, source = "" }) {
+      if (type !== "PLAIN" || !range || !MISSPACED.test(source)) return undefined;
+      const [start] = range;
+      const before = text.slice(start - (lines.linePos(start).col - 1), start);
+      if (before.trim() !== "") return undefined;
+      found = start;
+      return YAML.visit.BREAK;
+    },
+  });
+  return found;
 }
 
 function toData(

@@ -110,6 +110,28 @@ describe("the command's kubeconfig", () => {
     expect(await refusal(list.slice(1), { context: "" })).to.include('no context ""');
   });
 
+  it("keeps a token of digits as it is spelled", async () => {
+    for (const token of ["0123456", "12345678901234567890", "12e345"]) {
+      const file = save("config", config("a", "x").replace("s3cret", token));
+      expect((await load([file])).token).to.equal(token);
+    }
+  });
+
+  it("names what pasting did to it", async () => {
+    const text = config("a", "x");
+    expect(await refusal([save("fenced", "```yaml\n" + text + "```")])).to.include(
+      "Markdown fence",
+    );
+    expect(await refusal([save("spaced", text.replace("token: ", "token:\u00A0"))])).to.include(
+      "no-break space",
+    );
+  });
+
+  it("shows the control characters in a context's name", async () => {
+    const file = save("config", config("a", "x", { "current-context": "a\n" }));
+    expect(await refusal([file])).to.include('no context "a\\n"');
+  });
+
   it("is never quoted in an error", async () => {
     const text = config("a", "x");
     const messages = [

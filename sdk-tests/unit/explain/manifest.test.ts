@@ -148,6 +148,11 @@ describe("readWorkloads", () => {
     ["an alias inside its own anchor", "kind: Fleet\nspec: &a [*a, *a]", "repeats too much"],
     ["a Markdown fence", "```yaml\n" + POD + "```", "Remove the Markdown fence"],
     ["a no-break space", POD.replace(": ", ":\u00A0"), "no-break space"],
+    [
+      "a selector indented with no-break spaces",
+      `${POD}  nodeSelector:\n  \u00A0\u00A0a: b`,
+      /line 10: .*no-break space/,
+    ],
     ["a comment in JSON", `// web\n${json(pod, null, 2)}`, "Remove the comment"],
     ["UTF-16", Buffer.from(POD, "utf16le").toString(), "Save it as UTF-8"],
     ["too much text", " ".repeat(MAX_MANIFEST_BYTES + 1), "larger than 16 MiB"],

@@ -1,7 +1,7 @@
 // Reading a Talos machine config.
 
 import { isRecord } from "../../validate/check";
-import { type Dialect, readYamlDocuments, type YamlProblem } from "../../validate/yaml";
+import { type Dialect, hintSuffix, readYamlDocuments, type YamlProblem } from "../../validate/yaml";
 import type { Mapping } from "../shared/data";
 import { Numeral } from "../shared/toYaml";
 
@@ -50,5 +50,5 @@ export function parseMachineConfig(text: string): MachineConfig | string {
 function describe(problem: YamlProblem): string {
   return problem.kind === "alias"
     ? "has a YAML alias that is undefined, circular or too large"
-    : `cannot be read as YAML: ${problem.cause} at line ${problem.line}`;
+    : `cannot be read as YAML: ${problem.cause} at line ${problem.line}${hintSuffix(problem)}`;
 }

@@ -26,7 +26,7 @@ function readKubeconfig(text: string): string {
   if (isBase64(text)) refuse(`is base64. Decode it: Buffer.from(value, "base64").toString()`);
   refusePath(text);
 
-  const config = readYamlArg(text);
+  const config = readYamlArg(text, { merge: true });
   const { data } = outline.safeParse(config);
   if (!data?.contexts?.length) {
     refuse("is not a kubeconfig with a context. Pass what `kubectl config view --raw` prints");

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { reading, refuse } from "../check";
 import { formatDuration, parseDuration } from "../../model/duration";
 import { alternatives } from "../suggest";
-import { normalizeText } from "../text";
+import { isMisreadUtf16, normalizeText } from "../text";
 
 export const MAX_SERVERS = 5000;
 const MAX_LINE = 4096;
@@ -35,7 +35,14 @@ export const scalar = z
   .transform(String);
 
 /** A file's contents, with no byte order mark and with Unix line ends. */
-export const contents = z.string().max(MAX_DOCUMENT).transform(normalizeText);
+export const contents = z
+  .string()
+  .max(MAX_DOCUMENT)
+  .transform(
+    reading((text) =>
+      isMisreadUtf16(text) ? refuse("looks like UTF-16; save it as UTF-8") : normalizeText(text),
+    ),
+  );
 
 export const filledContents = contents.refine((text) => text.trim() !== "", "must not be empty");
 

@@ -3,7 +3,7 @@
 import type { Tags } from "yaml";
 import { z } from "zod";
 import { isRecord, reading, refuse } from "../check";
-import { type Dialect, keepSpelling, readYaml, type YamlProblem } from "../yaml";
+import { type Dialect, hintSuffix, keepSpelling, readYaml, type YamlProblem } from "../yaml";
 import { contents } from "./scalars";
 
 type Mapping = Record<string, unknown>;
@@ -15,23 +15,17 @@ export function readYamlArg(text: string, options?: Dialect["options"]): unknown
     unknownTags: "refuse",
     readScalar: keepSpelling,
   });
-  return problem ? refuse(describe(problem, text)) : value;
+  return problem ? refuse(describe(problem)) : value;
 }
 
-function describe(problem: YamlProblem, text: string): string {
+function describe(problem: YamlProblem): string {
   if (problem.kind === "alias") {
     return "is not valid YAML: an alias is undefined, circular or repeated too often";
   }
   const where = `at line ${problem.line}, column ${problem.column}`;
   return problem.kind === "tag"
     ? `has a YAML tag ${where}. Remove it; in place of !!binary, set encoding: b64 or gz+b64`
-    : `is not valid YAML: ${pastingMishap(text) ?? problem.cause} ${where}`;
-}
-
-function pastingMishap(text: string): string | undefined {
-  if (text.trimStart().startsWith("```")) return "a Markdown fence";
-  if (/(^ *|:)\u00A0/m.test(text)) return "a non-breaking space, noticed";
-  return undefined;
+    : `is not valid YAML: ${problem.cause} ${where}${hintSuffix(problem)}`;
 }
 
 /** Refuses the name of a file where its contents are wanted. */

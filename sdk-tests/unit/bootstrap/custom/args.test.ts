@@ -12,6 +12,12 @@ describe("custom args", () => {
 
   itRefuses([
     [
+      "UTF-16",
+      joining({ custom: { userData: Buffer.from("#!/bin/sh", "utf16le").toString() } }),
+      "cluster.bootstrap.custom.userData",
+      /UTF-16/,
+    ],
+    [
       "an object for user data",
       joining({ custom: { userData: {} } }),
       "cluster.bootstrap.custom.userData",

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { emptyKubeConfig } from "../../../../src/clients/kubernetes/transport";
 import { accepted, expectIssue, KUBECONFIG, SECRET } from "../../../support/specArgs";
 
 describe("kubeconfig", () => {
@@ -15,6 +16,13 @@ describe("kubeconfig", () => {
     expect(read(fixed)).to.equal(fixed);
   });
 
+  it("follows merge keys, as the client does", async () => {
+    const merged = KUBECONFIG.replace(/server: (.*)/, '<<: { server: "$1" }');
+    const client = await emptyKubeConfig();
+    client.loadFromString(read(merged));
+    expect(client.getCurrentCluster()?.server).to.equal("https://127.0.0.1:6443");
+  });
+
   for (const [form, kubeconfig, message] of [
     ["nothing", "", /empty/],
     ["a path", "~/.kube/config", /path/],
@@ -22,6 +30,8 @@ describe("kubeconfig", () => {
     ["base64", Buffer.from(KUBECONFIG).toString("base64"), /base64/],
     ["broken YAML", KUBECONFIG.replace(SECRET, `${SECRET}: [`), /not valid YAML.*line 14/],
     ["an undefined alias", KUBECONFIG.replace(SECRET, `*${SECRET}`), /not valid YAML/],
+    ["UTF-16", Buffer.from(`\uFEFF${KUBECONFIG}`, "utf16le").toString(), /UTF-16/],
+    ["a comment in JSON", '// prod\n{\n  "kind": "Config"\n}', /line 1.*Remove the comment/],
     ["other YAML", `token: ${SECRET}`, /not a kubeconfig/],
     ["a lost current context", `${noCurrent}current-context: other`, /not among/],
     [

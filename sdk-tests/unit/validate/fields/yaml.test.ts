@@ -32,6 +32,10 @@ describe("cloudInit", () => {
     });
   });
 
+  it("does not take a NUL in a command for UTF-16", () => {
+    expect(read("runcmd: [tr -d '\0']")).to.deep.equal({ runcmd: ["tr -d '\0'"] });
+  });
+
   it("follows merge keys", () => {
     expect(read("a: &a { x: 1 }\nb: { <<: *a, y: 2 }")?.b).to.deep.equal({ x: 1, y: 2 });
   });
@@ -59,7 +63,14 @@ describe("cloudInit", () => {
     ["two documents", { cloudInit: "a: 1\n---\nb: 2" }, "cloudInit", /multiple docs/],
     ["a binary tag", { cloudInit: "a: !!binary aGk=" }, "cloudInit", /line 1.*encoding: b64/],
     ["a pasted fence", { cloudInit: "```yaml\na: 1\n```" }, "cloudInit", /Markdown fence/],
-    ["a pasted space", { cloudInit: "a:\u00A01\nb: 2" }, "cloudInit", /non-breaking space/],
+    ["a pasted space", { cloudInit: "a:\u00A01\nb: 2" }, "cloudInit", /no-break space/],
+    [
+      "a pasted indent",
+      { cloudInit: "swap:\n\u00A0\u00A0size: 1" },
+      "cloudInit",
+      /line 2.*no-break space/,
+    ],
+    ["UTF-16", { cloudInit: Buffer.from("a: 1", "utf16le").toString() }, "cloudInit", /UTF-16/],
     ["a circular alias", { cloudInit: "a: &a [*a]" }, "cloudInit", /circular/],
   ]);
 });
