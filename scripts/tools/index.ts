@@ -56,6 +56,9 @@ export type ToolName = keyof typeof TOOLS;
 
 export const TOOL_NAMES = Object.keys(TOOLS) as ToolName[];
 
+/** The tools that are compiled from source. */
+export const GO_TOOLS: readonly ToolName[] = ["pulumi-recent", "pulumi-resource-kubernetes"];
+
 /** The path of a tool's executable. A missing tool is installed first, into a per-user cache. */
 export async function tool(name: ToolName): Promise<string> {
   const { from, executable = name, anyVersion }: Tool = TOOLS[name];

@@ -1,17 +1,30 @@
-// Installs the named tools, or all of them. Tests would do it themselves, but against their timeouts.
-import { tool, TOOL_NAMES } from "./index";
+// Installs tools ahead of the tests, which would do it themselves, but against their timeouts.
+//
+// npm run tools                  all of them
+// npm run tools -- helm etcd     the named ones
+// npm run tools -- --go          those that are compiled with Go, which takes minutes
+// npm run tools -- --no-go       all the others
 
-async function main(names: string[]): Promise<void> {
+import { GO_TOOLS, tool, TOOL_NAMES, type ToolName } from "./index";
+
+function toolsFor(word: string): readonly ToolName[] {
+  if (word === "--go") return GO_TOOLS;
+  if (word === "--no-go") return TOOL_NAMES.filter((name) => !GO_TOOLS.includes(name));
+  const known = TOOL_NAMES.find((name) => name === word);
+  if (!known) throw new Error(`No tool is named ${word}. Choose from ${TOOL_NAMES.join(", ")}`);
+  return [known];
+}
+
+function fail(error: Error): void {
+  console.error(error.message);
+  process.exitCode = 1;
+}
+
+async function main(words: string[]): Promise<void> {
+  const names = words.length > 0 ? words.flatMap(toolsFor) : TOOL_NAMES;
   for (const name of names) {
-    try {
-      const known = TOOL_NAMES.find((candidate) => candidate === name);
-      if (!known) throw new Error(`No tool is named ${name}. Choose from ${TOOL_NAMES.join(", ")}`);
-      console.log(`${known}: ${await tool(known)}`);
-    } catch (error) {
-      console.error((error as Error).message);
-      process.exitCode = 1;
-    }
+    await tool(name).then((executable) => console.log(`${name}: ${executable}`), fail);
   }
 }
 
-void main(process.argv.length > 2 ? process.argv.slice(2) : TOOL_NAMES);
+main(process.argv.slice(2)).catch(fail);

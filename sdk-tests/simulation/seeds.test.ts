@@ -1,20 +1,13 @@
 import { expect } from "chai";
 import { play } from "./play";
 import { drawScenario, type Scenario } from "./scenario";
-
+import { itPlaysSeeds, LAST_QUICK_SEED, LAST_SEED } from "./seeds";
 import { running, wasKilled } from "../support/group";
-
-const SEEDS = 500;
-const BATCH = 50;
 
 describe("under random faults, a roll keeps promises 1 to 5, 7 and 9", function () {
   this.timeout(300_000);
 
-  for (let first = 1; first <= SEEDS; first += BATCH) {
-    it(`with the seeds ${first} to ${first + BATCH - 1}`, async () => {
-      for (let seed = first; seed < first + BATCH; seed++) await play(drawScenario(seed));
-    });
-  }
+  itPlaysSeeds(LAST_QUICK_SEED + 1, LAST_SEED);
 
   it("with a seed that once left a cordoned node with no room for a successor", async () => {
     await play(drawScenario(3206));

@@ -1,0 +1,18 @@
+import { play } from "./play";
+import { drawScenario } from "./scenario";
+
+/** `npm test` plays the seeds up to this one, and `npm run test:simulation` plays the rest. */
+export const LAST_QUICK_SEED = 40;
+export const LAST_SEED = 500;
+
+const BATCH = 20;
+
+/** Declares one test for each batch of seeds from `first` to `last`. */
+export function itPlaysSeeds(first: number, last: number): void {
+  for (let from = first; from <= last; from += BATCH) {
+    const to = Math.min(from + BATCH - 1, last);
+    it(`with the seeds ${from} to ${to}`, async () => {
+      for (let seed = from; seed <= to; seed++) await play(drawScenario(seed));
+    }).timeout(300_000);
+  }
+}
