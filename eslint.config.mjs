@@ -46,7 +46,7 @@ function forbidImports(files, patterns) {
 }
 
 const importDirection = [
-  forbidImports("src/index.ts", [
+  forbidImports("src/*.ts", [
     PULUMI,
     { regex: "^\\./testing(/|$)", message: "The simulator has an entry point of its own." },
   ]),

@@ -14,7 +14,7 @@ import { randomText } from "../src/clients/random";
 import { KubernetesClient } from "../src/clients/kubernetes/client";
 import { apiServerVersion } from "../src/clients/kubernetes/cluster";
 import { transportFromKubeconfig } from "../src/clients/kubernetes/transport";
-import type { ServerInfo } from "../src/reconcile/report";
+import type { ServerInfo } from "../src/model/report";
 import { InvalidArgsError, NodeGroupError } from "../src/model/errors";
 import { Label } from "../src/model/keys";
 import { cleanUp, selectorOf, type Target } from "./smokeCleanup";

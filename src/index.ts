@@ -13,9 +13,9 @@ export type {
   MisfitCode,
   Unjudged,
 } from "./explain/explain";
-export { classifyServers } from "./template/drift";
-export type { Classification, Reason, ReasonKind, ServerTemplate } from "./template/drift";
-export type { RolloutEntry, RolloutReport, ServerInfo } from "./reconcile/report";
+export { classifyServers, type Classification, type ServerTemplate } from "./classifyServers";
+export type { Reason, ReasonKind } from "./messages/reasons";
+export type { RolloutEntry, RolloutReport, ServerInfo } from "./model/report";
 export type { Hardware, Server } from "./model/hetzner";
 export type {
   Architecture,

@@ -11,7 +11,7 @@ const SOURCES = [
   "src/components/clusterAutoscaler.ts",
   "src/components/groupOutputs.ts",
   "src/autoscaler/config.ts",
-  "src/reconcile/report.ts",
+  "src/model/report.ts",
   "src/model/types.ts",
 ];
 

@@ -60,7 +60,7 @@ const host = new Host({
   clock: { now: () => now, after: (ms, callback) => start({ kind: "timer", ms }, callback) },
   hetzner: () => transport("hetzner"),
   kubernetes: async () => transport("kubernetes"),
-  reporter: () => ({ progress() {}, info() {}, warn() {}, flush: async () => undefined }),
+  log: () => ({ progress() {}, info() {}, warn() {}, flush: async () => undefined }),
 });
 
 /** @type {Record<string, any>} */

@@ -1,27 +1,36 @@
 // Plain data for the tests of the pure planner.
 
-import type { Member } from "../../src/plan/members";
-import { planRoll, type UnderWay } from "../../src/plan/rollout";
-import { nextSteps, type Pace } from "../../src/plan/steps";
-import type { Debt } from "../../src/model/groupRecord";
+import type { PendingReplacement } from "../../src/model/groupRecord";
 import type { Amount } from "../../src/model/types";
+import type { Member } from "../../src/plan/members";
+import { isTerminating, type Phase } from "../../src/plan/phases";
+import { planRollout } from "../../src/plan/rollout";
+import { initialRunState, type RunState } from "../../src/plan/runState";
+import { nextSteps } from "../../src/plan/steps";
 
-/** By default a member is current, Ready and active. */
+/** By default a member is up to date and available. */
 export interface Sketch {
   id: number;
   outdated?: boolean;
   state?: "ready" | "joining" | "down" | "no node";
-  stage?: Member["stage"];
+  /** For a member that is on its way out. Otherwise it follows from `state`. */
+  phase?: Phase;
   replaces?: number;
   pods?: number;
   protected?: boolean;
-  failed?: boolean;
+  givenUp?: boolean;
   trial?: boolean;
 }
 
+const PHASES = {
+  ready: "available",
+  joining: "provisioning",
+  down: "failed",
+  "no node": "failed",
+} as const;
+
 export function member(sketch: Sketch): Member {
-  const { id, state = "ready", stage = "active", replaces } = sketch;
-  const ready = state === "ready" && stage !== "stopping" && stage !== "removing";
+  const { id, state = "ready", phase = PHASES[state], replaces } = sketch;
   const labels = {
     ...(replaces && { "hcloud-nodegroup/replaces": `${replaces}` }),
     ...(sketch.trial && { "hcloud-nodegroup/origin": "trial" }),
@@ -38,14 +47,13 @@ export function member(sketch: Sketch): Member {
       protection,
     },
     node: state === "ready" || state === "down" ? { metadata: { name: `s${id}` } } : undefined,
-    stage,
-    ready,
-    serving: ready && stage === "active",
-    inFlux: state === "joining",
-    joining: state === "joining",
+    phase,
+    ready: state === "ready" && !isTerminating({ phase }),
     scalingDown: false,
-    reasons: sketch.outdated ? [{ kind: "server type", message: "server type a → b" }] : [],
-    failed: sketch.failed ?? false,
+    reasons: [
+      ...(sketch.outdated ? [{ kind: "server type", actual: "a", wanted: "b" } as const] : []),
+      ...(sketch.givenUp ? [{ kind: "given up" } as const] : []),
+    ],
     pods: sketch.pods ?? 0,
   };
 }
@@ -60,13 +68,13 @@ export interface Scene {
   unavailable?: number | Amount;
   paused?: boolean;
   maxReplacements?: number;
-  owed?: Debt[];
-  underWay?: UnderWay;
-  /** By default the window is open. */
-  pace?: Partial<Pace>;
+  pendingReplacements?: PendingReplacement[];
+  /** By default the canary has passed, and the run awaits the members that are joining. */
+  run?: Partial<RunState>;
 }
 
-export function plan(scene: Scene) {
+/** A scene as the planner takes it. */
+export function setUp(scene: Scene) {
   const { minSize, maxSize, surge = 1, unavailable = 0, paused = false, maxReplacements } = scene;
   const amount = (given: number | Amount) => (typeof given === "number" ? { count: given } : given);
   const rollingUpdate = {
@@ -80,21 +88,30 @@ export function plan(scene: Scene) {
     deleteAfterDrainTimeout: false,
     parallel: false,
   };
-  const members = scene.members.map(member);
-  const roll = planRoll(
-    { minSize, maxSize, rollingUpdate },
-    members,
-    scene.owed ?? [],
-    scene.underWay,
-  );
-  const steps = nextSteps(roll, {
-    proven: true,
-    foreignCluster: false,
-    windingDown: false,
-    surgeLimit: Infinity,
-    awaited: new Set(members.filter(({ joining }) => joining).map(({ server }) => server.id)),
-    trialLaunching: false,
-    ...scene.pace,
-  });
-  return { roll, steps };
+  const joining = scene.members.filter(({ state }) => state === "joining");
+  const awaited = new Set(joining.map(({ id }) => id));
+  return {
+    settings: { minSize, maxSize, rollingUpdate, skipAwait: false },
+    members: scene.members.map(member),
+    pendingReplacements: scene.pendingReplacements ?? [],
+    run: { ...initialRunState(0), canaryPassed: true, awaited, ...scene.run },
+  };
 }
+
+export function plan(scene: Scene) {
+  const { settings, members, pendingReplacements, run } = setUp(scene);
+  const rollout = planRollout(settings, members, pendingReplacements, run);
+  return { rollout, steps: nextSteps(rollout, run) };
+}
+
+export const upToDate = (id: number, rest?: Partial<Sketch>): Sketch => ({ id, ...rest });
+export const outdated = (id: number, rest?: Partial<Sketch>): Sketch => ({
+  id,
+  outdated: true,
+  ...rest,
+});
+export const successorOf = (replaces: number, rest?: Partial<Sketch>): Sketch => ({
+  id: 10 + replaces,
+  replaces,
+  ...rest,
+});

@@ -58,6 +58,8 @@ export class VirtualProcess {
   readonly serverGroup: ServerGroupProvider;
   readonly rollout: RolloutProvider;
   readonly log = { progress: [] as string[], info: [] as string[], warn: [] as string[] };
+  /** What the real process does when the engine goes away. */
+  shutDown?: () => Promise<void>;
   private dead = false;
   private readonly death: Promise<never>;
   private die!: () => void;
@@ -87,13 +89,14 @@ export class VirtualProcess {
         this.guard("kubernetes", (request) =>
           cluster.transport({ ...request, headers: { ...request.headers, authorization } }),
         ),
-      reporter: () => ({
+      log: () => ({
         progress: say("progress"),
         info: say("info"),
         warn: say("warn"),
         flush: async () => undefined,
       }),
       randomText: (length) => random.string(length),
+      setUp: (shutDown) => (this.shutDown = shutDown),
     });
     this.serverGroup = new ServerGroupProvider(host);
     this.rollout = new RolloutProvider(host);
@@ -220,12 +223,12 @@ export class VirtualStack {
     };
     const first = await this.register(process, "serverGroup", { ...common, ...own }, dryRun);
     if (!dryRun) this.autoscalerUserData = forAutoscaler;
-    const { template, clusterUid = UNKNOWN } = first.outputs;
+    const { template, clusterUid = UNKNOWN, canary } = first.outputs;
     const groupId = this.serverGroup?.id ?? UNKNOWN;
     const second = await this.register(
       process,
       "rollout",
-      { ...common, groupId, template, clusterUid },
+      { ...common, groupId, template, clusterUid, canary },
       dryRun,
     );
     return { changed: first.changed || second.changed, plan: second.inputs.plan, ...process.log };

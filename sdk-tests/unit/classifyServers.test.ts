@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { classifyServers } from "../../src/template/drift";
+import { classifyServers } from "../../src/classifyServers";
 
 const HASH = "hcloud-nodegroup/user-data-hash";
 const MARK = "hcloud-nodegroup/needs-update";

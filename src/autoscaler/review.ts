@@ -1,7 +1,7 @@
 // What the autoscaler would get wrong without a word, found before it is deployed.
 
 import { setsProviderId } from "../bootstrap";
-import { budgetFor } from "../plan/rollout";
+import { limitsFor } from "../plan/size";
 import type { ValidationIssue } from "../model/errors";
 import type { ClusterSpec, Template } from "../model/types";
 import { isKnown, UNKNOWN, type MaybeUnknown } from "../model/unknown";
@@ -77,7 +77,7 @@ function spreadOverflow({ parsed, template, maxSize }: Group): string | undefine
   if (parsed.placementGroup !== "spread") return undefined;
   const rule = `An autoscaled group has one spread placement group, which holds ${SPREAD_LIMIT} servers`;
   if (isKnown(parsed.rollingUpdate)) {
-    const { maxSurge: surge } = budgetFor(parsed.rollingUpdate, maxSize);
+    const { maxSurge: surge } = limitsFor(parsed.rollingUpdate, maxSize);
     if (maxSize + surge > SPREAD_LIMIT) {
       return (
         `${maxSize} servers and a surge of ${surge} do not fit. ${rule}. ` +

@@ -3,9 +3,9 @@ import { HETZNER_ENDPOINT } from "../clients/hetzner/transport";
 import { SECOND } from "../clients/clock";
 import type { Transport } from "../clients/http/transport";
 import { KubernetesClient } from "../clients/kubernetes/client";
-import { listSummaries } from "../clients/kubernetes/groupRecords";
+import { listGroupRecords } from "../clients/kubernetes/groupRecords";
 import { NodeGroupError } from "../model/errors";
-import type { Summary } from "../model/groupRecord";
+import type { GroupRecord } from "../model/groupRecord";
 import type { ClusterOptions, Context } from "./context";
 import { loadKubeconfig } from "./kubeconfig";
 
@@ -17,16 +17,18 @@ export interface Cluster {
   /** The name of the kubeconfig's context. */
   readonly context: string;
   readonly namespace: string;
-  /** The groups that keep a summary in it, by name. */
-  readonly groups: readonly Summary[];
+  /** The groups that keep a record in it, by name. */
+  readonly groups: readonly GroupRecord[];
 }
 
 export async function openCluster(context: Context, options: ClusterOptions): Promise<Cluster> {
   const { contents, ...chosen } = await loadKubeconfig(context, options);
   const transport = await context.kubernetes(contents);
   const client = new KubernetesClient(transport, context.clock, { patienceMs: PATIENCE });
-  const key = ({ settings, id }: Summary): string => `${settings.name} ${id}`;
-  const groups = (await listSummaries(client)).sort((a, b) => key(a).localeCompare(key(b), "en"));
+  const key = ({ settings, id }: GroupRecord): string => `${settings.name} ${id}`;
+  const groups = (await listGroupRecords(client)).sort((a, b) =>
+    key(a).localeCompare(key(b), "en"),
+  );
   return { ...chosen, client, groups };
 }
 

@@ -1,9 +1,12 @@
 import { randomText } from "../clients/random";
-import { count, HOLDS } from "../plan/describe";
-import { isProtected, planRoll } from "../plan/rollout";
-import { currentMembers, dismiss } from "../reconcile/drainAndDelete";
-import type { Session } from "../reconcile/session";
-import { Shift } from "../reconcile/context";
+import { HOLDS } from "../messages/changes";
+import { count } from "../messages/count";
+import { reportTo } from "../messages/log";
+import { isProtected } from "../plan/members";
+import { planRollout } from "../plan/rollout";
+import { initialRunState } from "../plan/runState";
+import { ReconcileContext, type Clients } from "../reconcile/context";
+import { currentMembers, drainAndDelete } from "../reconcile/drainAndDelete";
 import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
 import { openCluster, openHetzner } from "./connect";
@@ -32,24 +35,25 @@ export async function deleteServers(
       .map(({ server }) => `${server.name}: ${HOLDS["delete protection"]}`),
   );
 
-  for (const warning of selections.flatMap(consequences)) terminal.warn(warning);
+  const warnings = selections.flatMap((each) => consequences(each, context.clock.now()));
+  for (const warning of warnings) terminal.warn(warning);
   const names = members.map(({ server }) => server.name);
   if (!options.yes) await askFirst(terminal, names, cluster.context);
 
   // A drain, unlike a glance, should ride out a restart of the API server.
   const kubernetes = cluster.client.with({ patienceMs: undefined });
-  const session: Session = { hetzner, kubernetes, report: terminal, randomText };
-  for (const selection of selections) await deleteFromGroup(context, session, selection);
+  const clients = { hetzner, kubernetes, randomText };
+  for (const selection of selections) await deleteFromGroup(context, clients, selection);
 }
 
 /** What a person should know before they say yes. */
-function consequences({ group, members, chosen }: Selection): string[] {
-  const { id, settings, owed } = group;
+function consequences({ group, members, chosen }: Selection, now: number): string[] {
+  const { id, settings, pendingReplacements } = group;
   const warnings = chosen
     .filter(({ node }) => !node)
     .map(({ server }) => `${server.name} has no Node in this cluster, so it will not be drained.`);
   const staying = members.filter((member) => !chosen.includes(member));
-  const { missing } = planRoll(settings, staying, owed);
+  const { missing } = planRollout(settings, staying, pendingReplacements, initialRunState(now));
   if (missing > 0) {
     warnings.push(
       `${id} falls below its minSize of ${settings.minSize}, so the next pulumi up creates ` +
@@ -69,40 +73,45 @@ async function askFirst(terminal: Terminal, names: string[], context: string): P
   if (!(await terminal.confirm(question))) throw new NodeGroupError("nothing was deleted.");
 }
 
-function deleteFromGroup(context: Context, session: Session, selection: Selection): Promise<void> {
-  return Shift.run(session, selection.group, async (shift) => {
-    const interrupted = new InterruptedError(
-      "interrupted. Run the command again for the servers that are left. Otherwise the next " +
-        "pulumi up puts their nodes back in service, and replaces any that was shutting down.",
-    );
-    // A task that fails stops the whole shift, which then releases its leases.
-    const stopListening = context.onInterrupt(() => shift.spawn(Promise.reject(interrupted)));
-    try {
-      await shift.takeTurn();
-      await dismissChosen(shift, selection, context.terminal);
-    } finally {
-      stopListening();
-    }
-  });
+async function deleteFromGroup(
+  { terminal, onInterrupt }: Context,
+  clients: Clients,
+  selection: Selection,
+): Promise<void> {
+  const controller = new AbortController();
+  const interrupted = new InterruptedError(
+    "interrupted. Run the command again for the servers that are left. Otherwise the next " +
+      "pulumi up puts their nodes back in service, and replaces any that was shutting down.",
+  );
+  const stopListening = onInterrupt(() => controller.abort(interrupted));
+  const controls = { report: reportTo(terminal), signal: controller.signal };
+  try {
+    await ReconcileContext.run(selection.group, clients, controls, async (context) => {
+      await context.takeTurn();
+      await deleteChosen(context, selection, terminal);
+    });
+  } finally {
+    stopListening();
+  }
 }
 
-async function dismissChosen(
-  shift: Shift,
+async function deleteChosen(
+  context: ReconcileContext,
   { chosen }: Selection,
   terminal: Terminal,
 ): Promise<void> {
-  const { inventory, hetzner, group } = shift;
+  const { inventory, hetzner, group, tasks } = context;
   // The question and the wait for the leases take time, in which a roll may have moved on.
-  const members = currentMembers(shift);
+  const members = currentMembers(context);
   const going = members.filter(({ server }) => chosen.some((each) => each.server.id === server.id));
   const leaveLoadBalancers = members.some((member) => member.ready && !going.includes(member));
   const escaped: string[] = [];
   try {
-    await dismiss(shift, going, { force: false, leaveLoadBalancers });
+    await drainAndDelete(context, going, { force: false, leaveLoadBalancers });
   } finally {
     // One server that cannot go stops no other, so say which have gone. Ctrl-C ends all requests.
     const unlisted = chosen.filter(({ server }) => !inventory.has(server.id));
-    for (const { server } of shift.signal.aborted ? [] : unlisted) {
+    for (const { server } of tasks.signal.aborted ? [] : unlisted) {
       const latest = await hetzner.get(server.id);
       if (latest && latest.labels[Label.group] !== group.id) escaped.push(server.name);
       else terminal.print(`${server.name} deleted`);

@@ -1,16 +1,16 @@
-// A group whose servers were all adopted, as from a lost stack, leaves its summary in the cluster.
+// A group whose servers were all adopted, as from a lost stack, leaves its record in the cluster.
 
 import { cameFrom } from "../plan/nodes";
 import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
 import { selectorNames } from "../model/selector";
-import type { Summary } from "../model/groupRecord";
+import type { GroupRecord } from "../model/groupRecord";
 import type { Terminal } from "./terminal";
 
 /** Whether a group has lost all its nodes to another. If so, it warns, with the way to tidy up. */
 export function warnIfLeftover(
-  { id }: Summary,
-  groups: readonly Summary[],
+  { id }: GroupRecord,
+  groups: readonly GroupRecord[],
   nodes: readonly Node[],
   terminal: Terminal,
 ): boolean {

@@ -1,9 +1,10 @@
 import { formatCost } from "../template/cost";
-import { costOf } from "../plan/describe";
-import type { Reason } from "../template/drift";
-import type { Member } from "../plan/members";
-import { isDoomed, isProtected } from "../plan/rollout";
-import { serverInfo, type ServerInfo } from "../reconcile/report";
+import { toReason, type Reason } from "../messages/reasons";
+import { describeWarning } from "../messages/warnings";
+import { costOf } from "../plan/cost";
+import { isProtected, type Member } from "../plan/members";
+import { isRetiring, isTerminating } from "../plan/phases";
+import { serverInfo, type ServerInfo } from "../model/report";
 import { formatDuration } from "../model/duration";
 import type { PriceList, Server } from "../model/hetzner";
 import { Label } from "../model/keys";
@@ -59,8 +60,9 @@ export async function list(
     ({ group, members, inventory }) =>
       members.length > 0 || !warnIfLeftover(group, cluster.groups, inventory.nodes.all(), terminal),
   );
-  for (const { group, repairStopped } of surveys) {
-    if (repairStopped) terminal.warn(`${group.id}: ${repairStopped}`);
+  for (const { group, outage } of surveys) {
+    if (outage)
+      terminal.warn(`${group.id}: ${describeWarning({ kind: "repair stopped", outage })}`);
   }
 
   if (options.output === "name") {
@@ -86,7 +88,7 @@ function groupRow({ group, members }: Survey, prices: PriceList): GroupRow {
       created: server.created,
       createdBy: creatorOf(server, id),
       monthlyCost: total([costOf(prices, server)]),
-      outdated: member.reasons,
+      outdated: member.reasons.map(toReason),
     };
   });
   return {
@@ -108,18 +110,19 @@ function total(costs: readonly (number | undefined)[]): number | null {
   return Number.isNaN(sum) ? null : Math.round(sum * 100) / 100;
 }
 
+/** A member's phase, in kubectl's words, and with what Hetzner or the autoscaler is doing to it. */
 function stateOf(member: Member): State {
-  const { server, node, ready, joining, scalingDown, stage } = member;
+  const { server, node, ready, scalingDown, phase } = member;
   if (scalingDown) return "ScalingDown";
-  if (server.status === "stopping" || (isDoomed(member) && server.status !== "off")) {
+  if (server.status === "stopping" || (isTerminating(member) && server.status !== "off")) {
     return "Stopping";
   }
   // A new server is off for a moment before it starts.
-  if (server.status === "off" && (node || !joining)) return "Off";
-  if (stage !== "active") return "Draining";
+  if (server.status === "off" && phase !== "provisioning") return "Off";
+  if (isRetiring(member)) return "Draining";
   if (ready) return "Ready";
   if (node) return "NotReady";
-  return joining ? "Joining" : "NoNode";
+  return phase === "provisioning" ? "Joining" : "NoNode";
 }
 
 /** The autoscaler leaves no mark, but names its servers after the pool. */

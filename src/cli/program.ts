@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 import { inspect } from "node:util";
 import { Command, CommanderError, Option } from "commander";
-import { NodeGroupError } from "../model/errors";
+import { describeError } from "../messages/failures";
 import { ExitCode, InterruptedError, UsageError, type Context } from "./context";
 
 /** Loads the module of each subcommand. */
@@ -41,7 +41,7 @@ export async function run(
   } catch (error) {
     // Commander has said its piece already.
     if (error instanceof CommanderError) return error.exitCode === 0 ? ExitCode.ok : ExitCode.usage;
-    context.terminal.error(error instanceof NodeGroupError ? error.message : inspect(error));
+    context.terminal.error(describeError(error) ?? inspect(error));
     if (error instanceof InterruptedError) return ExitCode.interrupted;
     return error instanceof UsageError ? ExitCode.usage : ExitCode.failed;
   }

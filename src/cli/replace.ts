@@ -1,5 +1,5 @@
-import { HOLDS } from "../plan/describe";
-import { isProtected } from "../plan/rollout";
+import { HOLDS } from "../messages/changes";
+import { isProtected } from "../plan/members";
 import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
 import { openCluster, openHetzner } from "./connect";

@@ -6,7 +6,7 @@ import type { Member } from "../plan/members";
 import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
 import { alternatives } from "../validate/suggest";
-import type { Summary } from "../model/groupRecord";
+import type { GroupRecord } from "../model/groupRecord";
 import { noGroupsIn, type Cluster } from "./connect";
 import type { Survey } from "./survey";
 
@@ -18,7 +18,7 @@ export interface Selection extends Survey {
 const normal = (word: string): string => word.trim().toLowerCase();
 
 /** Two stacks may each have a group of the same name, so a name can stand for several. */
-export function selectGroups(cluster: Cluster, word: string): Summary[] {
+export function selectGroups(cluster: Cluster, word: string): GroupRecord[] {
   const { groups } = cluster;
   const found = groups.filter(({ id, settings }) =>
     [id, normal(settings.name)].includes(normal(word)),

@@ -5,7 +5,7 @@ import { amountOf, parseResources } from "../explain/resources";
 import type { GroupShape } from "../explain/types";
 import { cameFrom, isReady } from "../plan/nodes";
 import type { Node } from "../model/kubernetes";
-import type { Summary } from "../model/groupRecord";
+import type { GroupRecord } from "../model/groupRecord";
 import type { Labels, Offer } from "../model/types";
 
 export type NodeWithCapacity = Node & { readonly status?: { readonly capacity?: Labels } };
@@ -14,7 +14,7 @@ export type NodeWithCapacity = Node & { readonly status?: { readonly capacity?: 
 const VISIBLE_SHARE = 0.85;
 
 export function groupShape(
-  { id, settings, template }: Summary,
+  { id, settings, template }: GroupRecord,
   allNodes: readonly NodeWithCapacity[],
 ): GroupShape {
   const [offer] = template.offers;

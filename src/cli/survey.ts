@@ -1,16 +1,16 @@
 import type { Project } from "../clients/hetzner/project";
 import { Servers } from "../clients/hetzner/servers";
 import { NodeStore } from "../clients/kubernetes/nodes";
-import { assess, type Assessment } from "../plan/members";
+import { assess, type Assessment } from "../plan/assess";
 import { cameFrom, isReady } from "../plan/nodes";
 import { Inventory } from "../reconcile/inventory";
-import type { Summary } from "../model/groupRecord";
+import type { GroupRecord } from "../model/groupRecord";
 import type { Cluster } from "./connect";
 import type { Context } from "./context";
 
 /** A group as it stands, judged by the template of its last `pulumi up`. */
 export interface Survey extends Assessment {
-  readonly group: Summary;
+  readonly group: GroupRecord;
   readonly inventory: Inventory;
 }
 
@@ -38,7 +38,7 @@ export async function survey(
           `HCLOUD_TOKEN is probably another project's.`,
       );
     }
-    const seen = { servers, nodes, podCounts: new Map(), owed: group.owed, now: clock.now() };
+    const seen = { ...inventory.observe(), pendingReplacements: group.pendingReplacements };
     surveys.push({ group, inventory, ...assess(group, seen) });
   }
   return surveys;

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { stripVTControlCharacters } from "node:util";
-import type { Reporter } from "../reconcile/session";
+import type { Log } from "../messages/log";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -24,7 +24,7 @@ export interface Streams {
 }
 
 /** Results go to stdout, and all else to stderr, so that a pipe gets only what it can parse. */
-export class Terminal implements Reporter {
+export class Terminal implements Log {
   private live = false;
   private lastProgress = { text: "", at: -Infinity };
 

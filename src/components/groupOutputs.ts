@@ -5,7 +5,7 @@ import { nodeConfig, type NodeConfig } from "../autoscaler/config";
 import { Label } from "../model/keys";
 import type { Taint, Template } from "../model/types";
 import { knownFields, UNKNOWN, type Unknown } from "../model/unknown";
-import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import type { RolloutReport, ServerInfo } from "../model/report";
 import { fromSettled, fromUserData, type GroupDeclaration } from "./groupDeclaration";
 import type { GroupResources } from "./groupResources";
 import type { ReadGroup } from "./groupSpec";

@@ -1,6 +1,6 @@
 // A NodeGroup as a pool: what it offers a ClusterAutoscaler, and how it hears that one has taken it.
 
-import { mayGrow } from "../plan/rollout";
+import { mayGrow } from "../plan/size";
 import type { NodeGroupArgs } from "./args";
 import type { GroupDeclaration } from "./groupDeclaration";
 import type { PoolSource } from "./pool";

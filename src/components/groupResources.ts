@@ -46,6 +46,7 @@ export function createGroupResources(
       groupId: serverGroup.id,
       template: serverGroup.template,
       clusterUid: serverGroup.clusterUid,
+      canary: serverGroup.canary,
     },
     { parent },
   );

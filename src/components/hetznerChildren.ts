@@ -2,7 +2,7 @@
 
 import type * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
-import { budgetFor } from "../plan/rollout";
+import { limitsFor } from "../plan/size";
 import type { GroupSpec } from "../model/types";
 import type { HetznerAccess } from "./credentials";
 
@@ -19,7 +19,7 @@ export function placementGroupsNeeded(
 ): number {
   if (!spec.placementGroup) return 0;
   const size = spec.maxSize ?? spec.minSize;
-  const { maxSurge } = budgetFor(spec.rollingUpdate, size);
+  const { maxSurge } = limitsFor(spec.rollingUpdate, size);
   return Math.max(1, Math.ceil((size + maxSurge) / SERVERS_PER_PLACEMENT_GROUP));
 }
 

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeConfig } from "../autoscaler/config";
-import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import type { RolloutReport, ServerInfo } from "../model/report";
 import type { NodeGroupArgs } from "./args";
 import { createGroupAutoscaler } from "./groupAutoscaler";
 import { checkPlainArgs, declareGroup } from "./groupDeclaration";

@@ -1,8 +1,13 @@
 // The two dynamic resources. Their types and names are in users' URNs: never change one.
 
 import * as pulumi from "@pulumi/pulumi";
-import { STATE_VERSION, type RolloutInputs, type ServerGroupInputs } from "../provider/state";
-import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import {
+  STATE_VERSION,
+  type CanaryResult,
+  type RolloutInputs,
+  type ServerGroupInputs,
+} from "../provider/state";
+import type { RolloutReport, ServerInfo } from "../model/report";
 import type { Template } from "../model/types";
 import { hostProblem } from "./providerHost";
 import { packageDirectory, providerStub } from "./providerStub";
@@ -36,6 +41,7 @@ export class ServerGroup extends DynamicResource {
   declare readonly withdrawn: pulumi.Output<boolean>;
   declare readonly nodesWithoutProviderId: pulumi.Output<readonly string[]>;
   declare readonly clusterUid: pulumi.Output<string>;
+  declare readonly canary: pulumi.Output<CanaryResult | undefined>;
 
   constructor(
     name: string,
@@ -47,6 +53,7 @@ export class ServerGroup extends DynamicResource {
       withdrawn: undefined,
       nodesWithoutProviderId: undefined,
       clusterUid: undefined,
+      canary: undefined,
     };
     super("ServerGroup", name, { ...props, ...outputs }, options);
   }

@@ -9,30 +9,36 @@ export interface Group {
   readonly template: Template;
 }
 
-/** A server that was deleted before its successor was Ready. */
-export interface Debt {
+/** A server that was deleted before its successor was available. */
+export interface PendingReplacement {
   readonly serverId: number;
   /** Set when it had a volume, which ties the successor to this location. */
   readonly location?: string;
 }
 
-/** What a group once declared, as `key=value` and `key=value:Effect`. */
-export interface Withdrawn {
+/** What a group declared once and declares no longer, as `key=value` and `key=value:Effect`. */
+export interface Undeclared {
   readonly nodeLabels: readonly string[];
   readonly taints: readonly string[];
   readonly serverLabels: readonly string[];
 }
 
 /** What a group keeps in the cluster, for the command and for its own next run. It has no secret. */
-export interface Summary extends Group {
+export interface GroupRecord extends Group {
   readonly formatVersion: 1;
-  readonly owed: readonly Debt[];
-  readonly withdrawn: Withdrawn;
+  readonly pendingReplacements: readonly PendingReplacement[];
+  readonly undeclared: Undeclared;
+}
+
+/** The record as its ConfigMap has it. These keys are stored: never change one. */
+interface StoredRecord extends Omit<GroupRecord, "pendingReplacements" | "undeclared"> {
+  readonly owed: readonly PendingReplacement[];
+  readonly withdrawn: Undeclared;
 }
 
 const texts = z.array(z.string());
 const labels = z.record(z.string(), z.string());
-const summary = z.looseObject({
+const storedRecord = z.looseObject({
   id: z.string(),
   settings: z.looseObject({ nodeLabels: labels, serverLabels: labels, taints: z.array(z.any()) }),
   template: z.looseObject({ userDataHash: z.string(), offers: z.array(z.any()).min(1) }),
@@ -40,8 +46,17 @@ const summary = z.looseObject({
   withdrawn: z.object({ nodeLabels: texts, taints: texts, serverLabels: texts }),
 });
 
-/** A summary that is missing or damaged reads as none, and the next `up` writes it anew. */
-export function readSummary(text: string | undefined): Summary | undefined {
+export function writeGroupRecord({
+  pendingReplacements,
+  undeclared,
+  ...rest
+}: GroupRecord): string {
+  const stored: StoredRecord = { ...rest, owed: pendingReplacements, withdrawn: undeclared };
+  return JSON.stringify(stored);
+}
+
+/** A record that is missing or damaged reads as none, and the next `up` writes it anew. */
+export function readGroupRecord(text: string | undefined): GroupRecord | undefined {
   let json: { formatVersion?: unknown; id?: unknown } | null;
   try {
     json = JSON.parse(text ?? "") as typeof json;
@@ -50,9 +65,11 @@ export function readSummary(text: string | undefined): Summary | undefined {
   }
   if (Number(json?.formatVersion) > 1) {
     throw new NodeGroupError(
-      `the summary of ${String(json?.id)} in kube-system was written by a newer release of ` +
+      `the record of ${String(json?.id)} in kube-system was written by a newer release of ` +
         `pulumi-hcloud-nodegroup. Nothing was changed. Upgrade the package.`,
     );
   }
-  return summary.safeParse(json).success ? (json as Summary) : undefined;
+  if (!storedRecord.safeParse(json).success) return undefined;
+  const { owed, withdrawn, ...rest } = json as StoredRecord;
+  return { ...rest, pendingReplacements: owed, undeclared: withdrawn };
 }

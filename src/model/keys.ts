@@ -51,3 +51,9 @@ export const TaintKey = {
 export function isReservedKey(key: string): boolean {
   return key === Label.group || key.startsWith(OURS);
 }
+
+/** The environment variables that loosen a group's deletion. */
+export const Variable = {
+  forceDelete: "HCLOUD_NODEGROUP_FORCE_DELETE",
+  deleteUnreachable: "PULUMI_K8S_DELETE_UNREACHABLE",
+} as const;

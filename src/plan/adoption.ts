@@ -6,9 +6,9 @@ import { mergeLabels } from "../model/labels";
 import { selectorNames } from "../model/selector";
 import type { Group } from "../model/groupRecord";
 import type { Labels } from "../model/types";
-import { OUTDATED_MARK } from "./members";
 import { nodeFinder, serverIdOf } from "./nodes";
-import { mayGrow } from "./rollout";
+import { OUTDATED_MARK } from "./reasons";
+import { mayGrow } from "./size";
 
 const CONTROL_PLANE_ROLES = ["control-plane", "master", "etcd"].map(
   (role) => `node-role.kubernetes.io/${role}`,

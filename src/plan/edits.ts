@@ -1,26 +1,26 @@
 // What is changed in place, on the members that a roll does not remove.
 
+import type { GroupRecord } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
-import type { Summary } from "../model/groupRecord";
 import type { Labels } from "../model/types";
 import { imageOf } from "../template/drift";
-import { hashOf, OUTDATED_MARK, type Member } from "./members";
-import { labelEdit, type NodeRole } from "./nodeEdits";
-import { isDoomed, spareMembers, type Roll } from "./rollout";
+import { entriesFor, labelChanges, type LabelChange } from "./labelEdits";
+import { isUpToDate, type Member } from "./members";
+import type { NodeRole } from "./nodeEdits";
+import { isBusy, isTerminating } from "./phases";
+import { hashOf, OUTDATED_MARK } from "./reasons";
+import { goingMembers, type RolloutPlan } from "./rollout";
 
 /** Gives each member its part in a roll. */
-export function rolesIn(roll: Roll, rolling: boolean): (member: Member) => NodeRole {
-  const going = new Set([
-    ...spareMembers(roll, () => false),
-    ...roll.replace.map(({ old }) => old),
-  ]);
-  const successors = new Set(roll.replace.map(({ fresh }) => fresh));
+export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) => NodeRole {
+  const going = goingMembers(plan);
+  const successors = new Set(plan.replace.map(({ upToDate }) => upToDate));
   return (member) => ({
     serverId: member.server.id,
-    going: going.has(member) || member.stage === "draining" || isDoomed(member),
+    going: going.has(member) || isBusy(member) || isTerminating(member),
     shielded: successors.has(member),
-    current: member.reasons.length === 0,
+    upToDate: isUpToDate(member),
     rolling,
   });
 }
@@ -29,13 +29,13 @@ export interface ServerEdit {
   /** All of them, since Hetzner replaces the whole set. */
   readonly labels: Labels;
   /** What a person would notice. None means that the edit is only our own bookkeeping. */
-  readonly changes: readonly string[];
+  readonly changes: readonly LabelChange[];
 }
 
 /** What brings a member's Hetzner labels in line with its group, if anything must. */
-export function serverEdit(member: Member, summary: Summary): ServerEdit | undefined {
-  const { server, node, reasons } = member;
-  const { serverLabels, rollingUpdate } = summary.settings;
+export function serverEdit(member: Member, record: GroupRecord): ServerEdit | undefined {
+  const { server, node } = member;
+  const { serverLabels, rollingUpdate } = record.settings;
   // The autoscaler's servers lack some or all of these, and are none the worse.
   const automatic = Object.entries({
     [Label.cluster]: serverLabels[Label.cluster],
@@ -49,13 +49,14 @@ export function serverEdit(member: Member, summary: Summary): ServerEdit | undef
 
   const mark = server.labels[Label.needsUpdate];
   const marked =
-    reasons.length > 0 && (mark === OUTDATED_MARK || (mark === undefined && rollingUpdate.paused));
-  const { entries, changes } = labelEdit(
+    !isUpToDate(member) && (mark === OUTDATED_MARK || (mark === undefined && rollingUpdate.paused));
+  const changes = labelChanges(
     actual,
     { ...serverLabels, ...(marked && { [Label.needsUpdate]: OUTDATED_MARK }) },
-    [...summary.withdrawn.serverLabels, `${Label.needsUpdate}=${OUTDATED_MARK}`],
+    [...record.undeclared.serverLabels, `${Label.needsUpdate}=${OUTDATED_MARK}`],
   );
   if (changes.length === 0 && automatic.length === 0) return undefined;
-  const kept = Object.entries({ ...actual, ...entries }).filter(([, value]) => value !== null);
-  return { labels: Object.fromEntries(kept) as Labels, changes };
+  const edited = Object.entries({ ...actual, ...entriesFor(changes) });
+  const labels = Object.fromEntries(edited.filter(([, value]) => value !== null)) as Labels;
+  return { labels, changes };
 }

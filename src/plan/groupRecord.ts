@@ -1,22 +1,25 @@
 import { formatTaint } from "../model/labels";
-import type { Group, Summary, Withdrawn } from "../model/groupRecord";
+import type { Group, GroupRecord, Undeclared } from "../model/groupRecord";
 import type { GroupSettings } from "../model/types";
-import { pairsOf } from "./nodeEdits";
+import { pairsOf } from "./labelEdits";
 
-/** How many withdrawn labels, and taints, are remembered for nodes that are still booting. */
+/** How many undeclared labels, and taints, are remembered for nodes that are still booting. */
 const MEMORY = 200;
 
-const declaredIn = (settings: GroupSettings): Withdrawn => ({
+const declaredIn = (settings: GroupSettings): Undeclared => ({
   nodeLabels: pairsOf(settings.nodeLabels),
   taints: settings.taints.map(formatTaint),
   serverLabels: pairsOf(settings.serverLabels),
 });
 
-/** The summary that a group should have now, given the one that it had. */
-export function nextSummary({ id, settings, template }: Group, previous?: Summary): Summary {
-  const withdrawn = (kind: keyof Withdrawn): string[] => {
+/** The record that a group should have now, given the one that it had. */
+export function nextGroupRecord(
+  { id, settings, template }: Group,
+  previous?: GroupRecord,
+): GroupRecord {
+  const undeclared = (kind: keyof Undeclared): string[] => {
     if (!previous) return [];
-    const once = new Set([...previous.withdrawn[kind], ...declaredIn(previous.settings)[kind]]);
+    const once = new Set([...previous.undeclared[kind], ...declaredIn(previous.settings)[kind]]);
     const now = declaredIn(settings)[kind];
     return [...once].filter((text) => !now.includes(text)).slice(-MEMORY);
   };
@@ -25,11 +28,11 @@ export function nextSummary({ id, settings, template }: Group, previous?: Summar
     id,
     settings,
     template,
-    owed: previous?.owed ?? [],
-    withdrawn: {
-      nodeLabels: withdrawn("nodeLabels"),
-      taints: withdrawn("taints"),
-      serverLabels: withdrawn("serverLabels"),
+    pendingReplacements: previous?.pendingReplacements ?? [],
+    undeclared: {
+      nodeLabels: undeclared("nodeLabels"),
+      taints: undeclared("taints"),
+      serverLabels: undeclared("serverLabels"),
     },
   };
 }

@@ -1,16 +1,10 @@
 import { Annotation, Label, TaintKey } from "../model/keys";
 import type { Node, NodePatch } from "../model/kubernetes";
 import { formatTaint, mergeLabels } from "../model/labels";
-import type { Summary } from "../model/groupRecord";
+import type { GroupRecord } from "../model/groupRecord";
 import type { Labels, Taint } from "../model/types";
-import {
-  hasTaint,
-  knownServerId,
-  ownedOn,
-  retiringMarks,
-  type Owned,
-  type RetiringMark,
-} from "./nodes";
+import { entriesFor, labelChanges, pairsOf, type Entries, type LabelChange } from "./labelEdits";
+import { hasTaint, knownServerId, ownedOn, retiringMarks, type Owned } from "./nodes";
 
 /** A node's part in the roll. */
 export interface NodeRole {
@@ -20,57 +14,46 @@ export interface NodeRole {
   /** It is a successor that the autoscaler must leave alone while it is empty. */
   readonly shielded: boolean;
   /** It has all that the template asks for, or is new, so a NoExecute taint evicts nothing. */
-  readonly current: boolean;
-  /** The window is open. Until then, old nodes are left exactly as they are. */
+  readonly upToDate: boolean;
+  /** The canary has passed. Until then, outdated nodes are left exactly as they are. */
   readonly rolling: boolean;
 }
 
 export interface NodeEdit {
   readonly patch: NodePatch;
   /** What a person would notice. None means that the patch is only our own bookkeeping. */
-  readonly changes: readonly string[];
+  readonly changes: readonly EditChange[];
 }
-
-/** Part of a merge patch: `null` removes a key. */
-type Entries = Record<string, string | null>;
-
-type LabelChange =
-  | { readonly kind: "addLabel" | "removeLabel"; readonly key: string; readonly value: string }
-  | {
-      readonly kind: "changeLabel";
-      readonly key: string;
-      readonly from: string;
-      readonly value: string;
-    };
 
 interface TaintChange {
   readonly kind: "addTaint" | "removeTaint";
   readonly taint: Taint;
 }
 
-type Change = LabelChange | TaintChange | { readonly kind: "liftShield" | "returnToService" };
+export type EditChange =
+  LabelChange | TaintChange | { readonly kind: "liftShield" | "returnToService" };
 
 /** One concern's share of a Node's edit. */
 interface PartialEdit {
   readonly labels?: Entries;
   readonly annotations?: Entries;
   readonly spec?: NodePatch["spec"];
-  readonly changes?: readonly Change[];
+  readonly changes?: readonly EditChange[];
 }
 
 const STEERING_TAINT: Taint = { key: TaintKey.outdated, effect: "PreferNoSchedule" };
 
 /** What brings a member's Node in line with its group and its role, if anything must. */
-export function nodeEdit(node: Node, summary: Summary, role: NodeRole): NodeEdit | undefined {
-  const { nodeLabels } = summary.settings;
-  const ours = putThereByGroup(node, summary);
-  const groupTaints = applicableTaints(node, summary.settings.taints, role);
+export function nodeEdit(node: Node, record: GroupRecord, role: NodeRole): NodeEdit | undefined {
+  const { nodeLabels } = record.settings;
+  const ours = putThereByGroup(node, record);
+  const groupTaints = applicableTaints(node, record.settings.taints, role);
 
   const { patch, changes } = combine([
     syncLabels(node, nodeLabels, ours.labels),
     syncTaints(node, [...groupTaints, ...steeringTaints(node, role)], ours.taints),
     recordOwnership(node, {
-      group: summary.id,
+      group: record.id,
       labels: mergeLabels(nodeLabels),
       taints: groupTaints.map(formatTaint),
     }),
@@ -81,11 +64,11 @@ export function nodeEdit(node: Node, summary: Summary, role: NodeRole): NodeEdit
 
   const hasBookkeeping = Object.keys(patch.metadata?.annotations ?? {}).length > 0;
   if (changes.length === 0 && !hasBookkeeping) return undefined;
-  return { patch, changes: changes.map(describeChange) };
+  return { patch, changes };
 }
 
 /** Where two parts set the same key, the later one wins. */
-function combine(parts: readonly PartialEdit[]): { patch: NodePatch; changes: Change[] } {
+function combine(parts: readonly PartialEdit[]): { patch: NodePatch; changes: EditChange[] } {
   const labels: Entries = {};
   const annotations: Entries = {};
   const spec: NodePatch["spec"] = {};
@@ -101,12 +84,12 @@ function combine(parts: readonly PartialEdit[]): { patch: NodePatch; changes: Ch
 /** The labels and taints that the group may remove, as `key=value` and `key=value:Effect`. */
 function putThereByGroup(
   node: Node,
-  { withdrawn }: Summary,
+  { undeclared }: GroupRecord,
 ): { labels: readonly string[]; taints: readonly string[] } {
   const owned = ownedOn(node);
   if (owned) return { labels: pairsOf(owned.labels), taints: owned.taints };
-  // A Node with no record yet got its labels from user data of any age.
-  return { labels: withdrawn.nodeLabels, taints: withdrawn.taints };
+  // A Node with no such annotation yet got its labels from user data of any age.
+  return { labels: undeclared.nodeLabels, taints: undeclared.taints };
 }
 
 function syncLabels(node: Node, declared: Labels, ours: readonly string[]): PartialEdit {
@@ -114,44 +97,11 @@ function syncLabels(node: Node, declared: Labels, ours: readonly string[]): Part
   return { labels: entriesFor(changes), changes };
 }
 
-/** Sets the declared labels, and removes those among `ours` that are no longer declared. */
-export function labelEdit(
-  actual: Labels,
-  declared: Labels,
-  ours: readonly string[],
-): { entries: Entries; changes: string[] } {
-  const changes = labelChanges(actual, declared, ours);
-  return { entries: entriesFor(changes), changes: changes.map(describeChange) };
-}
-
-function labelChanges(actual: Labels, declared: Labels, ours: readonly string[]): LabelChange[] {
-  const changes: LabelChange[] = [];
-  for (const [key, value] of Object.entries(declared)) {
-    const from = Object.hasOwn(actual, key) ? actual[key] : undefined;
-    if (from === undefined) changes.push({ kind: "addLabel", key, value });
-    else if (from !== value) changes.push({ kind: "changeLabel", key, from, value });
-  }
-  for (const [key, value] of Object.entries(actual)) {
-    const isObsolete = !Object.hasOwn(declared, key) && ours.includes(`${key}=${value}`);
-    if (isObsolete) changes.push({ kind: "removeLabel", key, value });
-  }
-  return changes;
-}
-
-function entriesFor(changes: readonly LabelChange[]): Entries {
-  return Object.fromEntries(
-    changes.map(({ kind, key, value }) => [key, kind === "removeLabel" ? null : value]),
-  );
-}
-
-export const pairsOf = (labels: Labels): string[] =>
-  Object.entries(labels).map(([key, value]) => `${key}=${value}`);
-
 /** A new NoExecute taint would evict an outdated node's pods with no drain, so it is held back. */
 function applicableTaints(node: Node, declared: readonly Taint[], role: NodeRole): Taint[] {
   const actual = node.spec?.taints ?? [];
   return declared.filter(
-    (taint) => taint.effect !== "NoExecute" || role.current || includesTaint(actual, taint),
+    (taint) => taint.effect !== "NoExecute" || role.upToDate || includesTaint(actual, taint),
   );
 }
 
@@ -227,53 +177,4 @@ function returnToService(node: Node): PartialEdit {
     spec: marks.includes("cordoned") ? { unschedulable: false } : {},
     changes: [{ kind: "returnToService" }],
   };
-}
-
-function describeChange(change: Change): string {
-  switch (change.kind) {
-    case "addLabel":
-      return `add label ${change.key}=${change.value}`;
-    case "changeLabel":
-      return `change label ${change.key} ${change.from} → ${change.value}`;
-    case "removeLabel":
-      return `remove label ${change.key}=${change.value}`;
-    case "addTaint":
-      return `add taint ${formatTaint(change.taint)}`;
-    case "removeTaint":
-      return `remove taint ${formatTaint(change.taint)}`;
-    case "liftShield":
-      return "lift its shield against scale-down";
-    case "returnToService":
-      return "put it back in service after an interrupted drain";
-  }
-}
-
-/** Cordons a node, noting what a person had not done already, so that only that is undone. */
-export function cordonPatch(
-  node: Node,
-  { leaveLoadBalancers, hasVolume }: { leaveLoadBalancers: boolean; hasVolume: boolean },
-): NodePatch | undefined {
-  const marks = new Set<RetiringMark>([...retiringMarks(node), "draining"]);
-  const exclude =
-    leaveLoadBalancers && node.metadata.labels?.[Label.excludeFromLoadBalancers] === undefined;
-  if (node.spec?.unschedulable && !exclude && retiringMarks(node).length > 0) return undefined;
-  if (!node.spec?.unschedulable) marks.add("cordoned");
-  if (exclude) marks.add("excluded");
-  // The drain detaches it, and it still ties the successor to this location.
-  if (hasVolume) marks.add("volume");
-  return {
-    metadata: {
-      labels: exclude ? { [Label.excludeFromLoadBalancers]: "" } : {},
-      annotations: { [Annotation.retiring]: [...marks].join(",") },
-    },
-    spec: { unschedulable: true },
-  };
-}
-
-/** Records, or takes back, that a drained node's server is being shut down. */
-export function stoppingPatch(node: Node, stopping: boolean): NodePatch | undefined {
-  const marks = retiringMarks(node);
-  if (marks.includes("stopping") === stopping) return undefined;
-  const next = stopping ? [...marks, "stopping"] : marks.filter((mark) => mark !== "stopping");
-  return { metadata: { annotations: { [Annotation.retiring]: next.join(",") || null } } };
 }

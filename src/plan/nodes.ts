@@ -81,8 +81,16 @@ export function cameFrom(node: Node, groupId: string): boolean {
   return owner ? owner === groupId : node.metadata.name.startsWith(`${groupId}-`);
 }
 
-/** The words in the annotation `hcloud-nodegroup/retiring`. */
-export type RetiringMark = "draining" | "cordoned" | "excluded" | "volume" | "stopping";
+/** The words in the annotation `hcloud-nodegroup/retiring`. They are stored: never change one. */
+export type RetiringMark =
+  /** These two record the phases `waitingToDrain` and `stopping`. */
+  | "draining"
+  | "stopping"
+  /** These two say what to undo if the retirement is called off. */
+  | "cordoned"
+  | "excluded"
+  /** The server had a volume, which ties its successor to this location. */
+  | "volume";
 
 export function retiringMarks(node: Node): RetiringMark[] {
   return (node.metadata.annotations?.[Annotation.retiring]?.split(",") ?? []) as RetiringMark[];

@@ -5,11 +5,13 @@ import { hasCode, HetznerError } from "../clients/hetzner/errors";
 import { KubernetesError } from "../clients/kubernetes/client";
 import { waitForCluster } from "../clients/kubernetes/cluster";
 import { sameJson } from "../model/json";
-import type { Session } from "../reconcile/session";
+import { describeError } from "../messages/failures";
+import type { Clients } from "../reconcile/context";
+import { rootCause } from "../reconcile/failures";
 import { InvalidArgsError, NodeGroupError } from "../model/errors";
 import type { GroupSettings } from "../model/types";
 import { isKnown } from "../model/unknown";
-import type { Host } from "./host";
+import type { Host, Session } from "./host";
 import { STATE_VERSION, type CommonInputs, type InPreview } from "./state";
 
 /** The engine takes no `undefined`, and hands over `null` for a secret that is not set. */
@@ -39,14 +41,14 @@ export async function serve<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const props = plain(received);
-  const report = host.world.reporter(props.componentUrn);
+  const log = host.world.log(props.componentUrn);
   try {
     if (Number(props.stateVersion) > STATE_VERSION) {
       throw new NodeGroupError(
         "its state was written by a newer release of pulumi-hcloud-nodegroup. Nothing was changed. Upgrade the package.",
       );
     }
-    const result = await work(host.session(props, report));
+    const result = await host.run(props, log, work);
     return result === undefined ? result : plain(result);
   } catch (error) {
     const secrets = [
@@ -58,7 +60,7 @@ export async function serve<T>(
     ];
     throw presentable(error, nameOf(props), secrets);
   } finally {
-    await report.flush();
+    await log.flush();
   }
 }
 
@@ -69,9 +71,9 @@ export async function tell(
   level: "info" | "warn",
   text: string,
 ): Promise<void> {
-  const report = host.world.reporter(componentUrn);
-  report[level](text);
-  await report.flush();
+  const log = host.world.log(componentUrn);
+  log[level](text);
+  await log.flush();
 }
 
 /** Delete and refresh run on saved outputs, whose token may have been revoked since. */
@@ -86,9 +88,9 @@ export async function serveSaved<T>(
     } catch (error) {
       const hcloudToken = host.environmentToken;
       const hasOther = saved.hcloudToken && hcloudToken && hcloudToken !== saved.hcloudToken;
-      if (!hasCode(error, "unauthorized") || !hasOther) throw error;
-      session.report.warn("the saved Hetzner token is refused, so HCLOUD_TOKEN is used");
-      return work(host.session({ ...plain(saved), hcloudToken }, session.report));
+      if (!hasCode(rootCause(error), "unauthorized") || !hasOther) throw error;
+      session.log.warn("the saved Hetzner token is refused, so HCLOUD_TOKEN is used");
+      return host.run({ ...plain(saved), hcloudToken }, session.log, work);
     }
   });
 }
@@ -117,26 +119,31 @@ function presentable(error: unknown, subject: string, secrets: (string | undefin
           : rest,
       text,
     );
-  if (!(error instanceof NodeGroupError)) {
-    const detail = error instanceof Error ? (error.stack ?? error.message) : String(error);
+  const cause = rootCause(error);
+  const text = describeError(error);
+  if (text === undefined) {
+    const detail = cause instanceof Error ? (cause.stack ?? cause.message) : String(cause);
     return new Error(redact(`${subject}: unexpected failure, which is a bug to report: ${detail}`));
   }
-  const isOutage = error instanceof HetznerError || error instanceof KubernetesError;
+  const isOutage = cause instanceof HetznerError || cause instanceof KubernetesError;
   const message =
     error instanceof InvalidArgsError
       ? new InvalidArgsError(subject, error.issues).message
-      : `${subject}: ${error.message}${isOutage ? " It stopped there, and running the command again resumes it." : ""}`;
+      : `${subject}: ${text}${isOutage ? " It stopped there, and running the command again resumes it." : ""}`;
   return Object.assign(new NodeGroupError(redact(message)), { stack: "" });
 }
 
 /** In a stack that also creates the control plane, the API server may still be starting. */
-export function reachCluster(session: Session, { rollingUpdate }: GroupSettings): Promise<string> {
-  return waitForCluster(session.kubernetes, rollingUpdate.joinTimeoutMs, ({ message }) =>
-    session.report.progress(`waiting for the API server: ${message}`),
+export function reachCluster(
+  { clients, controls }: Session,
+  { rollingUpdate }: GroupSettings,
+): Promise<string> {
+  return waitForCluster(clients.kubernetes, rollingUpdate.joinTimeoutMs, (error) =>
+    controls.report.progress({ kind: "awaiting cluster", error }),
   );
 }
 
 /** A preview asks the cluster once more after a failure, and then does without. */
-export function impatient(session: Session): Session {
-  return { ...session, kubernetes: session.kubernetes.with({ patienceMs: 2000 }) };
+export function impatient(clients: Clients): Clients {
+  return { ...clients, kubernetes: clients.kubernetes.with({ patienceMs: 2000 }) };
 }

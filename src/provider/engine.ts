@@ -3,25 +3,24 @@
 import { createConnection } from "node:net";
 import * as pulumi from "@pulumi/pulumi";
 import { SECOND } from "../clients/clock";
-import type { Reporter } from "../reconcile/session";
+import type { Log } from "../messages/log";
 
 const address = process.argv.slice(2).findLast((word) => /^[\w.]+:\d+$/.test(word));
 let connected = false;
 
-/**
- * A provider has a process group of its own, so it outlives an engine that is killed. It would go
- * on deleting servers unseen, and hold the lease against the `up` that is meant to stop that.
- */
-export function exitWithEngine(): void {
+/** Calls back once, when nothing listens at the engine's address any longer. */
+export function whenEngineIsGone(callback: () => void): void {
   const [host, port] = address?.split(":") ?? [];
   if (!port) return;
   const knock = (): void => {
     const socket = createConnection({ host, port: Number(port) }, () => socket.destroy());
     socket.on("error", ({ code }: NodeJS.ErrnoException) => {
-      if (code === "ECONNREFUSED") process.exit(1);
+      if (code !== "ECONNREFUSED") return;
+      clearInterval(timer);
+      callback();
     });
   };
-  setInterval(knock, SECOND).unref();
+  const timer = setInterval(knock, SECOND).unref();
 }
 
 function connect(): void {
@@ -39,7 +38,7 @@ function connect(): void {
 }
 
 /** Logs to a component's row in the engine's display. */
-export function engineReporter(urn: string): Reporter & { flush(): Promise<void> } {
+export function engineLog(urn: string): Log & { flush(): Promise<void> } {
   connect();
   // The SDK reads nothing of a resource here but its URN.
   const row = { urn: pulumi.output(urn) } as pulumi.Resource;

@@ -1,14 +1,17 @@
+import { randomUUID } from "node:crypto";
 import { openProject, type Project } from "../clients/hetzner/project";
 import { HETZNER_ENDPOINT, hetznerTransport } from "../clients/hetzner/transport";
-import { systemClock, type Clock } from "../clients/clock";
+import { SECOND, systemClock, type Clock } from "../clients/clock";
+import { sharedAbortController } from "../clients/concurrency";
 import { randomText } from "../clients/random";
 import type { Transport } from "../clients/http/transport";
 import { KubernetesClient } from "../clients/kubernetes/client";
 import { transportFromKubeconfig } from "../clients/kubernetes/transport";
-import { Journal } from "../reconcile/report";
-import type { Reporter, Session } from "../reconcile/session";
+import { reportTo, type Log } from "../messages/log";
+import type { Clients, Controls } from "../reconcile/context";
 import { NodeGroupError } from "../model/errors";
-import { engineReporter } from "./engine";
+import { engineLog } from "./engine";
+import { setUpProcess } from "./process";
 import type { CommonInputs } from "./state";
 
 /** The world outside the provider's process. A simulation passes its own. */
@@ -17,8 +20,10 @@ export interface Surroundings {
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly hetzner: (endpoint: string) => Transport;
   readonly kubernetes: (kubeconfig: string) => Promise<Transport>;
-  readonly reporter: (componentUrn: string) => Reporter & { flush(): Promise<void> };
-  readonly randomText: Session["randomText"];
+  readonly log: (componentUrn: string) => Log & { flush(): Promise<void> };
+  readonly randomText: Clients["randomText"];
+  /** Called once, before the first work. The process is to await `shutDown` before it exits. */
+  readonly setUp: (shutDown: () => Promise<void>) => void;
 }
 
 export const realSurroundings: Surroundings = {
@@ -26,17 +31,32 @@ export const realSurroundings: Surroundings = {
   env: process.env,
   hetzner: hetznerTransport,
   kubernetes: transportFromKubeconfig,
-  reporter: engineReporter,
+  log: engineLog,
   randomText,
+  setUp: setUpProcess,
 };
 
 export type Access = Pick<CommonInputs, "hcloudToken" | "hcloudEndpoint" | "kubeconfig">;
 
+/** What one of the engine's calls works with. */
+export interface Session {
+  readonly clients: Clients;
+  readonly controls: Controls;
+  readonly log: Log;
+}
+
+/** An engine that asks a provider to stop kills it after five seconds. */
+const SHUTDOWN_TIMEOUT = 4 * SECOND;
+
 /** What all groups share for the length of one Pulumi command, which is one process. */
 export class Host {
+  /** Tells what this command has saved from what an earlier one did. */
+  readonly commandId: string = randomUUID();
   private readonly projects = new Map<string, Project>();
   private readonly clusters = new Map<string, Promise<Transport>>();
-  private readonly journals = new Map<string, Journal>();
+  private readonly controller = sharedAbortController();
+  private readonly running = new Set<Promise<unknown>>();
+  private isSetUp = false;
 
   constructor(readonly world: Surroundings) {}
 
@@ -48,19 +68,40 @@ export class Host {
     return /^(1|t|true|yes)$/i.test(this.world.env[variable]?.trim() ?? "");
   }
 
-  session(access: Access, report: Reporter): Session {
+  /** Runs `work` so that a shutdown stops it, and waits for it to release its leases. */
+  async run<T>(access: Access, log: Log, work: (session: Session) => Promise<T>): Promise<T> {
+    if (!this.isSetUp) this.world.setUp(() => this.shutDown());
+    this.isSetUp = true;
+
+    const controls = { report: reportTo(log), signal: this.controller.signal };
+    const task = work({ clients: this.clients(access), controls, log });
+    this.running.add(task);
+    try {
+      return await task;
+    } finally {
+      this.running.delete(task);
+    }
+  }
+
+  private shutDown(): Promise<void> {
+    this.controller.abort(
+      new NodeGroupError("Pulumi was stopped, and so was this. Run the command again to resume."),
+    );
+    return new Promise((resolve) => {
+      const cancel = this.world.clock.after(SHUTDOWN_TIMEOUT, resolve);
+      void Promise.allSettled(this.running).then(cancel).then(resolve);
+    });
+  }
+
+  private clients(access: Access): Clients {
     const { clock, randomText } = this.world;
     // Loaded at the first request, since a new group's preview makes none.
     const cluster: Transport = async (request) => {
       const connect = (): Promise<Transport> => this.world.kubernetes(access.kubeconfig);
       return (await remember(this.clusters, access.kubeconfig, connect))(request);
     };
-    const kubernetes = new KubernetesClient(cluster, clock);
-    return { hetzner: this.project(access), kubernetes, report, randomText };
-  }
-
-  journal(groupId: string): Journal {
-    return remember(this.journals, groupId, () => new Journal());
+    const kubernetes = new KubernetesClient(cluster, clock, { signal: this.controller.signal });
+    return { hetzner: this.project(access), kubernetes, randomText };
   }
 
   private project({ hcloudToken, hcloudEndpoint }: Access): Project {

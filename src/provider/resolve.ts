@@ -1,9 +1,9 @@
 import type { Catalogue } from "../clients/hetzner/catalogue";
 import { chooseHardware, HARDWARE_FIELDS, type HardwareChoice } from "../template/hardware";
-import type { Session } from "../reconcile/session";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import type { GroupSettings, Template } from "../model/types";
 import { isKnown, knownFields, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
+import type { Session } from "./host";
 import type { CheckedServerGroup, InPreview, ServerGroupInputs } from "./state";
 
 export interface Resolved {
@@ -13,12 +13,12 @@ export interface Resolved {
 
 /** Looks up a group's type, image, network and keys. Whatever is known already is checked. */
 export async function resolveTemplate(
-  session: Session,
+  { clients, log }: Session,
   news: InPreview<ServerGroupInputs>,
   settings: MaybeUnknown<GroupSettings>,
   olds: Partial<CheckedServerGroup>,
 ): Promise<Resolved> {
-  const { catalogue } = session.hetzner;
+  const { catalogue } = clients.hetzner;
   const issues: ValidationIssue[] = [];
   const lookUp = async (
     path: string,
@@ -40,7 +40,7 @@ export async function resolveTemplate(
 
   const { network, sshKeys, publicIpv4, publicIpv6 } = settings;
   const [choice, networkId, sshKeyIds] = await Promise.all([
-    choose(catalogue, settings, olds, session.kubernetes.clock.now()),
+    choose(catalogue, settings, olds, clients.kubernetes.clock.now()),
     network === undefined ? undefined : lookUp("cluster.network", network, "network"),
     sshKeys === UNKNOWN
       ? UNKNOWN
@@ -50,7 +50,7 @@ export async function resolveTemplate(
   ]);
   issues.unshift(...(choice?.issues ?? []));
   if (issues.length > 0) throw new InvalidArgsError("it", issues);
-  choice?.warnings.forEach((warning) => session.report.warn(warning));
+  choice?.warnings.forEach((warning) => log.warn(warning));
 
   const placementGroupIds = isKnown(news.placementGroupIds)
     ? news.placementGroupIds.map(Number)

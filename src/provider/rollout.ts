@@ -1,13 +1,15 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { Servers } from "../clients/hetzner/servers";
 import { KubernetesError } from "../clients/kubernetes/client";
-import { count } from "../plan/describe";
+import { describeChange, describeNote } from "../messages/changes";
+import { count } from "../messages/count";
+import { rolloutReport } from "../messages/report";
 import { sameJson } from "../model/json";
-import { converge } from "../reconcile/reconcile";
+import { reconcile } from "../reconcile/reconcile";
 import { memberSelector } from "../reconcile/inventory";
 import { preview } from "../reconcile/preview";
-import { serverInfo } from "../reconcile/report";
-import type { Session } from "../reconcile/session";
+import { touchedServers } from "../reconcile/rolloutProgress";
+import { serverInfo, type RolloutReport } from "../model/report";
 import { InvalidArgsError } from "../model/errors";
 import { isKnown, UNKNOWN } from "../model/unknown";
 import {
@@ -20,7 +22,7 @@ import {
   serveSaved,
   tell,
 } from "./boundary";
-import type { Host } from "./host";
+import type { Host, Session } from "./host";
 import type { CheckedRollout, InPreview, RolloutInputs, RolloutState } from "./state";
 
 /** Brings a group's servers to its template and size. It owns nothing, so it deletes nothing. */
@@ -34,12 +36,15 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
     const news = plain(received);
     const withPlan = (plan: readonly string[]): object => {
       const revision = (olds.revision ?? 0) + (plan.length > 0 ? 1 : 0);
-      return { ...news, plan, revision };
+      // The canary's result is no change of the user's, so a preview shows none.
+      const canary = (isKnown(news.canary) && news.canary) || olds.canary;
+      return plain({ ...news, canary, plan, revision });
     };
     const unknown = unknownInputs(news);
     if (unknown.length === 0) {
+      const clusterUid = isKnown(news.clusterUid) ? news.clusterUid : olds.clusterUid;
       return serveCheck(this.host, news, async (session) =>
-        withPlan(await planFor(impatient(session), news as RolloutInputs)),
+        withPlan(await planFor(session, news as RolloutInputs, clusterUid)),
       );
     }
 
@@ -55,7 +60,7 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
 
   diff(_id: string, olds: RolloutState, news: CheckedRollout): Promise<pulumi.dynamic.DiffResult> {
     return Promise.resolve({
-      changes: differs(olds, news, ["plan", "clusterUid", "servers", "lastRollout"]),
+      changes: differs(olds, news, ["plan", "clusterUid", "canary", "servers", "lastRollout"]),
     });
   }
 
@@ -72,8 +77,8 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
   }
 
   read(id: string, saved: RolloutState): Promise<pulumi.dynamic.ReadResult<RolloutState>> {
-    return serveSaved(this.host, saved, async ({ hetzner }) => {
-      const listed = await new Servers(hetzner.api).list(memberSelector(saved.groupId));
+    return serveSaved(this.host, saved, async ({ clients }) => {
+      const listed = await new Servers(clients.hetzner.api).list(memberSelector(saved.groupId));
       const servers = listed.filter(({ status }) => status !== "deleting").map(serverInfo);
       return { id, props: { ...saved, servers } };
     });
@@ -81,32 +86,34 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
 
   private roll(news: CheckedRollout, olds?: RolloutState): Promise<RolloutState> {
     return serve(this.host, news, async (session) => {
-      const { groupId: id, settings, template, clusterUid, userData } = news;
-      const journal = this.host.journal(id);
+      const { clients, controls } = session;
+      const { canary, ...inputs } = news;
+      const { groupId: id, settings, template, clusterUid, userData } = inputs;
       await reachCluster(session, settings);
-      const { servers, left } = await converge(
-        session,
-        { id, settings, template, clusterUid },
-        {
-          userData,
-          journal,
-          mustBeUp: olds === undefined,
-        },
-      );
+      const result = await reconcile({ id, settings, template, clusterUid }, clients, {
+        ...controls,
+        mode: "rollout",
+        userData,
+        mustBeUp: olds === undefined,
+        // An earlier command's canary may have died since, so it proves nothing now.
+        progress: canary?.commandId === this.host.commandId ? canary.progress : undefined,
+      });
 
-      const report = journal.toReport(left, session.kubernetes.clock.now());
-      const held = ({ left }: typeof report): unknown =>
-        left.map(({ name, heldBy }) => [name, heldBy]);
-      const nothingNew = olds && journal.isEmpty && sameJson(held(olds.lastRollout), held(report));
+      const report = rolloutReport(result, clients.kubernetes.clock.now());
+      const nothingNew =
+        olds && !touchedServers(result.progress) && sameJson(held(olds.lastRollout), held(report));
       return {
-        ...news,
+        ...inputs,
         plan: [],
-        servers: servers.map(serverInfo).sort((a, b) => a.id - b.id),
+        servers: result.servers.map(serverInfo).sort((a, b) => a.id - b.id),
         lastRollout: nothingNew ? olds.lastRollout : report,
       };
     });
   }
 }
+
+const held = ({ left }: RolloutReport): string[][] =>
+  left.map(({ name, heldBy }) => [name, heldBy]);
 
 /** What a plan needs and a preview does not have, in the user's words. */
 function unknownInputs(news: InPreview<RolloutInputs>): string[] {
@@ -120,22 +127,25 @@ function unknownInputs(news: InPreview<RolloutInputs>): string[] {
   return Object.entries(needs).flatMap(([name, value]) => (isKnown(value) ? [] : [name]));
 }
 
-async function planFor(session: Session, news: RolloutInputs): Promise<readonly string[]> {
-  const { groupId: id, settings, template } = news;
+/** Shows the plan, and returns its lines. */
+async function planFor(
+  { clients, controls, log }: Session,
+  { groupId: id, settings, template }: RolloutInputs,
+  clusterUid: string | undefined,
+): Promise<readonly string[]> {
   try {
-    const { changes, notes, warnings, issues } = await preview(
-      session,
-      { id, settings, template },
-      isKnown(id),
-    );
-    if (issues.length > 0) throw new InvalidArgsError("it", issues);
-    for (const warning of warnings) session.report.warn(warning);
-    if (changes.length + notes.length > 0) session.report.info([...changes, ...notes].join("\n"));
+    const desired = { id, settings, template, clusterUid };
+    const found = await preview(desired, impatient(clients), { exists: isKnown(id) });
+    if (found.issues.length > 0) throw new InvalidArgsError("it", found.issues);
+    for (const warning of found.warnings) controls.report.warn(warning);
+    const changes = found.changes.map(describeChange);
+    const lines = [...changes, ...found.notes.map(describeNote)];
+    if (lines.length > 0) log.info(lines.join("\n"));
     return changes;
   } catch (error) {
     // The same `up` may be about to start the API server.
     if (!(error instanceof KubernetesError)) throw error;
-    session.report.warn(`the plan is unknown, because ${error.message}`);
+    log.warn(`the plan is unknown, because ${error.message}`);
     return ["the plan is unknown until the cluster can be reached"];
   }
 }

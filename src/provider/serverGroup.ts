@@ -5,16 +5,16 @@ import { clusterUid } from "../clients/kubernetes/cluster";
 import { listNodes } from "../clients/kubernetes/nodes";
 import { sameJson } from "../model/json";
 import { lacksProviderId } from "../plan/nodes";
-import { mayGrow } from "../plan/rollout";
-import { ANOTHER_CLUSTER } from "../plan/status";
+import { mayGrow } from "../plan/size";
+import { ANOTHER_CLUSTER } from "../messages/obstacles";
 import { needsTrying } from "../template/hardware";
-import { converge } from "../reconcile/reconcile";
+import { reconcile, type ReconcileResult } from "../reconcile/reconcile";
 import { memberSelector } from "../reconcile/inventory";
 import { refuseNewerAgent } from "../reconcile/launcher";
-import type { Session } from "../reconcile/session";
-import { DELETE_UNREACHABLE, FORCE_DELETE, sweep } from "../reconcile/deleteGroup";
+import type { Clients } from "../reconcile/context";
+import { deleteGroup } from "../reconcile/deleteGroup";
 import { groupId } from "../model/groupId";
-import { Label } from "../model/keys";
+import { Label, Variable } from "../model/keys";
 import { isKnown, UNKNOWN } from "../model/unknown";
 import {
   differs,
@@ -26,13 +26,13 @@ import {
   serveSaved,
   tell,
 } from "./boundary";
-import type { Host } from "./host";
+import type { Host, Session } from "./host";
 import { resolveTemplate } from "./resolve";
 import type { CheckedServerGroup, InPreview, ServerGroupInputs, ServerGroupState } from "./state";
 
 type ClusterFacts = Pick<CheckedServerGroup, "nodesWithoutProviderId" | "liveClusterUid">;
 
-/** Owns a group's id, and so its servers: it tries a changed template, and sweeps at the end. */
+/** Owns a group's id, and so its servers: it tries a changed template, and deletes them at the end. */
 export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
   constructor(private readonly host: Host) {}
 
@@ -49,7 +49,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
     return serveCheck(this.host, news, async (session) => {
       const [resolved, facts] = await Promise.all([
         resolveTemplate(session, news, settings, olds),
-        askCluster(impatient(session), news, settings.name, olds),
+        askCluster(impatient(session.clients), news, settings.name, olds),
       ]);
       return { ...news, ...resolved, ...facts };
     });
@@ -69,17 +69,18 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
         `${ANOTHER_CLUSTER}. Those with no Node there are replaced undrained, once a new one has joined it`,
       );
     }
-    return { changes: moved || differs(olds, news, ["clusterUid", "liveClusterUid"]) };
+    return { changes: moved || differs(olds, news, ["clusterUid", "liveClusterUid", "canary"]) };
   }
 
   /** It bills nothing, so the id is in the state before the first server exists. */
   create(news: CheckedServerGroup): Promise<pulumi.dynamic.CreateResult<ServerGroupState>> {
     return serve(this.host, news, async (session) => {
+      const { clients } = session;
       const { settings, firewallId } = news;
       const clusterUid = await reachCluster(session, settings);
-      await refuseNewerAgent(session.kubernetes, settings);
-      const id = groupId(settings.clusterName, settings.name, session.randomText(5));
-      await switchFirewall(session, id, firewallId, true);
+      await refuseNewerAgent(clients.kubernetes, settings);
+      const id = groupId(settings.clusterName, settings.name, clients.randomText(5));
+      await switchFirewall(clients, id, firewallId, true);
       return { id, outs: { ...news, clusterUid } };
     });
   }
@@ -91,56 +92,63 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
     news: CheckedServerGroup,
   ): Promise<pulumi.dynamic.UpdateResult<ServerGroupState>> {
     return serve(this.host, news, async (session) => {
-      const { settings, template, userData } = news;
-      const liveUid = await reachCluster(session, settings);
-      await switchFirewall(session, id, news.firewallId, true);
-
-      const newToken = olds.joinToken !== news.joinToken;
-      const changed = newToken || needsTrying(olds.template, template);
-      let { clusterUid } = olds;
-      if (changed) await refuseNewerAgent(session.kubernetes, settings);
-      // Another project's token is found out before it is saved, or given to the autoscaler.
-      const newAccess = (["hcloudToken", "hcloudEndpoint"] as const).some(
-        (key) => !sameJson(olds[key], news[key]),
-      );
-      if (changed || newAccess || liveUid !== clusterUid) {
-        const outcome = await converge(
-          session,
-          { id, settings, template, clusterUid },
-          {
-            userData,
-            journal: this.host.journal(id),
-            onlyProve: changed && mayGrow(settings) && !news.withdrawn ? "trial" : "roll",
-            freshProof: newToken,
-          },
-        );
-        clusterUid = outcome.clusterUid ?? clusterUid;
+      const { clients } = session;
+      const liveUid = await reachCluster(session, news.settings);
+      await switchFirewall(clients, id, news.firewallId, true);
+      const result = await runCanary(session, id, olds, news, liveUid);
+      if (olds.firewallId !== news.firewallId) {
+        await switchFirewall(clients, id, olds.firewallId, false);
       }
-      if (olds.firewallId !== news.firewallId)
-        await switchFirewall(session, id, olds.firewallId, false);
-      return { outs: { ...news, clusterUid } };
+
+      const canary = result && { commandId: this.host.commandId, progress: result.progress };
+      return { outs: { ...news, clusterUid: result?.clusterUid ?? olds.clusterUid, canary } };
     });
   }
 
   delete(id: string, saved: ServerGroupState): Promise<void> {
     const { settings, template, clusterUid } = saved;
-    return serveSaved(this.host, saved, async (session) => {
-      await sweep(
-        session,
-        { id, settings, template, clusterUid },
-        {
-          force: this.host.isSet(FORCE_DELETE),
-          deleteUnreachable: this.host.isSet(DELETE_UNREACHABLE),
-        },
-      );
-      await switchFirewall(session, id, saved.firewallId, false);
+    return serveSaved(this.host, saved, async ({ clients, controls }) => {
+      await deleteGroup({ id, settings, template, clusterUid }, clients, {
+        ...controls,
+        force: this.host.isSet(Variable.forceDelete),
+        deleteUnreachable: this.host.isSet(Variable.deleteUnreachable),
+      });
+      await switchFirewall(clients, id, saved.firewallId, false);
     });
   }
 }
 
+/** Tries a new template, token or cluster, if there is one, before anything else is given it. */
+async function runCanary(
+  { clients, controls }: Session,
+  id: string,
+  olds: ServerGroupState,
+  news: CheckedServerGroup,
+  liveUid: string,
+): Promise<ReconcileResult | undefined> {
+  const { settings, template, userData } = news;
+  const { clusterUid } = olds;
+  const hasNewJoinToken = olds.joinToken !== news.joinToken;
+  const hasNewTemplate = hasNewJoinToken || needsTrying(olds.template, template);
+  // Another project's token is found out before it is saved, or given to the autoscaler.
+  const hasNewAccess =
+    !sameJson(olds.hcloudToken, news.hcloudToken) ||
+    !sameJson(olds.hcloudEndpoint, news.hcloudEndpoint);
+  if (!hasNewTemplate && !hasNewAccess && liveUid === clusterUid) return undefined;
+
+  if (hasNewTemplate) await refuseNewerAgent(clients.kubernetes, settings);
+  const autoscalerWillUseIt = hasNewTemplate && mayGrow(settings) && !news.withdrawn;
+  return reconcile({ id, settings, template, clusterUid }, clients, {
+    ...controls,
+    mode: autoscalerWillUseIt ? "trial" : "canary",
+    userData,
+    needsOwnCanary: hasNewJoinToken,
+  });
+}
+
 /** A cluster that cannot be asked fails no check: it may not exist until later in the same `up`. */
 async function askCluster(
-  { kubernetes }: Session,
+  { kubernetes }: Clients,
   { kubeconfig, autoscaled }: InPreview<ServerGroupInputs>,
   name: string,
   olds: Partial<CheckedServerGroup>,
@@ -159,11 +167,10 @@ async function askCluster(
 }
 
 async function switchFirewall(
-  session: Session,
+  { hetzner }: Clients,
   id: string,
   firewallId: string | undefined,
   on: boolean,
 ): Promise<void> {
-  if (firewallId)
-    await setFirewall(session.hetzner.api, Number(firewallId), memberSelector(id), on);
+  if (firewallId) await setFirewall(hetzner.api, Number(firewallId), memberSelector(id), on);
 }

@@ -1,6 +1,7 @@
 // What the two resources keep in the Pulumi state. Every later release must read it.
 
-import type { RolloutReport, ServerInfo } from "../reconcile/report";
+import type { RolloutReport, ServerInfo } from "../model/report";
+import type { RolloutProgress } from "../reconcile/rolloutProgress";
 import type { GroupSettings, Template } from "../model/types";
 import type { MaybeUnknown, Unknown } from "../model/unknown";
 
@@ -43,15 +44,26 @@ export interface CheckedServerGroup extends ServerGroupInputs {
   readonly liveClusterUid?: string;
 }
 
+/**
+ * What the `ServerGroup`'s update did, for the `Rollout` to go on from. Only the command that wrote
+ * it reads it, so its shape may change from release to release.
+ */
+export interface CanaryResult {
+  readonly commandId: string;
+  readonly progress: RolloutProgress;
+}
+
 export interface ServerGroupState extends CheckedServerGroup {
   /** The UID of `kube-system` in the cluster that the members joined. */
   readonly clusterUid: string;
+  readonly canary?: CanaryResult;
 }
 
 export interface RolloutInputs extends CommonInputs {
   readonly groupId: string;
   readonly template: Template;
   readonly clusterUid: string;
+  readonly canary?: CanaryResult;
 }
 
 export interface CheckedRollout extends RolloutInputs {

@@ -7,7 +7,8 @@ import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import type { Group } from "../model/groupRecord";
 import type { Inventory } from "./inventory";
-import type { Shift } from "./context";
+import type { ReconcileContext } from "./context";
+import type { ServerEntry } from "./rolloutProgress";
 
 /** The servers that `adopt` matches and that are not members yet. */
 export async function findAdoptees(
@@ -23,16 +24,22 @@ export async function findAdoptees(
   return { adoptees, issues: adoptionIssues(group, adoptees, inventory.nodes.all(), slots.length) };
 }
 
-/** Makes members of them, and returns their names. */
-export async function adopt({ hetzner, inventory, group, session }: Shift): Promise<string[]> {
+/** Makes members of them, and returns those that it did. */
+export async function adopt({
+  hetzner,
+  inventory,
+  group,
+  report,
+}: ReconcileContext): Promise<ServerEntry[]> {
   const { adoptees, issues } = await findAdoptees(hetzner, inventory, group);
   if (issues.length > 0) throw new InvalidArgsError("it", issues);
   await forEachLimited(adoptees, 10, ({ id, name, labels }) => {
-    session.report.progress(`adopting ${name}`);
+    report.progress({ kind: "adopting", server: name });
     // Another group may have taken it since.
     return inventory.relabel(id, (latest) =>
       latest.labels[Label.group] === labels[Label.group] ? adoptedLabels(latest, group) : undefined,
     );
   });
-  return adoptees.filter(({ id }) => inventory.has(id)).map(({ name }) => name);
+  const reasons = [{ kind: "adopted", selector: group.settings.adopt ?? "" } as const];
+  return adoptees.filter(({ id }) => inventory.has(id)).map(({ name }) => ({ name, reasons }));
 }

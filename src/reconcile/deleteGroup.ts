@@ -1,23 +1,18 @@
-import { Servers } from "../clients/hetzner/servers";
 import { MINUTE, SECOND, sleep } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
+import { Servers } from "../clients/hetzner/servers";
 import { KubernetesError } from "../clients/kubernetes/client";
 import { waitForCluster } from "../clients/kubernetes/cluster";
+import { deleteGroupRecord } from "../clients/kubernetes/groupRecords";
 import { autoscalersOf, isFinished, podName, podPath } from "../clients/kubernetes/pods";
-import { deleteSummary } from "../clients/kubernetes/groupRecords";
-
-import { NodeGroupError } from "../model/errors";
 import type { Pod } from "../model/kubernetes";
-import { currentMembers, dismiss } from "./drainAndDelete";
+import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from "./context";
+import { currentMembers, drainAndDelete } from "./drainAndDelete";
+import { RolloutError } from "./failures";
 import { memberSelector } from "./inventory";
 import { refuseProtected } from "./terminator";
-import type { SavedGroup, Session } from "./session";
-import { Shift } from "./context";
 
-export const FORCE_DELETE = "HCLOUD_NODEGROUP_FORCE_DELETE";
-export const DELETE_UNREACHABLE = "PULUMI_K8S_DELETE_UNREACHABLE";
-
-export interface SweepOptions {
+export interface DeleteGroupOptions extends Controls {
   /** Do not drain. */
   readonly force: boolean;
   /** Go on without the cluster if it cannot be reached. */
@@ -30,117 +25,104 @@ const AUTOSCALER_PATIENCE = 5 * MINUTE;
 const MAX_ROUNDS = 60;
 
 /** Deletes every member of a group, whoever made it, and what the group keeps in the cluster. */
-export async function sweep(
-  session: Session,
-  group: SavedGroup,
-  options: SweepOptions,
+export async function deleteGroup(
+  group: DesiredGroup,
+  clients: Clients,
+  options: DeleteGroupOptions,
 ): Promise<void> {
-  const liveUid = await reachCluster(session, group, options);
-  if (liveUid === undefined) return sweepBlind(session, group);
+  const { force, deleteUnreachable } = options;
+  const liveUid = await reachCluster(group, clients, options);
+  if (liveUid === undefined) return deleteUndrained(group, clients, options);
 
-  await Shift.run(session, group, async (shift) => {
-    const { inventory } = shift;
-    const foreign = inventory.isForeign(group.clusterUid, liveUid);
-    if (foreign && !options.force && !options.deleteUnreachable) {
-      throw new NodeGroupError(
-        `the kubeconfig now leads to another cluster than the one that its servers joined (the UID ` +
-          `of kube-system differs), so they cannot be drained. They were kept. If that cluster is ` +
-          `gone, set ${DELETE_UNREACHABLE}=true.`,
-      );
+  await ReconcileContext.run(group, clients, options, async (context) => {
+    const { inventory, tasks } = context;
+    if (inventory.isForeign(group.clusterUid, liveUid) && !force && !deleteUnreachable) {
+      throw new RolloutError({ code: "another-cluster" });
     }
-    if (group.settings.maxSize !== undefined) await outlastAutoscalers(shift);
+    if (group.settings.maxSize !== undefined) await outlastAutoscalers(context);
 
-    await untilEmpty(session, group, async () => {
+    const round = async (): Promise<number> => {
       await inventory.list();
-      const members = currentMembers(shift);
-      if (members.length > 0 && !options.force) await shift.takeTurn();
-      await dismiss(shift, currentMembers(shift), {
-        force: options.force,
-        leaveLoadBalancers: false,
-        hint: options.force ? "" : ` (${FORCE_DELETE}=true skips the wait)`,
-        orElse: `, or set ${FORCE_DELETE}=true to delete without draining`,
-      });
-      return members.length + inventory.lingering;
-    });
+      const found = inventory.servers().length;
+      if (found > 0 && !force) await context.takeTurn();
+      const how = { force, leaveLoadBalancers: false, deletingGroup: true };
+      await drainAndDelete(context, currentMembers(context), how);
+      return found + inventory.lingering;
+    };
+    await untilEmpty(group, round, (ms) => tasks.sleep(ms));
     await inventory.deleteOrphans();
-    await deleteSummary(shift.kubernetes, group.id);
+    await deleteGroupRecord(context.kubernetes, group.id);
   });
 }
 
-/** Returns the cluster's UID, or undefined when the sweep may go on without the cluster. */
+/** Returns the cluster's UID, or undefined when the deletion may go on without the cluster. */
 async function reachCluster(
-  session: Session,
-  group: SavedGroup,
-  options: SweepOptions,
+  group: DesiredGroup,
+  { kubernetes }: Clients,
+  { report, signal, deleteUnreachable }: DeleteGroupOptions,
 ): Promise<string | undefined> {
   try {
-    return await waitForCluster(session.kubernetes, CLUSTER_PATIENCE, () =>
-      session.report.progress(
-        `waiting for the API server (${DELETE_UNREACHABLE}=true goes on without it)`,
-      ),
+    return await waitForCluster(kubernetes.with({ signal }), CLUSTER_PATIENCE, () =>
+      report.progress({ kind: "awaiting cluster to drain" }),
     );
   } catch (error) {
     if (!(error instanceof KubernetesError)) throw error;
-    if (options.deleteUnreachable) {
-      session.report.warn(`deleting the servers of ${group.id} undrained: ${error.message}`);
-      return undefined;
-    }
-    throw new NodeGroupError(
-      `its nodes cannot be drained, because ${error.message} The servers were kept. If the ` +
-        `cluster is gone for good, set ${DELETE_UNREACHABLE}=true.`,
-    );
+    if (!deleteUnreachable) throw new RolloutError({ code: "cluster-unreachable", error });
+    report.warn({ kind: "deleting undrained", groupId: group.id, error });
+    return undefined;
   }
 }
 
 /** A pod that is still terminating can still add a server, which nothing would ever delete. */
-async function outlastAutoscalers(shift: Shift): Promise<void> {
-  const { kubernetes, group, clock, session } = shift;
+async function outlastAutoscalers(context: ReconcileContext): Promise<void> {
+  const { kubernetes, group, clock, report, tasks } = context;
   const canAct = (pod: Pod | undefined): boolean =>
     pod !== undefined &&
     !isFinished(pod) &&
     // The timestamp includes the grace period. On a dead node, such a pod stays listed for good.
     !(clock.now() > Date.parse(pod.metadata.deletionTimestamp ?? "") + 30 * SECOND);
+  const findAutoscaler = async (): Promise<Pod | undefined> =>
+    (await autoscalersOf(kubernetes, group.id)).find(canAct);
 
   const deadline = clock.now() + AUTOSCALER_PATIENCE;
-  for (let [pod] = (await autoscalersOf(kubernetes, group.id)).filter(canAct); pod;) {
+  let pod = await findAutoscaler();
+  while (pod) {
     if (clock.now() > deadline) {
-      throw new NodeGroupError(
-        `the autoscaler ${podName(pod)} still has the group as a pool, and would add servers that ` +
-          `nothing deletes. The servers were kept. Remove the pool from it, then try again.`,
-      );
+      throw new RolloutError({ code: "autoscaler-running", pod: podName(pod) });
     }
-    session.report.progress(`waiting for the autoscaler ${podName(pod)} to stop`);
-    await shift.sleep(SECOND);
-    const stillThere = canAct(await kubernetes.get<Pod>(podPath(pod)));
-    if (!stillThere) [pod] = (await autoscalersOf(kubernetes, group.id)).filter(canAct);
+    report.progress({ kind: "awaiting autoscaler", pod: podName(pod) });
+    await tasks.sleep(SECOND);
+    if (!canAct(await kubernetes.get<Pod>(podPath(pod)))) pod = await findAutoscaler();
   }
 }
 
-async function sweepBlind(session: Session, group: SavedGroup): Promise<void> {
-  const hetzner = new Servers(session.hetzner.api);
-  await untilEmpty(session, group, async () => {
+async function deleteUndrained(
+  group: DesiredGroup,
+  clients: Clients,
+  { signal }: Controls,
+): Promise<void> {
+  const hetzner = new Servers(clients.hetzner.api, signal);
+  const round = async (): Promise<number> => {
     const servers = await hetzner.list(memberSelector(group.id));
     const live = servers.filter(({ status }) => status !== "deleting");
     const unprotected = live.filter(({ protection }) => !protection?.delete);
     await forEachLimited(unprotected, 10, ({ id }) => hetzner.delete(id));
     live.forEach(refuseProtected);
     return servers.length;
-  });
+  };
+  await untilEmpty(group, round, (ms) => sleep(clients.kubernetes.clock, ms, signal));
 }
 
 /** Repeats a round until it finds nothing in a fresh list. */
 async function untilEmpty(
-  session: Session,
-  group: SavedGroup,
+  group: DesiredGroup,
   round: () => Promise<number>,
+  pause: (ms: number) => Promise<void>,
 ): Promise<void> {
   for (let rounds = 1; (await round()) > 0; rounds++) {
     if (rounds === MAX_ROUNDS) {
-      throw new NodeGroupError(
-        `Hetzner still lists servers with the label ${memberSelector(group.id)} after ` +
-          `${MAX_ROUNDS} rounds of deleting. Stop whatever creates them, then try again.`,
-      );
+      throw new RolloutError({ code: "never-empty", selector: memberSelector(group.id), rounds });
     }
-    await sleep(session.kubernetes.clock, Math.min(2 ** rounds * 100, 10 * SECOND));
+    await pause(Math.min(2 ** rounds * 100, 10 * SECOND));
   }
 }

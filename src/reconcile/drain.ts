@@ -10,6 +10,7 @@ import {
   podName,
   podsOn,
 } from "../clients/kubernetes/pods";
+import { mostPressing, type DrainObstacle, type PodObstacle } from "../plan/obstacles";
 
 const VOLUME_TIMEOUT = 2 * MINUTE;
 const EVICTIONS_AT_ONCE = 10;
@@ -19,8 +20,7 @@ export interface Drain {
   /** The Node as it is now, since it may die or go while it drains. */
   readonly node: () => Node | undefined;
   readonly timeoutMs: number;
-  /** Told what the drain is waiting for, such as `budget default/web to release pod default/web-1`. */
-  readonly onWait: (obstacle: string) => void;
+  readonly onWait: (obstacle: DrainObstacle) => void;
 }
 
 /** Looks often at first, when most drains end, and less often when one drags on. */
@@ -41,7 +41,10 @@ function isStuck({ metadata }: Pod, node: Node | undefined, now: number): boolea
 }
 
 /** Empties a cordoned node. It returns what was still in the way if time ran out. */
-export async function drain(client: KubernetesClient, job: Drain): Promise<string | undefined> {
+export async function drain(
+  client: KubernetesClient,
+  job: Drain,
+): Promise<PodObstacle | undefined> {
   const { clock, options } = client;
   const started = clock.now();
   let firstSeen: ReadonlySet<string | undefined> | undefined;
@@ -53,12 +56,17 @@ export async function drain(client: KubernetesClient, job: Drain): Promise<strin
       belongsToNode(pod) || (ignoresCordon(pod) && !original.has(pod.metadata.uid));
     const dead = isDead(job.node());
     const leaving = pods.filter((pod) => !stays(pod) && !isStuck(pod, job.node(), clock.now()));
-    if (leaving.length === 0) {
+    const [first] = leaving;
+    if (!first) {
       await waitForVolumes(client, job, pods);
       return undefined;
     }
 
-    const obstacle = await evictAll(client, leaving, dead);
+    const obstacle = mostPressing(await evictAll(client, leaving, dead)) ?? {
+      kind: "terminating",
+      pod: podName(first),
+      others: leaving.length - 1,
+    };
     const elapsed = clock.now() - started;
     if (elapsed >= job.timeoutMs) return obstacle;
     job.onWait(obstacle);
@@ -66,21 +74,23 @@ export async function drain(client: KubernetesClient, job: Drain): Promise<strin
   }
 }
 
-/** Returns the obstacle that a person would most want to hear of. */
-async function evictAll(client: KubernetesClient, pods: Pod[], dead: boolean): Promise<string> {
-  const obstacles: string[] = [];
+/** Returns what keeps any of the pods from being evicted. */
+async function evictAll(
+  client: KubernetesClient,
+  pods: Pod[],
+  dead: boolean,
+): Promise<PodObstacle[]> {
+  const obstacles: PodObstacle[] = [];
   const running = pods.filter((pod) => !pod.metadata.deletionTimestamp);
   await forEachLimited(running, EVICTIONS_AT_ONCE, async (pod) => {
     if (mustFinish(pod) && !dead) {
-      obstacles.push(`pod ${podName(pod)} to finish (it is annotated safe-to-evict: "false")`);
+      obstacles.push({ kind: "must finish", pod: podName(pod) });
       return;
     }
     const refusal = await evict(client, pod);
-    if (refusal) obstacles.push(`${refusal} to release pod ${podName(pod)}`);
+    if (refusal) obstacles.push(refusal);
   });
-  const [first] = pods.map(podName);
-  const others = pods.length > 1 ? ` and ${pods.length - 1} more` : "";
-  return obstacles.sort()[0] ?? `pod ${first}${others} to stop`;
+  return obstacles;
 }
 
 /** Bounded, and no failure: the shutdown that follows unmounts cleanly too, only slower. */
@@ -92,7 +102,7 @@ async function waitForVolumes(client: KubernetesClient, job: Drain, staying: Pod
   while (clock.now() - started < Math.min(VOLUME_TIMEOUT, job.timeoutMs)) {
     const node = job.node();
     if (isDead(node) || (node?.status?.volumesAttached?.length ?? 0) <= stillUsed) return;
-    job.onWait("its volumes to detach");
+    job.onWait({ kind: "volumes" });
     await sleep(clock, pause(clock.now() - started), options.signal);
   }
 }

@@ -1,58 +1,53 @@
 import { SECOND } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
-import { count } from "../plan/describe";
-import { assess, type Member } from "../plan/members";
-import { NodeGroupError } from "../model/errors";
-import { refuseProtected, Retirer, type DrainOptions } from "./terminator";
-import type { Shift } from "./context";
+import { assess } from "../plan/assess";
+import { isProtected, type Member } from "../plan/members";
+import type { ReconcileContext } from "./context";
+import { errorFor, type FailedStep } from "./failures";
+import { refuseProtected, Terminator, type DrainOptions } from "./terminator";
 
-export function currentMembers({ group, inventory }: Shift): Member[] {
+export function currentMembers({ group, inventory }: ReconcileContext): Member[] {
   return assess(group, inventory.observe()).members;
 }
 
-export interface Dismissal extends DrainOptions {
+export interface DeletionOptions extends DrainOptions {
   /** Delete without draining. */
   readonly force: boolean;
-  /** Ends the progress line. */
-  readonly hint?: string;
 }
 
 /** Drains and deletes members all at once, with no successor. One that cannot go stops no other. */
-export async function dismiss(
-  shift: Shift,
+export async function drainAndDelete(
+  context: ReconcileContext,
   members: readonly Member[],
-  how: Dismissal,
+  options: DeletionOptions,
 ): Promise<void> {
-  const retirer = new Retirer(shift);
-  const errors: unknown[] = [];
-  let left = members.length;
-  const retire = async (member: Member): Promise<void> => {
+  const { tasks, report } = context;
+  const terminator = new Terminator(context);
+  const terminate = async (member: Member): Promise<void> => {
     refuseProtected(member.server);
     // Even with force: a run that is killed must not leave Ready, uncordoned Nodes with no server.
-    await retirer.cordon(member, how);
-    if (!how.force) await retirer.drain(member, how);
-    while (!shift.mayAct) await shift.sleep(SECOND);
-    await retirer.remove(member);
+    await terminator.cordon(member, options);
+    if (!options.force) await terminator.drain(member, options);
+    while (!context.mayAct) await tasks.sleep(SECOND);
+    await terminator.delete(member);
   };
 
   // Every node is cordoned before any pod moves, so that none moves twice.
-  const unprotected = members.filter(({ server }) => !server.protection?.delete);
-  await forEachLimited(unprotected, 10, (member) => retirer.cordon(member, how));
-  for (const member of members) {
-    const task = retire(member).catch((error: unknown) => errors.push(error));
-    shift.spawn(task.then(() => left--));
-  }
-  while (left > 0) {
-    const line = [`deleting ${count(left, "server")}`, retirer.describe()]
-      .filter(Boolean)
-      .join(": ");
-    shift.session.report.progress(line + (how.hint ?? ""));
-    await shift.nextEvent(SECOND / 20, 2 * SECOND);
-  }
+  const unprotected = members.filter((member) => !isProtected(member));
+  await forEachLimited(unprotected, 10, (member) => terminator.cordon(member, options));
 
-  const [first] = errors;
-  if (first instanceof NodeGroupError && errors.length > 1) {
-    first.message += ` ${count(errors.length - 1, "other server")} could not be deleted either.`;
+  const failures: FailedStep[] = [];
+  let left = members.length;
+  for (const member of members) {
+    const task = terminate(member).catch((error: unknown) =>
+      failures.push({ error, kept: member.server.name }),
+    );
+    tasks.spawn(task.then(() => left--));
   }
-  if (errors.length > 0) throw first;
+  const skippable = Boolean(options.deletingGroup) && !options.force;
+  while (left > 0) {
+    report.progress({ kind: "deleting", left, terminating: terminator.activities(), skippable });
+    await tasks.nextEvent(SECOND / 20, 2 * SECOND);
+  }
+  if (failures.length > 0) throw errorFor(failures);
 }

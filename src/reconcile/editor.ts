@@ -1,11 +1,11 @@
 import { forEachLimited } from "../clients/concurrency";
 import { serverEdit } from "../plan/edits";
 import type { Member } from "../plan/members";
-import { nodeEdit, type NodeRole } from "../plan/nodeEdits";
-import { NodeGroupError } from "../model/errors";
+import { nodeEdit, type EditChange, type NodeRole } from "../plan/nodeEdits";
 import { Label } from "../model/keys";
-import type { Summary } from "../model/groupRecord";
-import type { Shift } from "./context";
+import type { GroupRecord } from "../model/groupRecord";
+import type { ReconcileContext } from "./context";
+import { RolloutError } from "./failures";
 
 const EDITS_AT_ONCE = 10;
 /** A node has a handful of roles in a run. Far more edits than that mean that they do not stick. */
@@ -18,18 +18,18 @@ export class Editor {
 
   private readonly editCounts = new Map<string, number>();
 
-  constructor(private readonly shift: Shift) {}
+  constructor(private readonly context: ReconcileContext) {}
 
   /** Returns whether anything was edited, which outdates the members. */
   async apply(
     members: readonly Member[],
     roleOf: (member: Member) => NodeRole,
-    summary: Summary,
+    record: GroupRecord,
   ): Promise<boolean> {
-    const { inventory } = this.shift;
+    const { inventory } = this.context;
     const edits: (() => Promise<void>)[] = [];
     for (const member of members) {
-      if (member.stage === "removing") continue;
+      if (member.phase === "deleting") continue;
       const { server, node } = member;
       const role = roleOf(member);
       const stamp = stampOf(role, node !== undefined);
@@ -40,16 +40,16 @@ export class Editor {
         return false;
       };
 
-      if (node && isWrong(node, () => nodeEdit(node, summary, role))) {
+      if (node && isWrong(node, () => nodeEdit(node, record, role))) {
         const { name } = node.metadata;
-        this.countEdit(name, nodeEdit(node, summary, role)?.changes);
-        edits.push(() => inventory.nodes.edit(name, (n) => nodeEdit(n, summary, role)?.patch));
+        this.countEdit(name, nodeEdit(node, record, role)?.changes);
+        edits.push(() => inventory.nodes.edit(name, (n) => nodeEdit(n, record, role)?.patch));
       }
-      if (!role.going && isWrong(server, () => serverEdit(member, summary))) {
+      if (!role.going && isWrong(server, () => serverEdit(member, record))) {
         edits.push(() =>
           inventory.relabel(server.id, (latest) =>
-            latest.labels[Label.group] === summary.id
-              ? serverEdit({ ...member, server: latest }, summary)?.labels
+            latest.labels[Label.group] === record.id
+              ? serverEdit({ ...member, server: latest }, record)?.labels
               : undefined,
           ),
         );
@@ -59,17 +59,13 @@ export class Editor {
     return edits.length > 0;
   }
 
-  private countEdit(node: string, changes: readonly string[] = []): void {
+  private countEdit(node: string, changes: readonly EditChange[] = []): void {
     const edits = (this.editCounts.get(node) ?? 0) + 1;
     this.editCounts.set(node, edits);
-    if (edits <= MAX_EDITS) return;
-    throw new NodeGroupError(
-      `something keeps undoing this edit of the node ${node}: ${changes.join(", ") || "its annotations"}. ` +
-        `The run stopped there. Find the controller or the admission webhook, or drop the label or taint.`,
-    );
+    if (edits > MAX_EDITS) throw new RolloutError({ code: "edit-undone", node, changes });
   }
 }
 
-function stampOf({ going, shielded, current, rolling }: NodeRole, hasNode: boolean): number {
-  return [going, shielded, current, rolling, hasNode].reduce((bits, bit) => 2 * bits + +bit, 0);
+function stampOf({ going, shielded, upToDate, rolling }: NodeRole, hasNode: boolean): number {
+  return [going, shielded, upToDate, rolling, hasNode].reduce((bits, bit) => 2 * bits + +bit, 0);
 }

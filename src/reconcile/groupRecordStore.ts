@@ -1,49 +1,50 @@
-import { getSummary, putSummary } from "../clients/kubernetes/groupRecords";
+import type { KubernetesClient } from "../clients/kubernetes/client";
+import { getGroupRecord, putGroupRecord } from "../clients/kubernetes/groupRecords";
+import type { Group, GroupRecord, PendingReplacement } from "../model/groupRecord";
 import { sameJson } from "../model/json";
-import { nextSummary } from "../plan/groupRecord";
+import { nextGroupRecord } from "../plan/groupRecord";
 
-import type { Debt, Summary } from "../model/groupRecord";
-import type { Shift } from "./context";
-
-/** The group's summary in the cluster. `summary` changes only once the cluster has it. */
-export class Ledger {
+/** The group's record in the cluster. `record` changes only once the cluster has it. */
+export class GroupRecordStore {
   private writes: Promise<unknown> = Promise.resolve();
 
   private constructor(
-    private readonly shift: Shift,
-    public summary: Summary,
+    private readonly kubernetes: KubernetesClient,
+    public record: GroupRecord,
   ) {}
 
   /** It is written before any label is, so that a killed run leaves none that is not on record. */
-  static async open(shift: Shift): Promise<Ledger> {
-    const stored = await getSummary(shift.kubernetes, shift.group.id);
-    const summary = nextSummary(shift.group, stored);
-    if (!sameJson(stored, summary)) await putSummary(shift.kubernetes, summary);
-    return new Ledger(shift, summary);
+  static async open(kubernetes: KubernetesClient, group: Group): Promise<GroupRecordStore> {
+    const stored = await getGroupRecord(kubernetes, group.id);
+    const record = nextGroupRecord(group, stored);
+    if (!sameJson(stored, record)) await putGroupRecord(kubernetes, record);
+    return new GroupRecordStore(kubernetes, record);
   }
 
-  owe(debt: Debt): Promise<void> {
-    return this.change(({ owed }) => ({
-      owed: [...owed.filter(({ serverId }) => serverId !== debt.serverId), debt],
+  addPending(added: PendingReplacement): Promise<void> {
+    return this.change(({ pendingReplacements: pending }) => ({
+      pendingReplacements: [...pending.filter((each) => each.serverId !== added.serverId), added],
     }));
   }
 
-  settle(debts: readonly Debt[]): Promise<void> {
-    return this.change(({ owed }) => ({ owed: owed.filter((debt) => !debts.includes(debt)) }));
+  settle(settled: readonly PendingReplacement[]): Promise<void> {
+    return this.change(({ pendingReplacements: pending }) => ({
+      pendingReplacements: pending.filter((each) => !settled.includes(each)),
+    }));
   }
 
-  /** Withdrawn server labels are gone by now, so any that turn up later are someone else's. */
+  /** Undeclared server labels are gone by now, so any that turn up later are someone else's. */
   async close(): Promise<void> {
-    const { withdrawn } = this.summary;
-    if (withdrawn.serverLabels.length === 0) return;
-    await this.change(() => ({ withdrawn: { ...withdrawn, serverLabels: [] } }));
+    const { undeclared } = this.record;
+    if (undeclared.serverLabels.length === 0) return;
+    await this.change(() => ({ undeclared: { ...undeclared, serverLabels: [] } }));
   }
 
-  private change(edit: (summary: Summary) => Partial<Summary>): Promise<void> {
+  private change(edit: (record: GroupRecord) => Partial<GroupRecord>): Promise<void> {
     const write = this.writes.then(async () => {
-      const next = { ...this.summary, ...edit(this.summary) };
-      await putSummary(this.shift.kubernetes, next);
-      this.summary = next;
+      const next = { ...this.record, ...edit(this.record) };
+      await putGroupRecord(this.kubernetes, next);
+      this.record = next;
     });
     this.writes = write.catch(() => undefined);
     return write;

@@ -2,13 +2,13 @@ import type { Servers } from "../clients/hetzner/servers";
 import { MINUTE, type Clock } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
 import type { NodeStore } from "../clients/kubernetes/nodes";
-import type { Observation } from "../plan/members";
+import type { Observation } from "../plan/assess";
 import { cameFrom, isReady, isScalingDown, nodeFinder, knownServerId } from "../plan/nodes";
-import { NodeGroupError } from "../model/errors";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
 import type { Labels } from "../model/types";
+import { RolloutError } from "./failures";
 
 /** A deleted server can stay listed for a while. One listed for longer has survived. */
 const LINGERS_FOR = MINUTE;
@@ -45,9 +45,13 @@ export class Inventory {
 
   /** Whether the cluster is not the saved one, and no member has shown that it belongs to it. */
   isForeign(savedUid: string | undefined, liveUid: string): boolean {
-    if (savedUid === undefined || savedUid === liveUid || this.members.size === 0) return false;
+    return savedUid !== undefined && savedUid !== liveUid && this.mayBeForeign;
+  }
+
+  /** Whether there are members, and none has a Ready Node in this cluster. */
+  get mayBeForeign(): boolean {
     const nodes = this.servers().map(nodeFinder(this.nodes.all()));
-    return !nodes.some((node) => node && isReady(node));
+    return nodes.length > 0 && !nodes.some((node) => node && isReady(node));
   }
 
   get(id: number): Server | undefined {
@@ -137,12 +141,8 @@ export class Inventory {
     const inService = isReady(node) && !node.spec?.unschedulable;
     const sawServers = this.members.size > 0 || this.deleted.size > 0 || this.lingering > 0;
     if (sawServers || !inService || isScalingDown(node, this.clock.now())) return;
-    throw new NodeGroupError(
-      `its node ${node.metadata.name} is Ready, but Hetzner lists no server with the label ` +
-        `${memberSelector(this.groupId)}. The token is probably another project's. No server ` +
-        `was touched. Use the right token or, if the servers were deleted a moment ago, wait ` +
-        `until their Nodes are NotReady.`,
-    );
+    const selector = memberSelector(this.groupId);
+    throw new RolloutError({ code: "another-project", node: node.metadata.name, selector });
   }
 
   private isGoing({ id, status }: Server): boolean {

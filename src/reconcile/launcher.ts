@@ -1,19 +1,17 @@
-import { availability } from "../template/catalogue";
+import { MINUTE, SECOND } from "../clients/clock";
 import { hasCode, HetznerError, isSoldOut } from "../clients/hetzner/errors";
 import type { CreatedServer } from "../clients/hetzner/servers";
-import { MINUTE, SECOND } from "../clients/clock";
 import { retry } from "../clients/http/retry";
 import type { KubernetesClient } from "../clients/kubernetes/client";
 import { apiServerVersion } from "../clients/kubernetes/cluster";
-import { describeOffer } from "../template/catalogue";
-import { offersIn, placementGroupFor, versionSkew } from "../plan/launch";
-import type { Launch } from "../plan/steps";
-import { NodeGroupError } from "../model/errors";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
 import type { GroupSettings, Offer } from "../model/types";
-import type { Shift } from "./context";
+import { isAheadOf, offersIn, placementGroupFor, type Launch } from "../plan/launch";
+import { availability } from "../template/catalogue";
+import type { ReconcileContext } from "./context";
+import { RolloutError, type Setback, type Shortage } from "./failures";
 
 export const QUOTA_CODE = "resource_limit_exceeded";
 /** A server that was just deleted can count against the quota for this long. */
@@ -30,12 +28,12 @@ export class Launcher {
   private readonly orders = new Map<string, Order>();
   /** Servers whose create may still fail, by id. */
   private readonly building = new Map<number, CreatedServer & { offer: Offer }>();
-  /** What this run has found sold out, and Hetzner's words for it. */
-  private readonly soldOut = new Map<Offer, string>();
+  /** What this run has found sold out. */
+  private readonly soldOut = new Map<Offer, Shortage>();
   private versionChecked?: Promise<void>;
 
   constructor(
-    private readonly shift: Shift,
+    private readonly context: ReconcileContext,
     private readonly userData: string,
   ) {}
 
@@ -46,14 +44,14 @@ export class Launcher {
   /** The launches whose server is not in the inventory yet. A list can be quicker than a reply. */
   onOrder(): Launch[] {
     if (this.orders.size === 0) return [];
-    const listed = new Set(this.shift.inventory.servers().map(({ name }) => name));
+    const listed = new Set(this.context.inventory.servers().map(({ name }) => name));
     return [...this.orders].filter(([name]) => !listed.has(name)).map(([, { launch }]) => launch);
   }
 
   /** `onCreated` is called in the same turn as the inventory learns of the server. */
   async launch(launch: Launch, onCreated: (server: Server) => void): Promise<void> {
-    const { group, session, inventory } = this.shift;
-    const name = `${group.id}-${session.randomText(8)}`;
+    const { group, randomText, inventory } = this.context;
+    const name = `${group.id}-${randomText(8)}`;
     const pending = [...this.orders.values()].map((order) => order.placementGroup);
     const order = {
       launch,
@@ -77,20 +75,20 @@ export class Launcher {
   }
 
   /** Asks about the creates older than `ageMs`, and returns why each failed one failed. */
-  async findFailures(ageMs: number): Promise<Map<Server, string>> {
-    const now = this.shift.clock.now();
+  async findFailures(ageMs: number): Promise<Map<Server, Setback>> {
+    const now = this.context.clock.now();
     const due = [...this.building.values()].filter(
       ({ server }) => now - Date.parse(server.created) >= ageMs,
     );
-    const actions = await this.shift.hetzner.actions(due.flatMap(({ actionIds }) => actionIds));
-    const failures = new Map<Server, string>();
+    const actions = await this.context.hetzner.actions(due.flatMap(({ actionIds }) => actionIds));
+    const failures = new Map<Server, Setback>();
     for (const { server, offer, actionIds } of due) {
       const own = actions.filter(({ id }) => actionIds.includes(id));
       const failed = own.find(({ status }) => status === "error");
       if (failed) {
         const { code = "error", message = "no reason given" } = failed.error ?? {};
-        failures.set(server, `${code}: ${message}`);
-        if (code === "resource_unavailable") this.soldOut.set(offer, message);
+        failures.set(server, { kind: "create failed", code, detail: message });
+        if (code === "resource_unavailable") this.noteSoldOut(offer, message);
       }
       if (failed || !own.some(({ status }) => status === "running")) this.forget(server.id);
     }
@@ -99,24 +97,29 @@ export class Launcher {
 
   /** Before a node is given up with no successor: it throws what a launch is known to fail with. */
   async refuseHopeless(pinned: string | undefined): Promise<void> {
-    const { session, group, clock } = this.shift;
-    const { catalogue } = session.hetzner;
+    const { catalogue, group, clock } = this.context;
     await this.checkVersion();
     const types = await catalogue.serverTypes();
     const hasImage = (await catalogue.images(group.settings.image)).length > 0;
-    const tried: string[] = [];
+    const shortages: Shortage[] = [];
     for (const offer of offersIn(group.template, pinned)) {
       const type = types.find(({ name }) => name === offer.serverType);
       const listed = type ? availability(type, offer.location, clock.now()) : "withdrawn";
-      const state = this.soldOut.get(offer) ?? (hasImage ? listed : "its image is gone");
-      if (state === "available") return;
-      tried.push(`${describeOffer(offer)} (${state})`);
+      const kind = hasImage ? listed : "no image";
+      const known = this.soldOut.get(offer);
+      if (known) shortages.push(known);
+      else if (kind === "available") return;
+      else shortages.push({ offer, kind });
     }
-    throw cannotSupply(tried, pinned, "The old servers stay");
+    throw new RolloutError({ code: "sold-out", purpose: "surge", shortages, pinned });
+  }
+
+  private noteSoldOut(offer: Offer, answer: string): void {
+    this.soldOut.set(offer, { offer, kind: "refused", answer });
   }
 
   private checkVersion(): Promise<void> {
-    const { group, kubernetes } = this.shift;
+    const { group, kubernetes } = this.context;
     return (this.versionChecked ??= refuseNewerAgent(kubernetes, group.settings));
   }
 
@@ -124,13 +127,12 @@ export class Launcher {
     name: string,
     order: Order,
   ): Promise<CreatedServer & { offer: Offer }> {
-    const { group, session } = this.shift;
-    let pinned = order.launch.predecessor?.location;
+    const { group, report } = this.context;
+    const { purpose, predecessor } = order.launch;
+    let pinned = predecessor?.location;
     // Its predecessor is gone, so there is nothing left to refuse the move for.
-    if (order.launch.purpose === "refill" && offersIn(group.template, pinned).length === 0) {
-      session.report.warn(
-        `a deleted node had a volume in ${pinned}, which its successor cannot attach`,
-      );
+    if (pinned && purpose === "refill" && offersIn(group.template, pinned).length === 0) {
+      report.warn({ kind: "volume left behind", location: pinned });
       pinned = undefined;
     }
     const offers = offersIn(group.template, pinned);
@@ -140,19 +142,15 @@ export class Launcher {
         return { ...(await this.create(name, offer, order)), offer };
       } catch (error) {
         if (!(error instanceof HetznerError && isSoldOut(error))) throw error;
-        this.soldOut.set(offer, error.code);
+        this.noteSoldOut(offer, error.code);
       }
     }
-    const tried = offers.map((offer) => `${describeOffer(offer)} (${this.soldOut.get(offer)})`);
-    const state =
-      order.launch.purpose === "refill"
-        ? "One node was removed to make room, and the next up makes that good"
-        : "The old servers stay";
-    throw cannotSupply(tried, pinned, state);
+    const shortages = offers.flatMap((offer) => this.soldOut.get(offer) ?? []);
+    throw new RolloutError({ code: "sold-out", purpose, shortages, pinned });
   }
 
   private create(name: string, offer: Offer, order: Order): Promise<CreatedServer> {
-    const { clock, signal, group, hetzner, inventory } = this.shift;
+    const { clock, tasks, group, hetzner, inventory } = this.context;
     const { template } = group;
     const { purpose, predecessor } = order.launch;
     const image = template.images[offer.architecture] ?? "";
@@ -177,7 +175,7 @@ export class Launcher {
     const isTransient = (error: unknown): boolean =>
       hasCode(error, QUOTA_CODE, "placement_group_member_limit_reached") &&
       clock.now() - inventory.lastDeletedAt < QUOTA_LAG;
-    const policy = { patienceMs: QUOTA_LAG - 10 * SECOND, isTransient, signal };
+    const policy = { patienceMs: QUOTA_LAG - 10 * SECOND, isTransient, signal: tasks.signal };
     return retry(clock, policy, () => hetzner.create(request));
   }
 }
@@ -186,14 +184,7 @@ export async function refuseNewerAgent(
   client: KubernetesClient,
   settings: GroupSettings,
 ): Promise<void> {
-  const skew = versionSkew(settings, await apiServerVersion(client));
-  if (skew) throw new NodeGroupError(`${skew}. No server was created.`);
-}
-
-function cannotSupply(tried: string[], pinned: string | undefined, state: string): NodeGroupError {
-  return new NodeGroupError(
-    `no server could be created: Hetzner cannot supply ${tried.join(", nor ") || "any"}` +
-      (pinned ? `, and a volume ties the node to ${pinned}` : "") +
-      `. ${state}. Add fallbacks, choose another type or image, or try again later.`,
-  );
+  const apiServer = await apiServerVersion(client);
+  if (!isAheadOf(apiServer, settings)) return;
+  throw new RolloutError({ code: "version-skew", wanted: settings.kubernetesVersion, apiServer });
 }

@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from "../clients/clock";
 import type { Server } from "../model/hetzner";
 import { memberSelector } from "./inventory";
-import type { Shift } from "./context";
+import type { ReconcileContext } from "./context";
 
 /** systemd gives a stuck unit 90 seconds. A server that ignores the button is deleted running. */
 const SHUTDOWN_TIMEOUT = 2 * MINUTE;
@@ -20,22 +20,22 @@ export class PowerWatch {
   /** How long a shutdown takes here, as far as has been seen. */
   private typicalMs = 0;
 
-  constructor(private readonly shift: Shift) {}
+  constructor(private readonly context: ReconcileContext) {}
 
   /** Returns the member as it is once off. Undefined if it was not seen so in time. */
   untilOff(id: number): Promise<Server | undefined> {
     return new Promise((resolve) => {
-      this.waiters.set(id, { since: this.shift.clock.now(), resolve });
-      if (!this.polling) this.shift.spawn(this.poll());
+      this.waiters.set(id, { since: this.context.clock.now(), resolve });
+      if (!this.polling) this.context.tasks.spawn(this.poll());
     });
   }
 
   private async poll(): Promise<void> {
-    const { clock, hetzner, group } = this.shift;
+    const { clock, hetzner, group } = this.context;
     this.polling = true;
     try {
       while (this.waiters.size > 0) {
-        await this.shift.sleep(this.pause());
+        await this.context.tasks.sleep(this.pause());
         const off = await hetzner.list(memberSelector(group.id), "off");
         for (const [id, { since, resolve }] of this.waiters) {
           const server = off.find((each) => each.id === id);
@@ -59,7 +59,7 @@ export class PowerWatch {
    */
   private pause(): number {
     const latest = Math.max(...[...this.waiters.values()].map(({ since }) => since));
-    const waited = this.shift.clock.now() - latest;
+    const waited = this.context.clock.now() - latest;
     return Math.min(Math.max(SHORTEST_PAUSE, this.typicalMs, waited / 2), LONGEST_PAUSE);
   }
 }

@@ -1,96 +1,117 @@
 import { Servers } from "../clients/hetzner/servers";
+import type { KubernetesClient } from "../clients/kubernetes/client";
+import { clusterUid } from "../clients/kubernetes/cluster";
+import { getGroupRecord } from "../clients/kubernetes/groupRecords";
 import { NodeStore } from "../clients/kubernetes/nodes";
 import { countPods } from "../clients/kubernetes/pods";
-import { getSummary } from "../clients/kubernetes/groupRecords";
-import { adoptedLabels } from "../plan/adoption";
-import { describeChanges, describeCost, describeLeft } from "../plan/describe";
-import { sameJson } from "../model/json";
-import { nextSummary } from "../plan/groupRecord";
-import { volumeIssues } from "../plan/launch";
-import { assess } from "../plan/members";
-import { planRoll, settledDebts } from "../plan/rollout";
 import type { ValidationIssue } from "../model/errors";
+import type { Group, GroupRecord } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
+import { sameJson } from "../model/json";
 import { Label } from "../model/keys";
-import type { Group } from "../model/groupRecord";
+import { adoptedLabels } from "../plan/adoption";
+import { assess, type Assessment, type Observation } from "../plan/assess";
+import { affectsCost, listChanges, listNotes, type Change, type Note } from "../plan/changes";
+import { costChange } from "../plan/cost";
+import { findDeadlock } from "../plan/forecast";
+import { nextGroupRecord } from "../plan/groupRecord";
+import { planRollout, settledReplacements, type RolloutPlan } from "../plan/rollout";
+import { initialRunState, type RunState } from "../plan/runState";
+import { volumeIssues } from "../plan/volumes";
 import { findAdoptees } from "./adopt";
+import type { Clients, DesiredGroup } from "./context";
+import type { Warning } from "./events";
 import { Inventory } from "./inventory";
-import type { Session } from "./session";
 
 export interface Preview {
   /** What `up` would do. None means that there is nothing to do. */
-  readonly changes: readonly string[];
-  readonly notes: readonly string[];
-  readonly warnings: readonly string[];
+  readonly changes: readonly Change[];
+  readonly notes: readonly Note[];
+  readonly warnings: readonly Warning[];
   readonly issues: readonly ValidationIssue[];
 }
 
-/** Plans as a run would, and only reads. A group that has no id yet has no members either. */
-export async function preview(session: Session, group: Group, exists: boolean): Promise<Preview> {
-  const { kubernetes } = session;
-  const hetzner = new Servers(session.hetzner.api);
-  const inventory = new Inventory(group.id, hetzner, new NodeStore(kubernetes), kubernetes.clock);
-  if (exists || group.settings.adopt) await inventory.nodes.load();
-  const stored = exists ? await getSummary(kubernetes, group.id) : undefined;
+/** Plans as `reconcile` would, and only reads. A group that does not exist yet has no members. */
+export async function preview(
+  desired: DesiredGroup,
+  clients: Clients,
+  { exists }: { readonly exists: boolean },
+): Promise<Preview> {
+  const { id, settings, template } = desired;
+  const { kubernetes } = clients;
+  const hetzner = new Servers(clients.hetzner.api);
+  const inventory = new Inventory(id, hetzner, new NodeStore(kubernetes), kubernetes.clock);
+  if (exists || settings.adopt) await inventory.nodes.load();
+  const stored = exists ? await getGroupRecord(kubernetes, id) : undefined;
   if (exists) await inventory.list();
   const orphans = exists ? await inventory.findOrphans() : [];
-  const { adoptees, issues } = await findAdoptees(hetzner, inventory, group);
-
-  const summary = nextSummary(group, stored);
-  const adopted = adoptees.map((server) => ({ ...server, labels: adoptedLabels(server, group) }));
-  const seen = {
-    ...inventory.observe(),
-    servers: [...inventory.servers(), ...adopted],
-    owed: summary.owed,
-  };
-  let { members, repairStopped } = assess(group, seen);
-  let roll = planRoll(group.settings, members, summary.owed);
-  // Pods decide only which servers go when not all can.
-  if (roll.remove.length > 0 || roll.held.some(({ hold }) => hold === "maxReplacements")) {
-    ({ members, repairStopped } = assess(group, {
-      ...seen,
-      podCounts: await countPods(kubernetes),
-    }));
-    roll = planRoll(group.settings, members, summary.owed);
+  const { adoptees, issues } = await findAdoptees(hetzner, inventory, desired);
+  for (const server of adoptees) {
+    inventory.note(server.id, { ...server, labels: adoptedLabels(server, desired) });
   }
 
-  const changes = [
-    ...adoptees.map(({ name }) => `adopt ${name}`),
-    ...describeChanges(summary, members, roll),
-    ...orphans.map(({ metadata }) => `delete the Node ${metadata.name}: its server is gone`),
+  const record = nextGroupRecord(desired, stored);
+  const { pendingReplacements } = record;
+  const seen = { ...inventory.observe(), pendingReplacements };
+  const foreignCluster =
+    inventory.mayBeForeign && inventory.isForeign(desired.clusterUid, await clusterUid(kubernetes));
+  const run = { ...initialRunState(seen.now), foreignCluster };
+  const { members, outage, plan } = await planWithPods(kubernetes, record, seen, run);
+  const deadlock = findDeadlock(settings, members, pendingReplacements, run);
+
+  const changes: Change[] = [
+    ...adoptees.map(({ name }): Change => ({ kind: "adopt", server: name })),
+    ...listChanges(record, members, plan, deadlock),
+    ...orphans.map(({ metadata }): Change => ({ kind: "delete Node", node: metadata.name })),
   ];
-  const resized = stored?.settings.maxSize !== group.settings.maxSize;
-  const costs = resized || changes.some((line) => /^(adopt|create|replace|remove) /.test(line));
-  const outOfDate = !sameJson(stored, summary) || settledDebts(roll, summary.owed).length > 0;
-  if (changes.length === 0 && outOfDate) changes.push("record the group's settings in the cluster");
+  const isRecorded =
+    sameJson(stored, record) && settledReplacements(plan, pendingReplacements).length === 0;
+  if (changes.length === 0 && !isRecorded) changes.push({ kind: "record settings" });
 
-  const notes = describeLeft(summary, roll);
-  if (costs || !stored) {
-    notes.push(describeCost(summary, members, roll, await session.hetzner.catalogue.prices()));
+  const notes = listNotes(settings.minSize, plan, deadlock);
+  if (!stored || stored.settings.maxSize !== settings.maxSize || changes.some(affectsCost)) {
+    const prices = await clients.hetzner.catalogue.prices();
+    notes.push({ kind: "cost", ...costChange(record, members, plan, prices) });
   }
-  const warnings = stored ? [] : await findNamesakes(hetzner, group, adoptees);
-  if (!stored && group.settings.adopt && adoptees.length === 0) {
-    warnings.push(`adopt matches no server, so the group starts with new ones. Check the selector`);
-  }
-  if (repairStopped) warnings.push(repairStopped);
-  return { changes, notes, warnings, issues: [...issues, ...volumeIssues(roll, group.template)] };
+
+  const warnings = stored ? [] : await warnNewGroup(hetzner, desired, adoptees);
+  if (outage) warnings.push({ kind: "repair stopped", outage });
+  if (deadlock) warnings.push({ kind: "deadlock", blockage: deadlock.blockage });
+  return { changes, notes, warnings, issues: [...issues, ...volumeIssues(plan, template)] };
+}
+
+/** Listing every pod is costly, and pods decide only which servers go when not all can. */
+async function planWithPods(
+  kubernetes: KubernetesClient,
+  record: GroupRecord,
+  seen: Observation,
+  run: RunState,
+): Promise<Assessment & { readonly plan: RolloutPlan }> {
+  const planFrom = (observation: Observation): Assessment & { plan: RolloutPlan } => {
+    const assessment = assess(record, observation, run);
+    const { settings, pendingReplacements } = record;
+    const plan = planRollout(settings, assessment.members, pendingReplacements, run);
+    return { ...assessment, plan };
+  };
+  const withoutPods = planFrom(seen);
+  const { remove, held } = withoutPods.plan;
+  const mustChoose = remove.length > 0 || held.some(({ hold }) => hold === "maxReplacements");
+  return mustChoose ? planFrom({ ...seen, podCounts: await countPods(kubernetes) }) : withoutPods;
 }
 
 /** A lost stack's servers go on running, and being billed, beside a new group of the same name. */
-async function findNamesakes(
+async function warnNewGroup(
   hetzner: Servers,
   { id: ownId, settings }: Group,
   adoptees: Server[],
-): Promise<string[]> {
+): Promise<Warning[]> {
   const selector = `${Label.cluster}=${settings.clusterName},${Label.name}=${settings.name}`;
   const strangers = (await hetzner.list(selector)).filter(
     (server) =>
       server.labels[Label.group] !== ownId && !adoptees.some(({ id }) => id === server.id),
   );
   const ids = new Set(strangers.flatMap(({ labels }) => labels[Label.group] ?? []));
-  return [...ids].map(
-    (id) =>
-      `the group ${id} has servers with this cluster and name. If its stack is lost, take them ` +
-      `over with adopt: "${Label.group}=${id}". Otherwise they are left alone`,
-  );
+  const warnings = [...ids].map((groupId): Warning => ({ kind: "namesake", groupId }));
+  if (settings.adopt && adoptees.length === 0) warnings.push({ kind: "nothing to adopt" });
+  return warnings;
 }

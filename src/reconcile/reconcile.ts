@@ -1,51 +1,58 @@
 import { clusterUid } from "../clients/kubernetes/cluster";
-import { reasonsFor } from "../plan/describe";
 import type { Server } from "../model/hetzner";
+import { whyItGoes, type Hold } from "../plan/rollout";
 import { adopt } from "./adopt";
-import { Ledger } from "./groupRecordStore";
-import { Loop, type RunOptions } from "./reconciler";
-import type { RolloutReport } from "./report";
-import type { SavedGroup, Session } from "./session";
-import { Shift } from "./context";
+import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from "./context";
+import { GroupRecordStore } from "./groupRecordStore";
+import { Reconciler, type Goal } from "./reconciler";
+import { noProgress, type RolloutProgress, type ServerEntry } from "./rolloutProgress";
 
-export interface Outcome {
+export interface ReconcileOptions extends Goal, Controls {
+  /** The `progress` of an earlier call with the same template, to go on from. */
+  readonly progress?: RolloutProgress;
+}
+
+export interface ReconcileResult {
   readonly servers: readonly Server[];
-  readonly left: RolloutReport["left"];
+  /** What this call has done, on top of the progress that it was given. */
+  readonly progress: RolloutProgress;
+  /** The servers that should go, and stayed. */
+  readonly left: readonly (ServerEntry & { readonly heldBy: Hold })[];
   /** The cluster that the members are in. */
   readonly clusterUid?: string;
 }
 
-/** Brings a group to its template and size. */
-export function converge(
-  session: Session,
-  group: SavedGroup,
-  options: RunOptions,
-): Promise<Outcome> {
-  const { journal, onlyProve } = options;
-  return Shift.run(session, group, async (shift) => {
-    const { inventory } = shift;
-    const liveUid = await clusterUid(shift.kubernetes);
-    const ledger = await Ledger.open(shift);
-    for (const name of await adopt(shift)) {
-      journal.adopted.push({ name, reasons: [`it matches ${group.settings.adopt}`] });
-    }
-    const foreign = inventory.isForeign(group.clusterUid, liveUid);
+/**
+ * Brings a group to its template and size. It knows nothing of Pulumi, and keeps nothing between
+ * calls. It rejects with a `RolloutError` or a client's error, and the next call resumes from there.
+ */
+export function reconcile(
+  desired: DesiredGroup,
+  clients: Clients,
+  options: ReconcileOptions,
+): Promise<ReconcileResult> {
+  return ReconcileContext.run(desired, clients, options, async (context) => {
+    const { kubernetes, inventory, report } = context;
+    const progress = structuredClone(options.progress) ?? noProgress();
+    const liveUid = await clusterUid(kubernetes);
+    const store = await GroupRecordStore.open(kubernetes, desired);
+    progress.adopted.push(...(await adopt(context)));
+    const foreign = inventory.isForeign(desired.clusterUid, liveUid);
 
-    const roll = await new Loop(shift, ledger, options, foreign).run();
-    if (!onlyProve) await ledger.close();
-    if (onlyProve === "trial" && !journal.proven) {
-      session.report.warn(
-        "the new template was not tried, because the group is full and has no surge to spare",
-      );
+    const plan = await new Reconciler(context, store, progress, options, foreign).run();
+    if (options.mode === "rollout") await store.close();
+    if (options.mode === "trial" && !progress.canaryPassed) {
+      report.warn({ kind: "template untried" });
     }
     return {
       servers: inventory.servers(),
-      left: roll.held.map(({ member, hold }) => ({
+      progress,
+      left: plan.held.map(({ member, hold }) => ({
         name: member.server.name,
-        reasons: reasonsFor(member, roll),
+        reasons: whyItGoes(member, plan),
         heldBy: hold,
       })),
-      clusterUid: foreign && !journal.proven ? group.clusterUid : liveUid,
+      clusterUid: foreign && !progress.canaryPassed ? desired.clusterUid : liveUid,
     };
   });
 }

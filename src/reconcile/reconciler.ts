@@ -1,33 +1,36 @@
 import { MINUTE, SECOND } from "../clients/clock";
 import { countPods } from "../clients/kubernetes/pods";
+import { InvalidArgsError } from "../model/errors";
+import { assess } from "../plan/assess";
 import { rolesIn } from "../plan/edits";
-import { volumeIssues } from "../plan/launch";
-import { assess, type Member } from "../plan/members";
-import { planRoll, settledDebts, type Roll } from "../plan/rollout";
-import { standing, whyBlocked, whyNotUp } from "../plan/status";
-import { nextSteps, showsProof, type Pace, type Step } from "../plan/steps";
-import { InvalidArgsError, NodeGroupError } from "../model/errors";
-import { Crew } from "./stepExecutor";
+import type { Member } from "../plan/members";
+import { findJoinObstacle } from "../plan/obstacles";
+import { planRollout, settledReplacements, type RolloutPlan } from "../plan/rollout";
+import type { Mode, RunState } from "../plan/runState";
+import { findBlockage, firstNotUp, standing } from "../plan/status";
+import { hasAvailableSuccessor, nextSteps, type Step } from "../plan/steps";
+import { volumeIssues } from "../plan/volumes";
+import type { ReconcileContext } from "./context";
 import { Editor } from "./editor";
-import type { Ledger } from "./groupRecordStore";
-import type { Journal } from "./report";
-import type { Shift } from "./context";
+import { RolloutError } from "./failures";
+import type { GroupRecordStore } from "./groupRecordStore";
+import type { RolloutProgress } from "./rolloutProgress";
+import { StepExecutor } from "./stepExecutor";
 
-export interface RunOptions {
+/** What a run is to achieve, besides what the group declares. */
+export interface Goal {
+  readonly mode: Mode;
   readonly userData: string;
-  readonly journal: Journal;
-  /** Try the template on one server, and stop. */
-  readonly onlyProve?: Pace["onlyProve"];
-  /** Only a server that this run creates counts as proof, as when the join token has changed. */
-  readonly freshProof?: boolean;
+  /** Only a server that this run creates counts as a canary, as when the join token has changed. */
+  readonly needsOwnCanary?: boolean;
   /** Fail unless `minSize` nodes are Ready at the end. */
   readonly mustBeUp?: boolean;
 }
 
 interface View {
   readonly members: readonly Member[];
-  readonly roll: Roll;
-  readonly pace: Pace;
+  readonly plan: RolloutPlan;
+  readonly run: RunState;
 }
 
 /** The autoscaler adds and removes servers meanwhile, so a run that seems finished looks again. */
@@ -38,125 +41,115 @@ const LIST_EVERY_WHEN_IDLE = 20 * SECOND;
 const disrupts = (step: Step): boolean => step.kind !== "launch" || step.purpose === "surge";
 
 /** Observes, plans and acts, until nothing is left to do. */
-export class Loop {
-  private readonly crew: Crew;
+export class Reconciler {
+  private readonly executor: StepExecutor;
   private readonly editor: Editor;
-  private readonly startedAt: number;
-  /** Bounds a run in which the autoscaler keeps adding outdated servers. */
-  private readonly replacementLimit: number;
+  /** The part of the run's state that is settled at its start. */
+  private readonly terms: Pick<
+    RunState,
+    "mode" | "startedAt" | "foreignCluster" | "replacementLimit"
+  >;
   private podCounts?: Map<string, number>;
   private lastLooks = 0;
   private busyAt: number;
 
   constructor(
-    private readonly shift: Shift,
-    private readonly ledger: Ledger,
-    private readonly options: RunOptions,
-    private readonly foreignCluster: boolean,
+    private readonly context: ReconcileContext,
+    private readonly store: GroupRecordStore,
+    private readonly progress: RolloutProgress,
+    private readonly goal: Goal,
+    foreignCluster: boolean,
   ) {
-    this.crew = new Crew(shift, ledger, options.journal, options.userData);
-    this.editor = new Editor(shift);
-    this.startedAt = shift.clock.now();
-    this.busyAt = shift.inventory.listedAt;
-    this.replacementLimit = 2 * shift.inventory.servers().length + 10;
+    const { clock, inventory } = context;
+    this.executor = new StepExecutor(context, store, progress, goal.userData);
+    this.editor = new Editor(context);
+    this.busyAt = inventory.listedAt;
+    const replacementLimit = 2 * inventory.servers().length + 10;
+    this.terms = { mode: goal.mode, startedAt: clock.now(), foreignCluster, replacementLimit };
   }
 
   /** Returns the last plan, which has only what was left on purpose. */
-  async run(): Promise<Roll> {
-    const { shift } = this;
-    const { group, inventory } = shift;
-    const issues = volumeIssues(this.observe().roll, group.template);
+  async run(): Promise<RolloutPlan> {
+    const { context, executor } = this;
+    const { group, inventory, clock, tasks } = context;
+    const issues = volumeIssues(this.observe().plan, group.template);
     if (issues.length > 0) throw new InvalidArgsError("it", issues);
     const tick = Math.min(2 * SECOND, group.settings.rollingUpdate.joinTimeoutMs / 10);
 
     for (;;) {
-      if (shift.mayAct) {
-        if (shift.clock.now() - inventory.listedAt >= LIST_EVERY) await inventory.list();
+      if (context.mayAct) {
+        if (clock.now() - inventory.listedAt >= LIST_EVERY) await inventory.list();
         await inventory.deleteOrphans();
-        const { tasks } = this.crew;
+        const { stepsUnderWay } = executor;
         const view = this.observe();
-        if ((await this.tidy(view)) || tasks !== this.crew.tasks) continue;
-        if (shift.mayAct && (await this.act(view))) return view.roll;
+        // Steps are only ever chosen from a view that nothing has outdated.
+        if ((await this.tidy(view)) || stepsUnderWay !== executor.stepsUnderWay) continue;
+        if (context.mayAct && (await this.act(view))) return view.plan;
       }
       // Planning costs more in a larger group, so it is done less often.
-      await shift.nextEvent(10 + 3 * inventory.servers().length, tick);
+      await tasks.nextEvent(10 + 3 * inventory.servers().length, tick);
     }
   }
 
   private observe(): View {
-    const { group, inventory } = this.shift;
-    const { journal, onlyProve, freshProof } = this.options;
-    const { arrivals, stages, launcher } = this.crew;
-    const { awaited, failed } = arrivals;
-    const { owed } = this.ledger.summary;
-    const seen = { ...inventory.observe(), podCounts: this.podCounts, owed };
-    const { members } = assess(group, seen, { startedAt: this.startedAt, stages, awaited, failed });
+    const { progress, podCounts } = this;
+    const { group, inventory } = this.context;
+    const { pendingReplacements } = this.store.record;
+    const run: RunState = { ...this.terms, ...this.executor.state() };
 
-    const onOrder = launcher.onOrder();
-    const launching = onOrder.filter(({ purpose }) => purpose !== "trial");
-    const roll = planRoll(group.settings, members, owed, {
-      launching: launching.map(({ predecessor }) => predecessor?.serverId),
-      begun: journal.begun,
-      replacementLimit: this.replacementLimit,
-    });
-    journal.proven ||= arrivals.proven || (!freshProof && showsProof(roll));
-    const pace = {
-      proven: journal.proven,
-      onlyProve,
-      foreignCluster: this.foreignCluster,
-      windingDown: this.crew.hasFailed,
-      surgeLimit: this.crew.surgeLimit,
-      awaited,
-      trialLaunching: launching.length < onOrder.length,
-    };
-    return { members, roll, pace };
+    const seen = { ...inventory.observe(), podCounts, pendingReplacements };
+    const { members } = assess(group, seen, run);
+    const plan = planRollout(group.settings, members, pendingReplacements, run);
+    progress.canaryPassed ||= !this.goal.needsOwnCanary && hasAvailableSuccessor(plan);
+    return { members, plan, run: { ...run, canaryPassed: progress.canaryPassed } };
   }
 
   /** Does the next thing that disrupts nothing. It returns whether that has outdated the view. */
-  private async tidy({ members, roll, pace }: View): Promise<boolean> {
-    const { summary } = this.ledger;
-    const { arrivals, stages } = this.crew;
-    if (await arrivals.check(members, pace)) return true;
-    if (!this.podCounts && roll.replace.length + roll.remove.length > 0) {
-      this.podCounts = await countPods(this.shift.kubernetes);
+  private async tidy({ members, plan, run }: View): Promise<boolean> {
+    const { record } = this.store;
+    const { joinTracker, terminator } = this.executor;
+    if (await joinTracker.check(members, run)) return true;
+    if (!this.podCounts && plan.replace.length + plan.remove.length > 0) {
+      this.podCounts = await countPods(this.context.kubernetes);
       return true;
     }
 
-    const windowIsOpen = (pace.proven && !pace.onlyProve) || roll.replace.length === 0;
-    const roleOf = rolesIn(roll, windowIsOpen && !pace.windingDown);
-    const spared = members.filter((member) => member.stage === "drained" && !roleOf(member).going);
-    for (const { server } of spared) stages.delete(server.id);
-    if (spared.length > 0 || (await this.editor.apply(members, roleOf, summary))) return true;
+    const isPastCanary = (run.canaryPassed && run.mode === "rollout") || plan.replace.length === 0;
+    const roleOf = rolesIn(plan, isPastCanary && !run.windingDown);
+    const spared = members.filter((member) => member.phase === "drained" && !roleOf(member).going);
+    for (const { server } of spared) terminator.callOff(server.id);
+    if (spared.length > 0 || (await this.editor.apply(members, roleOf, record))) return true;
 
-    const settled = settledDebts(roll, summary.owed);
-    if (settled.length > 0) await this.ledger.settle(settled);
+    const settled = settledReplacements(plan, record.pendingReplacements);
+    if (settled.length > 0) await this.store.settle(settled);
     return settled.length > 0;
   }
 
   /** Starts the next steps. It returns true when the run is over. */
   private async act(view: View): Promise<boolean> {
-    const { shift, crew } = this;
-    const { roll, pace } = view;
-    const steps = nextSteps(roll, pace).filter((step) => crew.isWilling(step));
-    if (steps.some(disrupts) && !shift.hasTurn) {
-      await shift.takeTurn();
-      shift.wake();
+    const { context, executor } = this;
+    const { plan, run } = view;
+    const steps = nextSteps(plan, run).filter((step) => !executor.hasFailedAt(step));
+    if (steps.some(disrupts) && !context.hasTurn) {
+      await context.takeTurn();
+      context.tasks.wake();
       return false;
     }
-    for (const step of steps) crew.start(step, roll);
-    shift.session.report.progress(crew.describe(roll, pace));
+    for (const step of steps) executor.start(step, plan);
+    context.report.progress(executor.activity(plan, run));
 
-    if (crew.tasks === 0 && pace.windingDown) throw crew.failure();
-    if (crew.isIdle) return this.conclude(view);
-    this.busyAt = shift.clock.now();
+    if (executor.stepsUnderWay === 0 && run.windingDown) throw executor.failure();
+    if (executor.isIdle) return this.conclude(view);
+    this.busyAt = context.clock.now();
     return false;
   }
 
-  private async conclude({ members, roll, pace }: View): Promise<boolean> {
-    const { group, inventory, clock } = this.shift;
+  /** With nothing under way, a run waits for others' servers, looks again, fails, or is over. */
+  private async conclude({ members, plan, run }: View): Promise<boolean> {
+    const { group, inventory, clock, tasks } = this.context;
     const { settings } = group;
     const { joinTimeoutMs, minReadyTimeMs } = settings.rollingUpdate;
-    const state = standing(roll, pace, settings);
+    const state = standing(plan, run, settings.skipAwait);
     // A node that flaps is never overdue, so there is a limit to waiting for others' servers.
     if (state === "waiting" && clock.now() - this.busyAt < 2 * (joinTimeoutMs + minReadyTimeMs)) {
       if (clock.now() - inventory.listedAt >= LIST_EVERY_WHEN_IDLE) await inventory.list();
@@ -164,13 +157,18 @@ export class Loop {
     }
     if (inventory.listedAt < this.busyAt && this.lastLooks++ < MAX_LAST_LOOKS) {
       await inventory.list();
-      this.shift.wake();
+      tasks.wake();
       return false;
     }
 
-    if (state !== "finished") throw new NodeGroupError(whyBlocked(roll, pace));
-    const problem = this.options.mustBeUp && whyNotUp(members, settings);
-    if (problem) throw new NodeGroupError(problem);
+    if (state !== "finished") {
+      throw new RolloutError({ code: "blocked", blockage: findBlockage(plan, run) });
+    }
+    const notUp = this.goal.mustBeUp && firstNotUp(members, settings);
+    if (notUp) {
+      const obstacle = findJoinObstacle(notUp, settings.bootstrapKind);
+      throw new RolloutError({ code: "not-up", server: notUp.server.name, obstacle });
+    }
     return true;
   }
 }

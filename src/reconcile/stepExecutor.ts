@@ -1,151 +1,149 @@
 import { hasCode, type HetznerError } from "../clients/hetzner/errors";
-import { count, reasonsFor } from "../plan/describe";
-import type { Stage } from "../plan/members";
-import { stillToJoin, type Roll } from "../plan/rollout";
-import { debtFor, type Launch, type Pace, type Step } from "../plan/steps";
-import { NodeGroupError } from "../model/errors";
-import { Arrivals } from "./joinTracker";
+import type { Launch } from "../plan/launch";
+import { replacementOf } from "../plan/members";
+import type { ArrivalReason } from "../plan/reasons";
+import { stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
+import type { RunState } from "../plan/runState";
+import type { Step, Termination } from "../plan/steps";
+import type { ReconcileContext } from "./context";
+import type { Progress } from "./events";
+import { errorFor, RolloutError, type FailedStep } from "./failures";
+import type { GroupRecordStore } from "./groupRecordStore";
+import { JoinTracker } from "./joinTracker";
 import { Launcher, QUOTA_CODE } from "./launcher";
-import type { Ledger } from "./groupRecordStore";
-import type { Journal } from "./report";
-import { Retirer } from "./terminator";
-import type { Shift } from "./context";
+import type { RolloutProgress } from "./rolloutProgress";
+import { Terminator } from "./terminator";
 
 /** Carries out the planner's steps side by side, and keeps track of how they are going. */
-export class Crew {
-  readonly launcher: Launcher;
-  readonly arrivals: Arrivals;
-  readonly stages = new Map<number, Stage>();
-  /** Steps under way. */
-  tasks = 0;
+export class StepExecutor {
+  readonly joinTracker: JoinTracker;
+  readonly terminator: Terminator;
+  stepsUnderWay = 0;
+  private readonly launcher: Launcher;
   /** How much surge the project's quota has turned out to allow. */
-  surgeLimit = Infinity;
-  private readonly retirer: Retirer;
-  /** Members whose drain or removal has failed. It is not tried twice. */
-  private readonly abandoned = new Set<number>();
-  private readonly failures: unknown[] = [];
+  private surgeLimit = Infinity;
+  private readonly failures: (FailedStep & { readonly serverId?: number })[] = [];
 
   constructor(
-    private readonly shift: Shift,
-    private readonly ledger: Ledger,
-    private readonly journal: Journal,
+    private readonly context: ReconcileContext,
+    private readonly store: GroupRecordStore,
+    private readonly progress: RolloutProgress,
     userData: string,
   ) {
-    this.launcher = new Launcher(shift, userData);
-    this.arrivals = new Arrivals(shift, this.launcher, (error) => this.failures.push(error));
-    this.retirer = new Retirer(shift);
+    this.launcher = new Launcher(context, userData);
+    this.terminator = new Terminator(context);
+    this.joinTracker = new JoinTracker(context, this.launcher, {
+      onJoin: () => (progress.canaryPassed = true),
+      onFailure: (failure) => this.failures.push({ error: new RolloutError(failure) }),
+    });
   }
 
   get isIdle(): boolean {
-    return this.tasks === 0 && this.arrivals.awaited.size === 0 && !this.launcher.isBuilding;
+    return this.stepsUnderWay === 0 && !this.joinTracker.isWaiting && !this.launcher.isBuilding;
   }
 
-  get hasFailed(): boolean {
-    return this.failures.length > 0;
+  /** The part of the run's state that its steps change. */
+  state(): Omit<RunState, "mode" | "startedAt" | "foreignCluster" | "replacementLimit"> {
+    return {
+      canaryPassed: this.progress.canaryPassed,
+      windingDown: this.failures.length > 0,
+      surgeLimit: this.surgeLimit,
+      launching: this.launcher.onOrder(),
+      awaited: new Set(this.joinTracker.awaited().map(({ id }) => id)),
+      givenUp: this.joinTracker.givenUp,
+      phases: this.terminator.phases(),
+      begun: new Set(this.progress.begun),
+    };
   }
 
-  isWilling(step: Step): boolean {
-    return step.kind === "launch" || !this.abandoned.has(step.member.server.id);
+  /** A drain or a deletion that has failed is not tried twice. */
+  hasFailedAt(step: Step): boolean {
+    if (step.kind === "launch") return false;
+    return this.failures.some(({ serverId }) => serverId === step.member.server.id);
+  }
+
+  failure(): unknown {
+    return errorFor(this.failures);
   }
 
   /** The step shows in the very next plan, so that it is never started twice. */
-  start(step: Step, roll: Roll): void {
-    this.tasks++;
-    const task = step.kind === "launch" ? this.launch(step, roll) : this.retire(step, roll);
-    const noted = task.catch((error: unknown) => this.failures.push(error));
-    this.shift.spawn(noted.then(() => this.tasks--));
+  start(step: Step, plan: RolloutPlan): void {
+    this.stepsUnderWay++;
+    const task = step.kind === "launch" ? this.launch(step, plan) : this.terminate(step, plan);
+    const noted = task.catch((error: unknown) => this.failures.push({ error }));
+    this.context.tasks.spawn(noted.then(() => this.stepsUnderWay--));
   }
 
-  /** Such as `replacing 3/8: draining web-x1, waiting for budget default/web to release …`. */
-  describe(roll: Roll, pace: Pace): string {
-    const ours = [...this.arrivals.awaited.values()];
-    const joining = ours.length > 0 ? ours : stillToJoin(roll, this.shift.group.settings.skipAwait);
-    const who = joining.length > 1 ? count(joining.length, "node") : joining[0]?.server.name;
-    const creating = this.launcher.onOrder().length;
-    const parts = [
-      this.retirer.describe(),
-      creating > 0 && `creating ${count(creating, "server")}`,
-      who && `waiting for ${who} to join`,
-    ].filter(Boolean);
-    if (parts.length === 0) return "";
-
-    const done = this.journal.replaced.length;
-    const total = done + roll.replace.length;
-    const rolling = total > 0 ? `replacing ${Math.min(done + 1, total)}/${total}: ` : "";
-    return (pace.onlyProve ? "canary: " : rolling) + parts.join("; ");
+  activity(plan: RolloutPlan, { mode }: RunState): Progress {
+    const { skipAwait } = this.context.group.settings;
+    const joining = this.joinTracker.isWaiting
+      ? this.joinTracker.awaited()
+      : stillToJoin(plan, skipAwait).map(({ server }) => server);
+    return {
+      kind: "rolling",
+      mode,
+      replaced: this.progress.replaced.length,
+      toReplace: plan.replace.length,
+      terminating: this.terminator.activities(),
+      creating: this.launcher.onOrder().length,
+      joining: joining.map(({ name }) => name),
+    };
   }
 
-  /** The first failure is the cause. What later ones left behind is told too. */
-  failure(): unknown {
-    const [first, ...later] = this.failures;
-    if (!(first instanceof NodeGroupError)) return first;
-    const kept = [...this.abandoned].flatMap((id) => this.shift.inventory.get(id)?.name ?? []);
-    const unmentioned = kept.filter((name) => !first.message.includes(`${name} did not drain`));
-    if (later.length > 0 && unmentioned.length > 0) {
-      first.message += ` These could not be removed, and wait for the next run: ${unmentioned.join(", ")}.`;
-    }
-    return first;
-  }
-
-  private async launch(launch: Launch, roll: Roll): Promise<void> {
+  private async launch(launch: Launch, plan: RolloutPlan): Promise<void> {
     const { purpose, predecessor } = launch;
-    if (purpose === "surge" && predecessor) this.journal.begun.add(predecessor.serverId);
+    if (purpose === "surge" && predecessor) this.noteBegun(predecessor.serverId);
     const reasons = [this.reasonFor(launch)];
     try {
       await this.launcher.launch(launch, (server) => {
-        this.arrivals.expect(server, launch);
-        this.journal.created.push({ name: server.name, reasons });
+        this.joinTracker.expect(server, launch);
+        this.progress.created.push({ name: server.name, reasons });
       });
     } catch (error) {
       if (!hasCode(error, QUOTA_CODE)) throw error;
-      this.narrowWindow(launch, roll, error);
+      this.lowerSurge(launch, plan, error);
     }
   }
 
-  private reasonFor({ purpose, predecessor }: Launch): string {
-    if (!predecessor) return purpose === "trial" ? "it tries the template" : "below minSize";
+  private reasonFor({ purpose, predecessor }: Launch): ArrivalReason {
+    if (!predecessor) return { kind: purpose === "trial" ? "trial" : "below minSize" };
     const { serverId } = predecessor;
-    return `it succeeds ${this.shift.inventory.get(serverId)?.name ?? `server ${serverId}`}`;
+    return { kind: "successor", serverId, name: this.context.inventory.get(serverId)?.name };
   }
 
-  /** The quota is the true size of the window. The roll goes on if that leaves it any. */
-  private narrowWindow({ purpose }: Launch, roll: Roll, refusal: HetznerError): void {
-    const servers = this.shift.inventory.servers().length + this.launcher.onOrder().length;
-    this.surgeLimit = Math.min(this.surgeLimit, Math.max(0, servers - roll.target));
-    if (purpose === "surge" && this.surgeLimit + roll.maxUnavailable > 0) return;
-    const advice =
-      purpose === "surge"
-        ? "a surge, so the old nodes stay. Set rollingUpdate.maxUnavailable to 1 to delete before creating, or ask"
-        : "another server. The others were kept. Ask";
-    throw new NodeGroupError(
-      `the project's quota has no room for ${advice} Hetzner for a higher limit. ${refusal.message}`,
-    );
+  /** The quota is the true limit of the surge. The roll goes on if that leaves it any room. */
+  private lowerSurge({ purpose }: Launch, plan: RolloutPlan, refusal: HetznerError): void {
+    const servers = this.context.inventory.servers().length + this.launcher.onOrder().length;
+    this.surgeLimit = Math.min(this.surgeLimit, Math.max(0, servers - plan.target));
+    if (purpose === "surge" && this.surgeLimit + plan.maxUnavailable > 0) return;
+    throw new RolloutError({ code: "quota", purpose, refusal });
   }
 
-  private async retire(step: Exclude<Step, Launch>, roll: Roll): Promise<void> {
-    const { member } = step;
+  private async terminate(step: Termination, plan: RolloutPlan): Promise<void> {
+    const { member, pendingReplacement } = step;
     const { id, name } = member.server;
-    const slot = roll.replace.find(({ old }) => old === member);
-    if (slot) this.journal.begun.add(id);
-    this.arrivals.forget(id);
-    this.stages.set(id, step.kind === "drain" ? "draining" : "removing");
+    const slot = plan.replace.find(({ outdated }) => outdated === member);
+    if (slot) this.noteBegun(id);
+    this.joinTracker.forget(id);
     try {
       if (step.kind === "drain") {
-        if (slot && !slot.fresh) await this.launcher.refuseHopeless(debtFor(member).location);
-        await this.retirer.drain(member, { leaveLoadBalancers: true });
-        this.stages.set(id, "drained");
-        return;
+        const goesFirst = slot !== undefined && !slot.upToDate;
+        const checkSupply = (): Promise<void> =>
+          this.launcher.refuseHopeless(replacementOf(member).location);
+        const before = goesFirst ? checkSupply : undefined;
+        return await this.terminator.drain(member, { leaveLoadBalancers: true, before });
       }
-      const { debt } = step;
-      if (await this.retirer.remove(member, debt && (() => this.ledger.owe(debt)))) {
-        const entry = { name, reasons: reasonsFor(member, roll) };
-        (slot ? this.journal.replaced : this.journal.removed).push(entry);
+      const record = pendingReplacement && (() => this.store.addPending(pendingReplacement));
+      if (await this.terminator.delete(member, record)) {
+        const entry = { name, reasons: whyItGoes(member, plan) };
+        (slot ? this.progress.replaced : this.progress.removed).push(entry);
       }
-      this.stages.delete(id);
     } catch (error) {
-      this.stages.delete(id);
-      this.abandoned.add(id);
-      throw error;
+      this.failures.push({ error, serverId: id, kept: this.context.inventory.get(id)?.name });
     }
+  }
+
+  private noteBegun(serverId: number): void {
+    if (!this.progress.begun.includes(serverId)) this.progress.begun.push(serverId);
   }
 }

@@ -1,127 +1,140 @@
-import { drain } from "./drain";
-import type { Member } from "../plan/members";
-import { cordonPatch, stoppingPatch } from "../plan/nodeEdits";
-import { nodeFinder } from "../plan/nodes";
-import { formatDuration } from "../model/duration";
-import { NodeGroupError } from "../model/errors";
 import type { Server } from "../model/hetzner";
+import type { Member } from "../plan/members";
+import { nodeFinder } from "../plan/nodes";
+import { isBusy, type Phase } from "../plan/phases";
+import { cordonPatch, stoppingPatch } from "../plan/retirement";
+import type { ReconcileContext } from "./context";
+import { drain } from "./drain";
+import type { Activity } from "./events";
+import { RolloutError } from "./failures";
 import { PowerWatch } from "./power";
-import type { Shift } from "./context";
 
 export interface DrainOptions {
   /** Not when all nodes go at once, which would leave a load balancer no target. */
   readonly leaveLoadBalancers: boolean;
-  /** Added to the error's advice. */
-  readonly orElse?: string;
+  /** The whole group is being deleted, which gives a person one more way out of a timeout. */
+  readonly deletingGroup?: boolean;
+  /** A last check, before the Node is touched. */
+  readonly before?: () => Promise<void>;
 }
 
-/** Takes members out of service. */
-export class Retirer {
-  private readonly activity = new Map<number, string>();
+/**
+ * Takes members through the phases `draining`, `drained` and `deleting`. A member is in the new
+ * phase as soon as a method is called. If that fails, the member's Node tells its phase again.
+ */
+export class Terminator {
+  private readonly inHand = new Map<number, Activity>();
   private readonly power: PowerWatch;
 
-  constructor(private readonly shift: Shift) {
-    this.power = new PowerWatch(shift);
+  constructor(private readonly context: ReconcileContext) {
+    this.power = new PowerWatch(context);
   }
 
-  /** For the progress line: the activity that most needs a person's attention. */
-  describe(): string | undefined {
-    const all = [...this.activity.values()];
-    const first = all.find((text) => text.includes("waiting for budget")) ?? all[0];
-    return all.length > 1 ? `${first} (and ${all.length - 1} more)` : first;
+  /** By server id. */
+  phases(): Map<number, Phase> {
+    return new Map([...this.inHand].map(([id, { phase }]) => [id, phase]));
+  }
+
+  activities(): Activity[] {
+    return [...this.inHand.values()].filter(isBusy);
+  }
+
+  /** A drained member stays after all. */
+  callOff(id: number): void {
+    this.inHand.delete(id);
   }
 
   async cordon({ node, server }: Member, { leaveLoadBalancers }: DrainOptions): Promise<void> {
     if (!node) return;
-    const { nodes } = this.shift.inventory;
+    const { nodes } = this.context.inventory;
     const how = { leaveLoadBalancers, hasVolume: Boolean(server.volumes?.length) };
     await nodes.edit(node.metadata.name, (latest) => cordonPatch(latest, how));
   }
 
   async drain(member: Member, options: DrainOptions): Promise<void> {
-    const { kubernetes, inventory, group, session } = this.shift;
-    const { drainTimeoutMs, deleteAfterDrainTimeout } = group.settings.rollingUpdate;
+    const { id } = member.server;
     const name = member.node?.metadata.name;
     if (name === undefined) return;
 
-    const obstacle = await this.doing(member.server, `draining ${name}`, async (update) => {
+    this.inHand.set(id, { name, phase: "draining" });
+    try {
+      await options.before?.();
       await this.cordon(member, options);
-      return drain(kubernetes, {
-        name,
-        node: () => inventory.nodes.get(name),
-        timeoutMs: drainTimeoutMs,
-        onWait: (what) => update(`draining ${name}, waiting for ${what}`),
-      });
-    });
-    if (obstacle === undefined) return;
-
-    const failure = `${name} did not drain within ${formatDuration(drainTimeoutMs)}: it is still waiting for ${obstacle}.`;
-    if (deleteAfterDrainTimeout) {
-      return session.report.warn(`${failure} Deleting it, as deleteAfterDrainTimeout asks.`);
+      await this.evictPods(id, name, options);
+      this.inHand.set(id, { name, phase: "drained" });
+    } catch (error) {
+      this.inHand.delete(id);
+      throw error;
     }
-    throw new NodeGroupError(
-      `${failure} The node is still cordoned and its server was kept. Relax the budget, remove ` +
-        `the pod or raise rollingUpdate.drainTimeout${options.orElse ?? ""}, then try again.`,
-    );
   }
 
   /**
    * Shuts a drained member down and deletes it, then its Node. It returns false if the server had
    * left the group, was gone already, or turns out to need a drain.
    */
-  remove({ server, node, joining }: Member, beforeDelete?: () => Promise<void>): Promise<boolean> {
-    const { hetzner, inventory } = this.shift;
-    const markStopping = async (stopping: boolean): Promise<void> => {
-      if (node) await inventory.nodes.edit(node.metadata.name, (n) => stoppingPatch(n, stopping));
-    };
-
-    return this.doing(server, `deleting ${server.name}`, async () => {
+  async delete(member: Member, beforeShutdown?: () => Promise<void>): Promise<boolean> {
+    const { server, node } = member;
+    const { hetzner, inventory } = this.context;
+    this.inHand.set(server.id, { name: server.name, phase: "deleting" });
+    try {
       // A drain is long, and the list older still. Someone may have changed their mind.
-      let latest = await inventory.reload(server.id);
+      const latest = await inventory.reload(server.id);
       if (!latest) return false;
       refuseProtected(latest);
       // It has joined after all, and may have pods. The next plan drains it.
       if (!node && nodeFinder(inventory.nodes.all())(latest)) return false;
-      await markStopping(true);
-      await beforeDelete?.();
+      await this.markStopping(member, true);
+      await beforeShutdown?.();
 
       // One that is still booting has nothing to lose, and must not get the time to join.
-      if (latest.status !== "off" && (node || !joining)) {
-        await hetzner.power(server.id, "shutdown");
-        latest = (await this.power.untilOff(server.id)) ?? (await inventory.reload(server.id));
-        if (!latest || latest.protection?.delete) {
-          await hetzner.power(server.id, "poweron");
-          await markStopping(false);
-          if (!latest) return false;
-          refuseProtected(inventory.note(server.id, latest) ?? latest);
-        }
-      }
+      const needsShutdown = latest.status !== "off" && member.phase !== "provisioning";
+      if (needsShutdown && !(await this.shutDown(member))) return false;
       await hetzner.delete(server.id);
       inventory.noteDeleted(server);
       if (node) await inventory.nodes.delete(node);
       return true;
-    });
+    } finally {
+      this.inHand.delete(server.id);
+    }
   }
 
-  private async doing<T>(
-    { id }: Server,
-    what: string,
-    action: (update: (what: string) => void) => Promise<T>,
-  ): Promise<T> {
-    const update = (text: string): void => void this.activity.set(id, text);
-    update(what);
-    try {
-      return await action(update);
-    } finally {
-      this.activity.delete(id);
-    }
+  private async evictPods(id: number, name: string, options: DrainOptions): Promise<void> {
+    const { kubernetes, inventory, group, report } = this.context;
+    const { drainTimeoutMs: timeoutMs, deleteAfterDrainTimeout } = group.settings.rollingUpdate;
+    const obstacle = await drain(kubernetes, {
+      name,
+      node: () => inventory.nodes.get(name),
+      timeoutMs,
+      onWait: (obstacle) => this.inHand.set(id, { name, phase: "draining", obstacle }),
+    });
+    if (!obstacle) return;
+
+    const timeout = { node: name, timeoutMs, obstacle };
+    if (deleteAfterDrainTimeout) return report.warn({ kind: "drain cut short", ...timeout });
+    const deletingGroup = options.deletingGroup ?? false;
+    throw new RolloutError({ code: "drain-timeout", deletingGroup, ...timeout });
+  }
+
+  /** A server that leaves the group or gets delete protection meanwhile is started again. */
+  private async shutDown(member: Member): Promise<boolean> {
+    const { hetzner, inventory } = this.context;
+    const { id } = member.server;
+    await hetzner.power(id, "shutdown");
+    const latest = (await this.power.untilOff(id)) ?? (await inventory.reload(id));
+    if (latest && !latest.protection?.delete) return true;
+
+    await hetzner.power(id, "poweron");
+    await this.markStopping(member, false);
+    if (latest) refuseProtected(inventory.note(id, latest) ?? latest);
+    return false;
+  }
+
+  private async markStopping({ node }: Member, stopping: boolean): Promise<void> {
+    const { nodes } = this.context.inventory;
+    if (node) await nodes.edit(node.metadata.name, (latest) => stoppingPatch(latest, stopping));
   }
 }
 
 export function refuseProtected({ name, protection }: Server): void {
-  if (!protection?.delete) return;
-  throw new NodeGroupError(
-    `${name} has delete protection, so it was kept. Lift that with ` +
-      `hcloud server disable-protection ${name} delete rebuild, then try again.`,
-  );
+  if (protection?.delete) throw new RolloutError({ code: "delete-protection", server: name });
 }

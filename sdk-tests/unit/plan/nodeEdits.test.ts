@@ -1,15 +1,10 @@
 import { expect } from "chai";
-import type { Summary } from "../../../src/model/groupRecord";
+import { describeEdit } from "../../../src/messages/changes";
+import type { GroupRecord } from "../../../src/model/groupRecord";
 import { Annotation, Label, TaintKey } from "../../../src/model/keys";
 import type { Node, NodePatch } from "../../../src/model/kubernetes";
 import type { Labels, Taint } from "../../../src/model/types";
-import {
-  cordonPatch,
-  nodeEdit,
-  stoppingPatch,
-  type NodeEdit,
-  type NodeRole,
-} from "../../../src/plan/nodeEdits";
+import { nodeEdit, type NodeRole } from "../../../src/plan/nodeEdits";
 
 const gpu: Taint = { key: "gpu", value: "a", effect: "NoSchedule" };
 const evicting: Taint = { key: "evict", effect: "NoExecute" };
@@ -40,14 +35,14 @@ interface GroupSketch {
   onceDeclared?: { nodeLabels: string[]; taints: string[] };
 }
 
-function group({ nodeLabels = {}, taints = [], onceDeclared }: GroupSketch = {}): Summary {
-  const withdrawn = { nodeLabels: [], taints: [], serverLabels: [], ...onceDeclared };
-  return { id: "workers", settings: { nodeLabels, taints }, withdrawn } as unknown as Summary;
+function group({ nodeLabels = {}, taints = [], onceDeclared }: GroupSketch = {}): GroupRecord {
+  const undeclared = { nodeLabels: [], taints: [], serverLabels: [], ...onceDeclared };
+  return { id: "workers", settings: { nodeLabels, taints }, undeclared } as unknown as GroupRecord;
 }
 
 type EditSketch = NodePatch["metadata"] & NodePatch["spec"] & { changes?: string[] };
 
-function edit({ labels = {}, annotations = {}, changes = [], ...spec }: EditSketch): NodeEdit {
+function edit({ labels = {}, annotations = {}, changes = [], ...spec }: EditSketch) {
   return { patch: { metadata: { labels, annotations }, spec }, changes };
 }
 
@@ -56,7 +51,7 @@ describe("nodeEdit", () => {
     serverId: 7,
     going: false,
     shielded: false,
-    current: true,
+    upToDate: true,
     rolling: false,
   };
 
@@ -173,13 +168,13 @@ describe("nodeEdit", () => {
     {
       rule: "holds a NoExecute taint back from an outdated node",
       group: { taints: [evicting] },
-      role: { current: false },
+      role: { upToDate: false },
     },
     {
       rule: "keeps a NoExecute taint that an outdated node already has",
       node: { taints: [evicting], annotations: owning({}, ["evict:NoExecute"]) },
       group: { taints: [evicting] },
-      role: { current: false },
+      role: { upToDate: false },
     },
     {
       rule: "steers pods away from a node that is going, once the roll is under way",
@@ -265,67 +260,8 @@ describe("nodeEdit", () => {
   for (const { rule, ...given } of cases) {
     it(rule, () => {
       const actual = nodeEdit(node(given.node), group(given.group), { ...staying, ...given.role });
-      expect(actual).to.deep.equal(given.edit && edit(given.edit));
-    });
-  }
-});
-
-describe("cordonPatch", () => {
-  const cordon = (marks: string, labels: Labels = {}): NodePatch => ({
-    metadata: { labels, annotations: retiring(marks) },
-    spec: { unschedulable: true },
-  });
-
-  const cases: {
-    rule: string;
-    node?: NodeSketch;
-    leaveLoadBalancers?: boolean;
-    hasVolume?: boolean;
-    patch?: NodePatch;
-  }[] = [
-    { rule: "cordons a node, and notes that it did", patch: cordon("draining,cordoned") },
-    {
-      rule: "takes a node out of the load balancers when asked to",
-      leaveLoadBalancers: true,
-      patch: cordon("draining,cordoned,excluded", excluded),
-    },
-    {
-      rule: "does not claim what a person had done already",
-      node: { unschedulable: true, labels: excluded },
-      leaveLoadBalancers: true,
-      patch: cordon("draining"),
-    },
-    {
-      rule: "notes a volume before the drain detaches it",
-      hasVolume: true,
-      patch: cordon("draining,cordoned,volume"),
-    },
-    {
-      rule: "does not cordon twice",
-      node: { unschedulable: true, annotations: retiring("draining,cordoned") },
-    },
-  ];
-
-  for (const { rule, leaveLoadBalancers = false, hasVolume = false, ...given } of cases) {
-    it(rule, () => {
-      const actual = cordonPatch(node(given.node), { leaveLoadBalancers, hasVolume });
-      expect(actual).to.deep.equal(given.patch);
-    });
-  }
-});
-
-describe("stoppingPatch", () => {
-  const cases: { rule: string; before: string; stopping: boolean; after?: string | null }[] = [
-    { rule: "records a shutdown", before: "draining", stopping: true, after: "draining,stopping" },
-    { rule: "records it only once", before: "draining,stopping", stopping: true },
-    { rule: "takes it back", before: "draining,stopping", stopping: false, after: "draining" },
-    { rule: "leaves no empty annotation", before: "stopping", stopping: false, after: null },
-  ];
-
-  for (const { rule, before, stopping, after } of cases) {
-    it(rule, () => {
-      const patch = stoppingPatch(node({ annotations: retiring(before) }), stopping);
-      expect(patch?.metadata?.annotations?.[Annotation.retiring]).to.equal(after);
+      const inWords = actual && { ...actual, changes: actual.changes.map(describeEdit) };
+      expect(inWords).to.deep.equal(given.edit && edit(given.edit));
     });
   }
 });

@@ -1,8 +1,9 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { settledDebts } from "../../../src/plan/rollout";
-import { showsProof, type Step } from "../../../src/plan/steps";
-import type { Debt } from "../../../src/model/groupRecord";
+import type { Launch } from "../../../src/plan/launch";
+import { settledReplacements } from "../../../src/plan/rollout";
+import { hasAvailableSuccessor, type Step } from "../../../src/plan/steps";
+import type { PendingReplacement } from "../../../src/model/groupRecord";
 import { member, plan, type Sketch } from "../../support/planner";
 
 const groups = fc
@@ -33,11 +34,11 @@ class Model {
   members: Sketch[];
   replaced = 0;
   private readonly maxSize?: number;
-  private owed: Debt[] = [];
-  private launching: { predecessor?: number }[] = [];
+  private pendingReplacements: PendingReplacement[] = [];
+  private launching: Launch[] = [];
   private readonly begun = new Set<number>();
   private readonly pending: (() => void)[] = [];
-  private proven = false;
+  private canaryPassed = false;
   private nextId = 100;
 
   constructor(private readonly group: Group) {
@@ -55,32 +56,33 @@ class Model {
     return this.members.length + this.launching.length;
   }
 
-  get serving() {
-    return this.members.filter((sketch) => member(sketch).serving).length;
+  get available() {
+    return this.members.filter((sketch) => member(sketch).phase === "available").length;
   }
 
   /** `check` is called before each step, and the function that it returns after. */
   run(check: (step: Step) => (() => void) | void = () => undefined) {
     const { order } = this.group;
     for (let turn = 0; turn < 500; turn++) {
-      const launching = this.launching.map(({ predecessor }) => predecessor);
-      const { roll, steps } = plan({
+      const { rollout, steps } = plan({
         ...this.group,
         maxSize: this.maxSize,
         members: this.members,
-        owed: this.owed,
-        underWay: { launching, begun: this.begun, replacementLimit: Infinity },
-        pace: { proven: this.proven },
+        pendingReplacements: this.pendingReplacements,
+        run: { launching: this.launching, begun: this.begun, canaryPassed: this.canaryPassed },
       });
-      expect(roll.target).to.equal(this.target);
-      if (!this.proven) expect(showsProof(roll)).to.equal(false);
-      const settled = settledDebts(roll, this.owed);
-      this.owed = this.owed.filter((debt) => !settled.includes(debt));
+      expect(rollout.target).to.equal(this.target);
+      if (!this.canaryPassed) expect(hasAvailableSuccessor(rollout)).to.equal(false);
+      const settled = settledReplacements(rollout, this.pendingReplacements);
+      this.pendingReplacements = this.pendingReplacements.filter((each) => !settled.includes(each));
       if (settled.length > 0) continue;
 
       for (const step of steps) {
         const after = check(step);
-        this.start(step, "member" in step && roll.replace.some(({ old }) => old === step.member));
+        this.start(
+          step,
+          "member" in step && rollout.replace.some(({ outdated }) => outdated === step.member),
+        );
         after?.();
       }
       if (this.pending.length === 0) return;
@@ -90,21 +92,21 @@ class Model {
   }
 
   private start(step: Step, isReplaced: boolean) {
-    if (step.kind === "launch") return this.launch(step.predecessor?.serverId);
+    if (step.kind === "launch") return this.launch(step);
     const sketch = this.members.find(({ id }) => id === step.member.server.id)!;
     if (isReplaced) this.begun.add(sketch.id);
     if (step.kind === "drain") {
-      sketch.stage = "draining";
-      return void this.pending.push(() => (sketch.stage = "drained"));
+      sketch.phase = "draining";
+      return void this.pending.push(() => (sketch.phase = "drained"));
     }
-    sketch.stage = "removing";
-    if (step.debt) this.owed.push(step.debt);
+    sketch.phase = "deleting";
+    if (step.pendingReplacement) this.pendingReplacements.push(step.pendingReplacement);
     if (isReplaced) this.replaced++;
     this.pending.push(() => (this.members = this.members.filter((each) => each !== sketch)));
   }
 
-  private launch(predecessor?: number) {
-    const order = { predecessor };
+  private launch(order: Launch) {
+    const predecessor = order.predecessor?.serverId;
     if (predecessor) this.begun.add(predecessor);
     this.launching.push(order);
     this.pending.push(() => {
@@ -113,7 +115,7 @@ class Model {
       this.members.push(sketch);
       this.pending.push(() => {
         sketch.state = "ready";
-        this.proven = true;
+        this.canaryPassed = true;
       });
     });
   }
@@ -130,8 +132,8 @@ describe("the planner, at every step of random groups", () => {
     "never takes Ready nodes below target − maxUnavailable",
     forRandomGroups(({ unavailable }, model) =>
       model.run(() => {
-        const floor = Math.min(model.serving, model.target - unavailable);
-        return () => expect(model.serving).to.be.at.least(floor);
+        const floor = Math.min(model.available, model.target - unavailable);
+        return () => expect(model.available).to.be.at.least(floor);
       }),
     ),
   );
@@ -149,8 +151,8 @@ describe("the planner, at every step of random groups", () => {
     "removes no server that has a Node before it is drained",
     forRandomGroups((_, model) =>
       model.run((step) => {
-        if (step.kind === "remove" && step.member.node)
-          expect(step.member.stage).to.equal("drained");
+        if (step.kind === "delete" && step.member.node)
+          expect(step.member.phase).to.equal("drained");
       }),
     ),
   );
@@ -164,13 +166,13 @@ describe("the planner, at every step of random groups", () => {
   );
 
   it(
-    "ends with a group of current nodes, unless one that it may not replace is down",
+    "ends with a group of up-to-date nodes, unless one that it may not replace is down",
     forRandomGroups((group) => {
       const nodes = group.nodes.map((n) => ({ ...n, outdated: n.outdated || n.state !== "ready" }));
       const model = new Model({ ...group, nodes, maxReplacements: undefined });
       model.run();
       expect(model.members.filter(({ outdated }) => outdated)).to.be.empty;
-      expect([model.servers, model.serving]).to.deep.equal([model.target, model.target]);
+      expect([model.servers, model.available]).to.deep.equal([model.target, model.target]);
     }),
   );
 });

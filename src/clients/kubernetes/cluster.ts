@@ -27,7 +27,8 @@ export function waitForCluster(
     return client.clock.now() - refusedSince < AUTH_GRACE;
   };
   const once = client.with({ patienceMs: 0 });
-  return retry(client.clock, { patienceMs, isTransient: isStarting }, () => clusterUid(once));
+  const policy = { patienceMs, isTransient: isStarting, signal: client.options.signal };
+  return retry(client.clock, policy, () => clusterUid(once));
 }
 
 /** Such as `v1.34.3+k3s1`. */

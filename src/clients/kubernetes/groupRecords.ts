@@ -1,6 +1,6 @@
 import { Label } from "../../model/keys";
 import type { ObjectMeta } from "../../model/kubernetes";
-import { readSummary, type Summary } from "../../model/groupRecord";
+import { readGroupRecord, writeGroupRecord, type GroupRecord } from "../../model/groupRecord";
 import type { KubernetesClient } from "./client";
 
 const CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps";
@@ -11,31 +11,31 @@ interface ConfigMap {
   readonly data?: Readonly<Record<string, string>>;
 }
 
-export async function getSummary(
+export async function getGroupRecord(
   client: KubernetesClient,
   groupId: string,
-): Promise<Summary | undefined> {
-  return readSummary((await client.get<ConfigMap>(`${CONFIG_MAPS}/${groupId}`))?.data?.[KEY]);
+): Promise<GroupRecord | undefined> {
+  return readGroupRecord((await client.get<ConfigMap>(`${CONFIG_MAPS}/${groupId}`))?.data?.[KEY]);
 }
 
-export async function listSummaries(client: KubernetesClient): Promise<Summary[]> {
+export async function listGroupRecords(client: KubernetesClient): Promise<GroupRecord[]> {
   const maps = await client.list<ConfigMap>(CONFIG_MAPS, { labelSelector: Label.summary });
-  return maps.flatMap((map) => readSummary(map.data?.[KEY]) ?? []);
+  return maps.flatMap((map) => readGroupRecord(map.data?.[KEY]) ?? []);
 }
 
 /** It overwrites, since only the holder of the group's lease writes. */
-export async function putSummary(client: KubernetesClient, summary: Summary): Promise<void> {
+export async function putGroupRecord(client: KubernetesClient, record: GroupRecord): Promise<void> {
   const body = {
     apiVersion: "v1",
     kind: "ConfigMap",
-    metadata: { name: summary.id, labels: { [Label.summary]: "true" } },
-    data: { [KEY]: JSON.stringify(summary) },
+    metadata: { name: record.id, labels: { [Label.summary]: "true" } },
+    data: { [KEY]: writeGroupRecord(record) },
   };
-  const path = `${CONFIG_MAPS}/${summary.id}`;
+  const path = `${CONFIG_MAPS}/${record.id}`;
   const { status } = await client.call({ method: "PUT", path, body, expect: [404] });
   if (status === 404) await client.call({ method: "POST", path: CONFIG_MAPS, body, expect: [409] });
 }
 
-export async function deleteSummary(client: KubernetesClient, groupId: string): Promise<void> {
+export async function deleteGroupRecord(client: KubernetesClient, groupId: string): Promise<void> {
   await client.call({ method: "DELETE", path: `${CONFIG_MAPS}/${groupId}`, expect: [404] });
 }

@@ -15,11 +15,26 @@ interface LeaseObject {
   readonly spec?: { readonly holderIdentity?: string; readonly renewTime?: string };
 }
 
+export class LeaseLostError extends NodeGroupError {
+  constructor(
+    readonly lease: string,
+    /** Undefined when the lease was deleted. */
+    readonly holder: string | undefined,
+  ) {
+    super(
+      `this run lost the lease kube-system/${lease} to ${holder ?? "its deletion"}, ` +
+        `and stopped where it was. Run it again when the other run has finished.`,
+    );
+  }
+}
+
 /** A Kubernetes Lease in `kube-system`. One that a killed run left behind lapses in 20 seconds. */
 export class Lease {
   private readonly path: string;
   private held?: LeaseObject;
   private renewedAt = 0;
+  /** A write that was aborted, or whose reply was lost, may have taken the lease all the same. */
+  private mayHold = false;
 
   constructor(
     private readonly client: KubernetesClient,
@@ -63,16 +78,14 @@ export class Lease {
       const holder = this.held?.spec?.holderIdentity;
       if (holder === this.holder) continue;
       this.held = undefined;
-      throw new NodeGroupError(
-        `this run lost the lease kube-system/${this.name} to ${holder ?? "its deletion"}, ` +
-          `and stopped where it was. Run it again when the other run has finished.`,
-      );
+      throw new LeaseLostError(this.name, holder);
     }
   }
 
   /** Best effort, and after the signal has aborted: failing only makes the next run wait. */
   async release(): Promise<void> {
-    if (!this.held) return;
+    if (!this.mayHold) return;
+    this.mayHold = false;
     this.held = undefined;
     const client = this.client.with({ signal: undefined, patienceMs: 2 * SECOND });
     try {
@@ -100,6 +113,7 @@ export class Lease {
     };
     const target = over ? ({ method: "PUT", path: this.path } as const) : undefined;
     const call = { method: "POST", path: LEASES, ...target, body, expect: [404, 409] } as const;
+    this.mayHold = true;
     const { status, json } = await this.client.call(call);
     if (status >= 300) return false;
     this.held = json as LeaseObject;

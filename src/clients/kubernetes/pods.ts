@@ -1,5 +1,6 @@
 import { Annotation, TaintKey } from "../../model/keys";
 import { tolerates, type Pod } from "../../model/kubernetes";
+import type { PodObstacle } from "../../plan/obstacles";
 import { KubernetesError, type KubernetesClient, type Status } from "./client";
 
 const PODS = "/api/v1/pods";
@@ -58,7 +59,7 @@ export async function autoscalersOf(client: KubernetesClient, groupId: string): 
 }
 
 /** Asks the Eviction API. It returns what stands in the way, if anything does. */
-export async function evict(client: KubernetesClient, pod: Pod): Promise<string | undefined> {
+export async function evict(client: KubernetesClient, pod: Pod): Promise<PodObstacle | undefined> {
   const { name, namespace, uid } = pod.metadata;
   const path = `${podPath(pod)}/eviction`;
   const { status, json } = await client.call({
@@ -81,6 +82,9 @@ export async function evict(client: KubernetesClient, pod: Pod): Promise<string 
   if (status === 403 && cause("NamespaceTerminating") === undefined) {
     throw new KubernetesError(`POST ${path}`, status, message);
   }
+  // The API names the budget nowhere else. The name is for people, and decides nothing.
   const budget = /disruption budget (\S+)/.exec(cause("DisruptionBudget") ?? "")?.[1];
-  return budget ? `budget ${namespace}/${budget}` : `the API server ("${message}")`;
+  return budget
+    ? { kind: "budget", pod: podName(pod), budget: `${namespace}/${budget}` }
+    : { kind: "refused", pod: podName(pod), answer: message };
 }

@@ -1,4 +1,6 @@
-import type { Server } from "../model/hetzner";
+// A group's `servers` and `lastRollout` outputs.
+
+import type { Server } from "./hetzner";
 
 /** A server of the group. */
 export interface ServerInfo {
@@ -30,27 +32,6 @@ export interface RolloutReport {
   readonly removed: readonly RolloutEntry[];
   /** Should go, and stayed. `heldBy` says what for, such as `paused` or `maxReplacements`. */
   readonly left: readonly (RolloutEntry & { readonly heldBy: string })[];
-}
-
-/** What a run has done so far. The canary hands it on to the roll, and losing it does no harm. */
-export class Journal {
-  readonly created: RolloutEntry[] = [];
-  readonly adopted: RolloutEntry[] = [];
-  readonly replaced: RolloutEntry[] = [];
-  readonly removed: RolloutEntry[] = [];
-  /** The servers whose replacement has begun. */
-  readonly begun = new Set<number>();
-  /** A server made from the template has joined. */
-  proven = false;
-
-  get isEmpty(): boolean {
-    return [this.created, this.adopted, this.replaced, this.removed].flat().length === 0;
-  }
-
-  toReport(left: RolloutReport["left"], now: number): RolloutReport {
-    const { created, adopted, replaced, removed } = this;
-    return { finishedAt: new Date(now).toISOString(), created, adopted, replaced, removed, left };
-  }
 }
 
 export function serverInfo(server: Server): ServerInfo {

@@ -1,0 +1,86 @@
+// The lines of a preview.
+
+import { formatTaint } from "../model/labels";
+import type { Change, Note } from "../plan/changes";
+import type { CostChange } from "../plan/cost";
+import type { EditChange } from "../plan/nodeEdits";
+import type { RemovalReason } from "../plan/reasons";
+import type { Hold } from "../plan/rollout";
+import { describeOffer } from "../template/catalogue";
+import { formatCost } from "../template/cost";
+import { count } from "./count";
+import { describeReason } from "./reasons";
+
+export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
+  paused: "rollingUpdate.paused is set",
+  maxReplacements: "rollingUpdate.maxReplacements is reached",
+  "delete protection": "it has delete protection, which hcloud server disable-protection lifts",
+  "scale-down": "the autoscaler is removing it",
+  deadlock: "the roll stops before it",
+};
+
+export function describeChange(change: Change): string {
+  switch (change.kind) {
+    case "adopt":
+      return `adopt ${change.server}`;
+    case "create":
+      return `create ${count(change.count, "server")} (${describeOffer(change.offer)})`;
+    case "replace":
+    case "remove":
+      return `${change.kind} ${change.server}: ${describeReasons(change.reasons)}`;
+    case "await":
+      return `wait for ${change.server} to join`;
+    case "edit":
+      return `${change.object} ${change.server}: ${change.edits.map(describeEdit).join(", ")}`;
+    case "delete Node":
+      return `delete the Node ${change.node}: its server is gone`;
+    case "record settings":
+      return "record the group's settings in the cluster";
+    case "stop":
+      return "stop with an error, because the roll is blocked";
+  }
+}
+
+export function describeNote(note: Note): string {
+  switch (note.kind) {
+    case "leave":
+      return `leave ${note.server} (${describeReasons(note.reasons)}): ${HOLDS[note.hold]}`;
+    case "above minSize":
+      return (
+        `keep ${count(note.extra, "server")} above minSize ${note.minSize}. To remove servers, ` +
+        `lower maxSize or run hcloud-nodegroup delete <server>`
+      );
+    case "cost":
+      return describeCost(note);
+  }
+}
+
+export function describeEdit(edit: EditChange): string {
+  switch (edit.kind) {
+    case "addLabel":
+      return `add label ${edit.key}=${edit.value}`;
+    case "changeLabel":
+      return `change label ${edit.key} ${edit.from} → ${edit.value}`;
+    case "removeLabel":
+      return `remove label ${edit.key}=${edit.value}`;
+    case "addTaint":
+      return `add taint ${formatTaint(edit.taint)}`;
+    case "removeTaint":
+      return `remove taint ${formatTaint(edit.taint)}`;
+    case "liftShield":
+      return "lift its shield against scale-down";
+    case "returnToService":
+      return "put it back in service after an interrupted drain";
+  }
+}
+
+function describeReasons(reasons: readonly RemovalReason[]): string {
+  return reasons.map(describeReason).join(", ");
+}
+
+function describeCost({ currency, before, after, atMaxSize }: CostChange): string {
+  const money = (amount: number | undefined): string =>
+    amount === undefined ? "unknown" : formatCost(amount, currency);
+  const atMost = atMaxSize && `, and ${money(atMaxSize.amount)} at maxSize ${atMaxSize.maxSize}`;
+  return `monthly cost, net: ${money(before)} → ${money(after)}${atMost ?? ""}`;
+}

@@ -1,0 +1,155 @@
+// Each message says what failed, the evidence, the state left behind, and the way out.
+
+import { formatDuration } from "../model/duration";
+import { NodeGroupError } from "../model/errors";
+import { Variable } from "../model/keys";
+import {
+  RolloutError,
+  ServersKeptError,
+  type Failure,
+  type JoinTimeout,
+  type Shortage,
+} from "../reconcile/failures";
+import { describeOffer } from "../template/catalogue";
+import { describeEdit } from "./changes";
+import { count, someOf } from "./count";
+import {
+  ANOTHER_CLUSTER,
+  describeBlockage,
+  describeDrainTimeout,
+  describeJoinObstacle,
+  describeSetback,
+} from "./obstacles";
+
+/** What to tell a person of an error. Undefined means that it was not foreseen, and is a bug. */
+export function describeError(error: unknown): string | undefined {
+  if (error instanceof RolloutError) return describeFailure(error.failure);
+  if (error instanceof NodeGroupError) return error.message;
+  if (!(error instanceof ServersKeptError)) return undefined;
+  const cause = describeError(error.cause);
+  const others = count(error.servers.length, "other server");
+  return cause && `${cause} ${others} could not be deleted either: ${someOf(error.servers)}.`;
+}
+
+export function describeFailure(failure: Failure): string {
+  switch (failure.code) {
+    case "blocked":
+      return describeBlockage(failure.blockage);
+    case "not-up":
+      return `${failure.server} has not joined: ${describeJoinObstacle(failure.obstacle)}. The servers were kept.`;
+    case "join-timeout":
+      return (
+        `${didNotJoin(failure)} The new servers were kept, so that you can look, and are billed. ` +
+        `Fix the cause, then run pulumi up again.`
+      );
+    case "canary-failed":
+      return (
+        `the canary ${didNotJoin(failure)} It was removed, and no other server was tried. Fix or ` +
+        `revert the change, then run pulumi up again.`
+      );
+    case "canary-elsewhere":
+      return (
+        `${ANOTHER_CLUSTER}, and the canary ${failure.server} did not join it within ` +
+        `${formatDuration(failure.timeoutMs)}. It may have joined theirs and have pods, so it was ` +
+        `kept, as were the old servers. With the right kubeconfig, the next up drains it. If this ` +
+        `is the right one, delete that server and fix its join: ` +
+        `${describeJoinObstacle(failure.obstacle)}.`
+      );
+    case "too-many-setbacks":
+      return (
+        `${failure.count} new servers have failed. The last was ${failure.server}: ` +
+        `${describeSetback(failure.setback)}. They were removed, and the roll stopped. Run ` +
+        `pulumi up again to resume it.`
+      );
+    case "version-skew": {
+      const { major, minor, patch } = failure.wanted;
+      return (
+        `cluster.kubernetesVersion ${major}.${minor}.${patch} is newer than the API server ` +
+        `(${failure.apiServer}), which Kubernetes does not allow. Upgrade the control plane ` +
+        `first. No server was created.`
+      );
+    }
+    case "sold-out":
+      return describeSoldOut(failure);
+    case "quota":
+      return describeQuota(failure);
+    case "drain-timeout": {
+      const orForce = `, or set ${Variable.forceDelete}=true to delete without draining`;
+      return (
+        `${describeDrainTimeout(failure)} The node is still cordoned and its server was kept. ` +
+        `Relax the budget, remove the pod or raise rollingUpdate.drainTimeout` +
+        `${failure.deletingGroup ? orForce : ""}, then try again.`
+      );
+    }
+    case "delete-protection":
+      return (
+        `${failure.server} has delete protection, so it was kept. Lift that with ` +
+        `hcloud server disable-protection ${failure.server} delete rebuild, then try again.`
+      );
+    case "edit-undone":
+      return (
+        `something keeps undoing this edit of the node ${failure.node}: ` +
+        `${failure.changes.map(describeEdit).join(", ") || "its annotations"}. The run stopped ` +
+        `there. Find the controller or the admission webhook, or drop the label or taint.`
+      );
+    case "another-project":
+      return (
+        `its node ${failure.node} is Ready, but Hetzner lists no server with the label ` +
+        `${failure.selector}. The token is probably another project's. No server was touched. Use ` +
+        `the right token or, if the servers were deleted a moment ago, wait until their Nodes are ` +
+        `NotReady.`
+      );
+    case "another-cluster":
+      return (
+        `the kubeconfig now leads to another cluster than the one that its servers joined (the ` +
+        `UID of kube-system differs), so they cannot be drained. They were kept. If that cluster ` +
+        `is gone, set ${Variable.deleteUnreachable}=true.`
+      );
+    case "cluster-unreachable":
+      return (
+        `its nodes cannot be drained, because ${failure.error.message} The servers were kept. If ` +
+        `the cluster is gone for good, set ${Variable.deleteUnreachable}=true.`
+      );
+    case "autoscaler-running":
+      return (
+        `the autoscaler ${failure.pod} still has the group as a pool, and would add servers that ` +
+        `nothing deletes. The servers were kept. Remove the pool from it, then try again.`
+      );
+    case "never-empty":
+      return (
+        `Hetzner still lists servers with the label ${failure.selector} after ${failure.rounds} ` +
+        `rounds of deleting. Stop whatever creates them, then try again.`
+      );
+  }
+}
+
+function didNotJoin({ server, timeoutMs, obstacle }: JoinTimeout): string {
+  return `${server} did not join within ${formatDuration(timeoutMs)}: ${describeJoinObstacle(obstacle)}.`;
+}
+
+function describeSoldOut({ purpose, shortages, pinned }: Failure & { code: "sold-out" }): string {
+  const tried = shortages.map((each) => `${describeOffer(each.offer)} (${whyShort(each)})`);
+  const tie = pinned ? `, and a volume ties the node to ${pinned}` : "";
+  const state =
+    purpose === "refill"
+      ? "One node was removed to make room, and the next up makes that good"
+      : "The old servers stay";
+  return (
+    `no server could be created: Hetzner cannot supply ${tried.join(", nor ") || "any"}${tie}. ` +
+    `${state}. Add fallbacks, choose another type or image, or try again later.`
+  );
+}
+
+function whyShort(shortage: Shortage): string {
+  if (shortage.kind === "refused") return shortage.answer;
+  return shortage.kind === "no image" ? "its image is gone" : shortage.kind;
+}
+
+function describeQuota({ purpose, refusal }: Failure & { code: "quota" }): string {
+  return purpose === "surge"
+    ? `the project's quota has no room for a surge, so the old nodes stay. Set ` +
+        `rollingUpdate.maxUnavailable to 1 to delete before creating, or ask Hetzner for a higher ` +
+        `limit. ${refusal.message}`
+    : `the project's quota has no room for another server. The others were kept. Ask Hetzner for ` +
+        `a higher limit. ${refusal.message}`;
+}

@@ -1,0 +1,96 @@
+import { whereToLook } from "../bootstrap";
+import { formatDuration } from "../model/duration";
+import type { Blockage, DrainObstacle, JoinObstacle } from "../plan/obstacles";
+import type { DrainTimeout, Setback } from "../reconcile/failures";
+import { count, someOf } from "./count";
+
+export const ANOTHER_CLUSTER =
+  "the kubeconfig is for another cluster than the one that its servers joined (the UID of kube-system differs)";
+
+/** It completes "waiting for". */
+export function describeDrainObstacle(obstacle: DrainObstacle): string {
+  switch (obstacle.kind) {
+    case "budget":
+      return `budget ${obstacle.budget} to release pod ${obstacle.pod}`;
+    case "refused":
+      return `the API server ("${obstacle.answer}") to release pod ${obstacle.pod}`;
+    case "must finish":
+      return `pod ${obstacle.pod} to finish (it is annotated safe-to-evict: "false")`;
+    case "terminating":
+      return `pod ${obstacle.pod}${obstacle.others > 0 ? ` and ${obstacle.others} more` : ""} to stop`;
+    case "volumes":
+      return "its volumes to detach";
+  }
+}
+
+export function describeDrainTimeout({ node, timeoutMs, obstacle }: DrainTimeout): string {
+  return (
+    `${node} did not drain within ${formatDuration(timeoutMs)}: it is still waiting for ` +
+    `${describeDrainObstacle(obstacle)}.`
+  );
+}
+
+/** How far a server got toward a Ready node, and where to look. */
+export function describeJoinObstacle(obstacle: JoinObstacle): string {
+  switch (obstacle.kind) {
+    case "never started":
+      return `it never started (its status is ${obstacle.status}). See its actions in Hetzner's console`;
+    case "no Node":
+      return (
+        `it is running (${obstacle.address ?? "no IPv4 address"}), but no Node has registered. ` +
+        whereToLook(obstacle.bootstrap).replace(/\.$/, "")
+      );
+    case "uninitialized":
+      return (
+        `its Node is still uninitialized, so no cloud controller has seen to it. Check the pods ` +
+        `of Hetzner's cloud controller manager (with a private network it needs HCLOUD_NETWORK), ` +
+        `or set cluster.externalCloudProvider to false`
+      );
+    case "flapping":
+      return `its Node has not stayed Ready for minReadyTime. See kubectl describe node ${obstacle.node}`;
+    case "not Ready":
+      return (
+        `its Node is not Ready${obstacle.kubeletSays ? ` ("${obstacle.kubeletSays}")` : ""}, most ` +
+        `often for lack of a CNI. See kubectl describe node ${obstacle.node}. For a new cluster ` +
+        `with no CNI yet, set skipAwait`
+      );
+  }
+}
+
+export function describeSetback(setback: Setback): string {
+  switch (setback.kind) {
+    case "vanished":
+      return "it has vanished";
+    case "create failed":
+      return `Hetzner accepted it, then failed to create it (${setback.code}: ${setback.detail})`;
+    case "join timeout":
+      return `it did not join within ${formatDuration(setback.timeoutMs)}: ${describeJoinObstacle(setback.obstacle)}`;
+  }
+}
+
+/** Why no step can be taken, and the way out. */
+export function describeBlockage(blockage: Blockage): string {
+  switch (blockage.kind) {
+    case "foreign cluster":
+      return (
+        `${ANOTHER_CLUSTER}. No old server goes until a new one has joined, and there is no room ` +
+        `for one. Use the right kubeconfig or, to move the group, delete any canary of an earlier ` +
+        `try and allow a rollingUpdate.maxSurge and a maxSize that leave room.`
+      );
+    case "no room":
+      return (
+        `the roll has no room for a new server, because ${count(blockage.held, "server")} that ` +
+        `should go cannot. Lift their delete protection or unset rollingUpdate.paused, then run ` +
+        `pulumi up again.`
+      );
+    case "too few Ready": {
+      const { servers, floor } = blockage;
+      return (
+        `the roll cannot go on: ${someOf(servers)} ` +
+        `${servers.length === 1 ? "is" : "are"} not Ready, so retiring another node would leave ` +
+        `fewer than ${floor} Ready. Every other server was kept. Mend the node, mark it with ` +
+        `hcloud-nodegroup replace, or raise rollingUpdate.maxUnavailable, then run pulumi up again.`
+      );
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { Variable } from "../model/keys";
+import { sortBy } from "../plan/sortBy";
+import type { Activity, Progress } from "../reconcile/events";
+import { count } from "./count";
+import { describeDrainObstacle } from "./obstacles";
+
+/** The progress line. It is empty when there is nothing to say. */
+export function describeProgress(progress: Progress): string {
+  switch (progress.kind) {
+    case "rolling":
+      return describeRoll(progress);
+    case "deleting": {
+      const parts = [`deleting ${count(progress.left, "server")}`, foremost(progress.terminating)];
+      const hint = progress.skippable ? ` (${Variable.forceDelete}=true skips the wait)` : "";
+      return parts.filter(Boolean).join(": ") + hint;
+    }
+    case "adopting":
+      return `adopting ${progress.server}`;
+    case "awaiting lease":
+      return `waiting for its turn: ${progress.holder} holds the lease ${progress.lease}`;
+    case "awaiting autoscaler":
+      return `waiting for the autoscaler ${progress.pod} to stop`;
+    case "awaiting cluster":
+      return `waiting for the API server: ${progress.error.message}`;
+    case "awaiting cluster to drain":
+      return `waiting for the API server (${Variable.deleteUnreachable}=true goes on without it)`;
+  }
+}
+
+/** Such as `replacing 3/8: draining web-x1, waiting for budget default/web to release …`. */
+function describeRoll(progress: Progress & { kind: "rolling" }): string {
+  const { mode, replaced, toReplace, terminating, creating, joining } = progress;
+  const who = joining.length > 1 ? count(joining.length, "node") : joining[0];
+  const doing = [
+    foremost(terminating),
+    creating > 0 && `creating ${count(creating, "server")}`,
+    who && `waiting for ${who} to join`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+  const total = replaced + toReplace;
+
+  if (doing === "") return "";
+  if (mode !== "rollout") return `canary: ${doing}`;
+  return total > 0 ? `replacing ${Math.min(replaced + 1, total)}/${total}: ${doing}` : doing;
+}
+
+/** The activity that most needs a person's attention. */
+function foremost(activities: readonly Activity[]): string | undefined {
+  const [activity] = sortBy(activities, ({ obstacle }) => [obstacle?.kind !== "budget", !obstacle]);
+  if (!activity) return undefined;
+  const { phase, name, obstacle } = activity;
+  const waiting = obstacle ? `, waiting for ${describeDrainObstacle(obstacle)}` : "";
+  const others = activities.length > 1 ? ` (and ${activities.length - 1} more)` : "";
+  return `${phase} ${name}${waiting}${others}`;
+}

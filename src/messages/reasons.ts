@@ -1,0 +1,75 @@
+import { formatDuration } from "../model/duration";
+import { Label } from "../model/keys";
+import type { ArrivalReason, RemovalReason, ReplacementReason } from "../plan/reasons";
+import type { Drift } from "../template/drift";
+import { formatRequirement } from "../template/requirements";
+
+export type ReasonKind =
+  | "user data"
+  | "server type"
+  | "location"
+  | "image"
+  | "public IPv4"
+  | "public IPv6"
+  | "network"
+  | "placement group"
+  | "taint"
+  | "marked"
+  | "expired"
+  | "unhealthy"
+  | "never joined"
+  | "interrupted";
+
+/** Why a server needs replacing. */
+export interface Reason {
+  readonly kind: ReasonKind;
+  /** With both values, such as `server type cpx32 → cpx42`. */
+  readonly message: string;
+}
+
+/** The public form of a reason, for `classifyServers` and the command's JSON. */
+export function toReason(reason: ReplacementReason): Reason {
+  const kind = reason.kind === "given up" ? "never joined" : reason.kind;
+  return { kind, message: describeReason(reason) };
+}
+
+export function describeReason(reason: RemovalReason | ArrivalReason): string {
+  switch (reason.kind) {
+    case "marked":
+      return `marked ${Label.needsUpdate}=${reason.value}`;
+    case "expired":
+      return `expired: ${formatDuration(reason.ageMs)} old, expireAfter ${formatDuration(reason.limitMs)}`;
+    case "unhealthy":
+      return `unhealthy: not Ready for ${formatDuration(reason.downForMs)}, repairAfter ${formatDuration(reason.limitMs)}`;
+    case "never joined":
+      return `never joined: no ${reason.hasNode ? "Ready " : ""}Node after ${formatDuration(reason.waitedMs)}`;
+    case "given up":
+      return "it did not join";
+    case "interrupted":
+      return "drained and shut down by a run that did not finish";
+    case "above maxSize":
+      return `above maxSize ${reason.maxSize}`;
+    case "trial over":
+      return "it only tried the template";
+    case "superseded":
+      return "another server has taken its place";
+    case "not needed":
+      return "it is not needed";
+    case "below minSize":
+      return "below minSize";
+    case "trial":
+      return "it tries the template";
+    case "successor":
+      return `it succeeds ${reason.name ?? `server ${reason.serverId}`}`;
+    case "adopted":
+      return `it matches ${reason.selector}`;
+    default:
+      return describeDrift(reason);
+  }
+}
+
+function describeDrift({ kind, actual, wanted, unmet }: Drift): string {
+  const show = (value = ""): string => (kind === "user data" ? value.slice(0, 8) : value) || "none";
+  const because = unmet ? ` (${formatRequirement(unmet)})` : "";
+  return `${kind} ${show(actual)} → ${show(wanted)}${because}`;
+}

@@ -1,0 +1,37 @@
+import { Label } from "../model/keys";
+import { REPAIRABLE_SHARE } from "../plan/repair";
+import type { Warning } from "../reconcile/events";
+import { describeBlockage, describeDrainTimeout, describeSetback } from "./obstacles";
+
+export function describeWarning(warning: Warning): string {
+  switch (warning.kind) {
+    case "gave up":
+      return `giving up on ${warning.server}: ${describeSetback(warning.setback)}`;
+    case "drain cut short":
+      return `${describeDrainTimeout(warning)} Deleting it, as deleteAfterDrainTimeout asks.`;
+    case "volume left behind":
+      return `a deleted node had a volume in ${warning.location}, which its successor cannot attach`;
+    case "template untried":
+      return "the new template was not tried, because the group is full and has no surge to spare";
+    case "deleting undrained":
+      return `deleting the servers of ${warning.groupId} undrained: ${warning.error.message}`;
+    case "repair stopped": {
+      const { unhealthy, scope, total } = warning.outage;
+      return (
+        `repair is stopped: ${unhealthy} of the ${scope}'s ${total} nodes are not Ready, more ` +
+        `than ${REPAIRABLE_SHARE * 100}%, so the cause is likely elsewhere (network, CNI, control ` +
+        `plane). To replace one all the same, run hcloud-nodegroup replace <server>`
+      );
+    }
+    case "namesake":
+      return (
+        `the group ${warning.groupId} has servers with this cluster and name. If its stack is ` +
+        `lost, take them over with adopt: "${Label.group}=${warning.groupId}". Otherwise they are ` +
+        `left alone`
+      );
+    case "nothing to adopt":
+      return "adopt matches no server, so the group starts with new ones. Check the selector";
+    case "deadlock":
+      return `as things stand, pulumi up will fail with this: ${describeBlockage(warning.blockage)}`;
+  }
+}

@@ -1,0 +1,66 @@
+import { isTrial, type Member } from "./members";
+import { isAvailable, isRetiring, type TerminationStep } from "./phases";
+import { slotsOf, type RolloutPlan } from "./rollout";
+import type { RunState } from "./runState";
+import { membersOf, type Slot } from "./slots";
+
+/**
+ * Keeps servers at or below target + maxSurge, and Ready nodes at or above target − maxUnavailable.
+ * Each step that it allows is charged at once, so the limits hold even if all of them run together.
+ */
+export class DisruptionBudget {
+  private readonly floor: number;
+  /** How many more servers there may be. */
+  private room: number;
+  private ready: number;
+  private available: number;
+  /** Slots that have given up their node before its successor is available. */
+  private gaps: number;
+
+  constructor(plan: RolloutPlan, run: RunState) {
+    const slots = slotsOf(plan);
+    const members = slots.flatMap(membersOf);
+    const onOrder = slots.filter(({ launching }) => launching);
+    const servers = members.length + onOrder.length + plan.trials.length;
+
+    this.floor = plan.target - plan.maxUnavailable;
+    this.room = plan.target + Math.min(plan.maxSurge, run.surgeLimit) - servers;
+    this.ready = members.filter(({ ready }) => ready).length;
+    this.available = members.filter(isAvailable).length;
+    this.gaps = slots.filter(isGap).length;
+  }
+
+  get hasRoom(): boolean {
+    return this.room > 0;
+  }
+
+  /** Charges for a new server, if there is room for it. */
+  tryLaunch(): boolean {
+    if (!this.hasRoom) return false;
+    this.room--;
+    return true;
+  }
+
+  /** Charges for a member's next step out, if the group can spare it. */
+  tryTerminate(member: Member, step: TerminationStep): boolean {
+    if (!member.ready || isTrial(member)) return true;
+    // A cordoned node still runs its pods, so it is judged among the Ready ones.
+    const peers = isAvailable(member) ? this.available : this.ready;
+    if (peers <= this.floor) return false;
+    if (isAvailable(member)) this.available--;
+    if (step === "delete") this.ready--;
+    return true;
+  }
+
+  /** The same for a member whose successor is not available yet, if fewer than `maxGaps` are. */
+  tryTerminateEarly(member: Member, step: TerminationStep, maxGaps: number): boolean {
+    if (this.gaps >= maxGaps || !this.tryTerminate(member, step)) return false;
+    this.gaps++;
+    return true;
+  }
+}
+
+function isGap({ upToDate, outdated, pendingReplacement }: Slot): boolean {
+  if (isAvailable(upToDate)) return false;
+  return pendingReplacement !== undefined || (outdated !== undefined && isRetiring(outdated));
+}

@@ -1,0 +1,113 @@
+// What an `up` would do to a group, and what it would leave.
+
+import type { GroupRecord } from "../model/groupRecord";
+import type { Offer } from "../model/types";
+import type { CostChange } from "./cost";
+import { rolesIn, serverEdit } from "./edits";
+import type { Deadlock } from "./forecast";
+import type { Member } from "./members";
+import { nodeEdit, type EditChange } from "./nodeEdits";
+import type { RemovalReason } from "./reasons";
+import {
+  goingMembers,
+  serversToCreate,
+  stillToJoin,
+  unneededMembers,
+  whyItGoes,
+  type Hold,
+  type RolloutPlan,
+} from "./rollout";
+
+/** Servers and Nodes are given by name. */
+export type Change =
+  | { readonly kind: "adopt"; readonly server: string }
+  | { readonly kind: "create"; readonly count: number; readonly offer: Offer }
+  | {
+      readonly kind: "replace" | "remove";
+      readonly server: string;
+      readonly reasons: readonly RemovalReason[];
+    }
+  | { readonly kind: "await"; readonly server: string }
+  | {
+      readonly kind: "edit";
+      readonly object: "node" | "server";
+      readonly server: string;
+      readonly edits: readonly EditChange[];
+    }
+  | { readonly kind: "delete Node"; readonly node: string }
+  | { readonly kind: "record settings" }
+  /** The run would fail here, with work left. */
+  | { readonly kind: "stop" };
+
+/** What a person should know although `up` does nothing about it. */
+export type Note =
+  | {
+      readonly kind: "leave";
+      readonly server: string;
+      readonly reasons: readonly RemovalReason[];
+      readonly hold: Hold | "deadlock";
+    }
+  | { readonly kind: "above minSize"; readonly extra: number; readonly minSize: number }
+  | ({ readonly kind: "cost" } & CostChange);
+
+export const affectsCost = ({ kind }: Change): boolean =>
+  kind === "adopt" || kind === "create" || kind === "replace" || kind === "remove";
+
+/** With a deadlock, only what the run would get done before it. */
+export function listChanges(
+  record: GroupRecord,
+  members: readonly Member[],
+  plan: RolloutPlan,
+  deadlock?: Deadlock,
+): Change[] {
+  const deletions = (kind: "replace" | "remove", going: readonly Member[]): Change[] =>
+    going
+      .filter((member) => !isStuck(member, deadlock))
+      .map((member) => ({ kind, server: member.server.name, reasons: whyItGoes(member, plan) }));
+  const count = deadlock?.created ?? serversToCreate(plan);
+  const joining = stillToJoin(plan, record.settings.skipAwait);
+
+  return [
+    ...deletions(
+      "replace",
+      plan.replace.map(({ outdated }) => outdated),
+    ),
+    ...deletions("remove", unneededMembers(plan)),
+    ...(count > 0 ? [{ kind: "create", count, offer: record.template.offers[0] } as const] : []),
+    ...joining.map(({ server }): Change => ({ kind: "await", server: server.name })),
+    ...listEdits(record, members, plan),
+    ...(deadlock ? [{ kind: "stop" } as const] : []),
+  ];
+}
+
+function listEdits(record: GroupRecord, members: readonly Member[], plan: RolloutPlan): Change[] {
+  const roleOf = rolesIn(plan, false);
+  return members.flatMap((member) => {
+    const role = roleOf(member);
+    const edit = (object: "node" | "server", edits: readonly EditChange[] = []): Change[] =>
+      edits.length > 0 ? [{ kind: "edit", object, server: member.server.name, edits }] : [];
+    return [
+      ...edit("node", member.node && nodeEdit(member.node, record, role)?.changes),
+      ...edit("server", role.going ? [] : serverEdit(member, record)?.changes),
+    ];
+  });
+}
+
+export function listNotes(minSize: number, plan: RolloutPlan, deadlock?: Deadlock): Note[] {
+  const leave = (member: Member, hold: Hold | "deadlock"): Note => ({
+    kind: "leave",
+    server: member.server.name,
+    reasons: whyItGoes(member, plan),
+    hold,
+  });
+  const stuck = [...goingMembers(plan)].filter((member) => isStuck(member, deadlock));
+  const extra = plan.target - minSize;
+  return [
+    ...stuck.map((member) => leave(member, "deadlock")),
+    ...plan.held.map(({ member, hold }) => leave(member, hold)),
+    ...(extra > 0 ? [{ kind: "above minSize", extra, minSize } as const] : []),
+  ];
+}
+
+const isStuck = ({ server }: Member, deadlock: Deadlock | undefined): boolean =>
+  deadlock !== undefined && !deadlock.deleted.has(server.id);

@@ -1,0 +1,131 @@
+// Plays a run forward on paper, with the run's own planner, to see whether it would get stuck.
+
+import type { PendingReplacement } from "../model/groupRecord";
+import { Label } from "../model/keys";
+import type { GroupSettings } from "../model/types";
+import { rolesIn } from "./edits";
+import type { Launch } from "./launch";
+import type { Member } from "./members";
+import type { Blockage } from "./obstacles";
+import { isRetiring } from "./phases";
+import { planRollout, settledReplacements, type RolloutPlan } from "./rollout";
+import type { RunState } from "./runState";
+import { findBlockage, standing } from "./status";
+import { hasAvailableSuccessor, nextSteps, type Step } from "./steps";
+
+/** Where a run would stop, and how far it would have come. */
+export interface Deadlock {
+  readonly blockage: Blockage;
+  readonly created: number;
+  readonly deleted: ReadonlySet<number>;
+}
+
+/** A replacement takes three rounds, and dead nodes go first. This is room for some thirty. */
+const MAX_ROUNDS = 100;
+
+/** A group, and the run on it, between two rounds of steps. */
+interface World {
+  readonly members: readonly Member[];
+  readonly pendingReplacements: readonly PendingReplacement[];
+  readonly run: RunState;
+  readonly created: number;
+  readonly deleted: readonly Member[];
+}
+
+/** Every step is taken to succeed at once, so a deadlock here is one that no luck would avoid. */
+export function findDeadlock(
+  settings: Pick<GroupSettings, "minSize" | "maxSize" | "rollingUpdate" | "skipAwait">,
+  members: readonly Member[],
+  pendingReplacements: readonly PendingReplacement[],
+  run: RunState,
+): Deadlock | undefined {
+  let world: World = { members, pendingReplacements, run, created: 0, deleted: [] };
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const plan = planRollout(settings, world.members, world.pendingReplacements, world.run);
+    const tidied = tidy(world, plan);
+    if (tidied) {
+      world = tidied;
+      continue;
+    }
+
+    const steps = nextSteps(plan, world.run);
+    if (steps.length === 0) {
+      if (standing(plan, world.run, settings.skipAwait) !== "blocked") return undefined;
+      const deleted = new Set(world.deleted.map(({ server }) => server.id));
+      return { blockage: findBlockage(plan, world.run), created: world.created, deleted };
+    }
+    world = steps.reduce((before, step) => afterStep(before, step, plan), world);
+    // A budget that can spare one Ready node can spare the next, once the successor is there.
+    if (world.deleted.some(({ ready }) => ready)) return undefined;
+  }
+  return undefined;
+}
+
+/** What a run does between steps, if there is anything to do. */
+function tidy(world: World, plan: RolloutPlan): World | undefined {
+  if (!world.run.canaryPassed && hasAvailableSuccessor(plan)) {
+    return { ...world, run: { ...world.run, canaryPassed: true } };
+  }
+
+  const roleOf = rolesIn(plan, false);
+  const isCalledOff = (member: Member): boolean => isRetiring(member) && !roleOf(member).going;
+  if (world.members.some(isCalledOff)) {
+    const backInService = (member: Member): Member =>
+      isCalledOff(member)
+        ? { ...member, phase: member.ready ? "available" : "unavailable" }
+        : member;
+    return { ...world, members: world.members.map(backInService) };
+  }
+
+  const settled = settledReplacements(plan, world.pendingReplacements);
+  if (settled.length === 0) return undefined;
+  const pendingReplacements = world.pendingReplacements.filter((each) => !settled.includes(each));
+  return { ...world, pendingReplacements };
+}
+
+function afterStep(world: World, step: Step, plan: RolloutPlan): World {
+  const { members, run } = world;
+  if (step.kind === "launch") {
+    const begun = step.purpose === "surge" ? step.predecessor?.serverId : undefined;
+    return {
+      ...world,
+      members: [...members, joinedServer(step, world.created)],
+      run: { ...withBegun(run, begun), canaryPassed: true },
+      created: world.created + 1,
+    };
+  }
+
+  const { member, pendingReplacement } = step;
+  const isReplaced = plan.replace.some(({ outdated }) => outdated === member);
+  const others = members.filter((each) => each !== member);
+  const next = { ...world, run: withBegun(run, isReplaced ? member.server.id : undefined) };
+  if (step.kind === "drain")
+    return { ...next, members: [...others, { ...member, phase: "drained" }] };
+  return {
+    ...next,
+    members: others,
+    pendingReplacements: world.pendingReplacements.concat(pendingReplacement ?? []),
+    deleted: [...world.deleted, member],
+  };
+}
+
+function withBegun(run: RunState, id: number | undefined): RunState {
+  return id === undefined ? run : { ...run, begun: new Set([...run.begun, id]) };
+}
+
+/** A successor's id must be above its predecessor's, and no real one comes near this. */
+const FIRST_ID = 2 ** 52;
+
+function joinedServer({ predecessor }: Launch, index: number): Member {
+  const name = `new-${index}`;
+  const labels = { ...(predecessor && { [Label.replaces]: `${predecessor.serverId}` }) };
+  return {
+    server: { id: FIRST_ID + index, name, status: "running", created: "", labels, public_net: {} },
+    node: { metadata: { name } },
+    phase: "available",
+    ready: true,
+    scalingDown: false,
+    reasons: [],
+    pods: 0,
+  };
+}

@@ -1,0 +1,62 @@
+// What stands in the way of a drain, of a join, or of a whole roll.
+
+import type { Bootstrap } from "../model/types";
+import { TaintKey } from "../model/keys";
+import { readyCondition } from "../model/kubernetes";
+import type { Member } from "./members";
+import { hasTaint } from "./nodes";
+import { sortBy } from "./sortBy";
+
+/** Pods and budgets are named as `namespace/name`. */
+export type PodObstacle =
+  | { readonly kind: "budget"; readonly pod: string; readonly budget: string }
+  /** It is annotated `safe-to-evict: "false"`. */
+  | { readonly kind: "must finish"; readonly pod: string }
+  /** The API server refused the eviction, and named no budget. */
+  | { readonly kind: "refused"; readonly pod: string; readonly answer: string }
+  | { readonly kind: "terminating"; readonly pod: string; readonly others: number };
+
+export type DrainObstacle = PodObstacle | { readonly kind: "volumes" };
+
+const MOST_PRESSING_FIRST: readonly PodObstacle["kind"][] = ["budget", "must finish", "refused"];
+
+/** The obstacle that a person would most want to hear of. It is the same from look to look. */
+export function mostPressing(obstacles: readonly PodObstacle[]): PodObstacle | undefined {
+  const byPod = obstacles.toSorted((a, b) => (a.pod < b.pod ? -1 : 1));
+  return sortBy(byPod, ({ kind }) => [MOST_PRESSING_FIRST.indexOf(kind)])[0];
+}
+
+/** How far a server got toward a Ready node. */
+export type JoinObstacle =
+  | { readonly kind: "never started"; readonly status: string }
+  | { readonly kind: "no Node"; readonly address?: string; readonly bootstrap: Bootstrap["kind"] }
+  | { readonly kind: "uninitialized" }
+  | { readonly kind: "flapping"; readonly node: string }
+  | { readonly kind: "not Ready"; readonly node: string; readonly kubeletSays?: string };
+
+export function findJoinObstacle(
+  { server, node }: Pick<Member, "server" | "node">,
+  bootstrap: Bootstrap["kind"],
+): JoinObstacle {
+  if (!node) {
+    if (server.status !== "running") return { kind: "never started", status: server.status };
+    const address = server.public_net.ipv4?.ip ?? server.private_net?.[0]?.ip;
+    return { kind: "no Node", address, bootstrap };
+  }
+  if (hasTaint(node, TaintKey.uninitialized)) return { kind: "uninitialized" };
+
+  const { name } = node.metadata;
+  const { status, message } = readyCondition(node) ?? {};
+  return status === "True" && !hasTaint(node, TaintKey.notReady)
+    ? { kind: "flapping", node: name }
+    : { kind: "not Ready", node: name, kubeletSays: message };
+}
+
+/** Why a roll that has work left can take no step. */
+export type Blockage =
+  /** No old server may go before a canary has joined, and there is no room for one. */
+  | { readonly kind: "foreign cluster" }
+  /** Servers that are held fill the room that a new one needs. */
+  | { readonly kind: "no room"; readonly held: number }
+  /** `servers` are down, so taking another node would leave fewer than `floor` Ready. */
+  | { readonly kind: "too few Ready"; readonly servers: readonly string[]; readonly floor: number };

@@ -1,0 +1,194 @@
+// Where a server is in its life, and the one table of what moves it on.
+
+export type Phase =
+  /** Hetzner has accepted it, and it has no Node yet. */
+  | "provisioning"
+  /** It is new, and its Node has not been Ready for `minReadyTime` yet. */
+  | "joining"
+  /** Its Node has been Ready for `minReadyTime`. Only these count as a group's capacity. */
+  | "available"
+  /** It is neither new nor available, and may yet recover. */
+  | "unavailable"
+  /** It has not been Ready for all of `joinTimeout`, so nothing waits for it any longer. */
+  | "failed"
+  /** Its Node is marked as retiring, and may have pods. */
+  | "waitingToDrain"
+  | "draining"
+  /** This run has emptied its Node. */
+  | "drained"
+  /** An earlier run has drained it and shut it down. */
+  | "stopping"
+  /** This run is shutting it down and deleting it. */
+  | "deleting";
+
+/** What Hetzner and the cluster show of a server. */
+export interface Evidence {
+  readonly hasNode: boolean;
+  /** It still has time to join, and nothing is switching it off. */
+  readonly isNew: boolean;
+  /** Its Node has been Ready for `minReadyTime`. */
+  readonly isHealthy: boolean;
+  /** It has not been Ready for `joinTimeout`, and this run is not waiting for it. */
+  readonly isOverdue: boolean;
+  /** Its Node has the annotation `hcloud-nodegroup/retiring`. */
+  readonly isMarkedRetiring: boolean;
+  readonly isCordoned: boolean;
+  /** A run has told it to shut down, and it is no longer running. */
+  readonly hasStopped: boolean;
+}
+
+/** The two steps that take a server out of a group. */
+export type TerminationStep = "drain" | "delete";
+
+/** What lets the next run find a server in the same phase. A kill loses what is in `memory`. */
+type Store = "status" | "annotation" | "memory";
+
+type Transition = {
+  readonly from: readonly Phase[];
+  readonly to: Phase;
+  readonly recordedIn: Store;
+} & (
+  | { readonly on: "observation"; readonly when: (evidence: Evidence) => boolean }
+  | { readonly on: TerminationStep; readonly when: (server: { hasNode: boolean }) => boolean }
+  | { readonly on: "end of drain" }
+);
+
+/** The phases of a server that no run has begun to take out of its group. */
+export const IN_SERVICE: readonly Phase[] = [
+  "provisioning",
+  "joining",
+  "available",
+  "unavailable",
+  "failed",
+];
+
+/** Where several transitions apply, the first wins. */
+export const TRANSITIONS: readonly Transition[] = [
+  {
+    from: IN_SERVICE,
+    to: "waitingToDrain",
+    on: "observation",
+    when: ({ isMarkedRetiring }) => isMarkedRetiring,
+    recordedIn: "annotation",
+  },
+  {
+    from: ["provisioning"],
+    to: "joining",
+    on: "observation",
+    when: ({ hasNode }) => hasNode,
+    recordedIn: "status",
+  },
+  {
+    from: ["joining", "unavailable", "failed"],
+    to: "available",
+    on: "observation",
+    when: ({ isHealthy }) => isHealthy,
+    recordedIn: "status",
+  },
+  {
+    from: ["provisioning", "joining", "unavailable"],
+    to: "failed",
+    on: "observation",
+    when: ({ isOverdue }) => isOverdue,
+    recordedIn: "status",
+  },
+  {
+    from: ["provisioning", "joining"],
+    to: "unavailable",
+    on: "observation",
+    when: ({ isNew }) => !isNew,
+    recordedIn: "status",
+  },
+  {
+    from: ["available"],
+    to: "unavailable",
+    on: "observation",
+    when: ({ isHealthy }) => !isHealthy,
+    recordedIn: "status",
+  },
+  // Called off: the editor has put the Node back in service, as after a revert.
+  {
+    from: ["waitingToDrain"],
+    to: "available",
+    on: "observation",
+    when: ({ isMarkedRetiring }) => !isMarkedRetiring,
+    recordedIn: "annotation",
+  },
+  {
+    from: ["waitingToDrain"],
+    to: "stopping",
+    on: "observation",
+    when: ({ hasStopped }) => hasStopped,
+    recordedIn: "annotation",
+  },
+  {
+    from: [...IN_SERVICE, "waitingToDrain"],
+    to: "draining",
+    on: "drain",
+    when: ({ hasNode }) => hasNode,
+    recordedIn: "memory",
+  },
+  { from: ["draining"], to: "drained", on: "end of drain", recordedIn: "memory" },
+  // A node counts as empty only while no pod can have landed on it since its drain.
+  {
+    from: ["drained"],
+    to: "waitingToDrain",
+    on: "observation",
+    when: ({ isCordoned }) => !isCordoned,
+    recordedIn: "annotation",
+  },
+  {
+    from: ["drained", "stopping"],
+    to: "deleting",
+    on: "delete",
+    when: () => true,
+    recordedIn: "memory",
+  },
+  {
+    from: IN_SERVICE,
+    to: "deleting",
+    on: "delete",
+    when: ({ hasNode }) => !hasNode,
+    recordedIn: "memory",
+  },
+];
+
+/**
+ * The phase that the evidence leads to. No phase is stored as such, so a run starts each server at
+ * `provisioning`, unless it is itself draining or deleting it.
+ */
+export function observedPhase(evidence: Evidence, from: Phase = "provisioning"): Phase {
+  const next = TRANSITIONS.find(
+    (each) => each.on === "observation" && each.from.includes(from) && each.when(evidence),
+  );
+  return next ? observedPhase(evidence, next.to) : from;
+}
+
+/** The step that takes a server further out of its group. None while one is under way. */
+export function terminationStep(from: Phase, hasNode: boolean): TerminationStep | undefined {
+  for (const each of TRANSITIONS) {
+    if (each.on !== "drain" && each.on !== "delete") continue;
+    if (each.from.includes(from) && each.when({ hasNode })) return each.on;
+  }
+  return undefined;
+}
+
+interface InPhase {
+  readonly phase: Phase;
+}
+
+export const isAvailable = (member: InPhase | undefined): boolean => member?.phase === "available";
+
+/** Neither available nor broken for good, so that waiting can settle it. */
+export const isPending = ({ phase }: InPhase): boolean =>
+  phase === "provisioning" || phase === "joining" || phase === "unavailable";
+
+/** A run has begun to take it out of its group. */
+export const isRetiring = ({ phase }: InPhase): boolean => !IN_SERVICE.includes(phase);
+
+/** It is drained and told to shut down, and nothing calls it back. */
+export const isTerminating = ({ phase }: InPhase): boolean =>
+  phase === "stopping" || phase === "deleting";
+
+/** This run is at work on it. */
+export const isBusy = ({ phase }: InPhase): boolean => phase === "draining" || phase === "deleting";

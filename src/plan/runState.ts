@@ -1,0 +1,53 @@
+import type { Launch } from "./launch";
+import type { Phase } from "./phases";
+
+/**
+ * How far a run goes. `rollout` goes to the end. `canary` stops once one server has joined with the
+ * template. `trial` does too, and creates a throwaway server for that if the group needs no other.
+ */
+export type Mode = "rollout" | "canary" | "trial";
+
+/** What a run knows that Hetzner and the cluster do not show. Servers are named by their id. */
+export interface RunState {
+  readonly mode: Mode;
+  /** Servers expire as of this time, so that a long run does not chase its tail. */
+  readonly startedAt: number;
+  /** A server made from this template has joined, so the whole budget may be used. */
+  readonly canaryPassed: boolean;
+  /** The cluster is not the saved one, so a server with no Node here may be alive elsewhere. */
+  readonly foreignCluster: boolean;
+  /** Something has failed: finish what is drained, clear up, and start nothing. */
+  readonly windingDown: boolean;
+  /** Below `maxSurge` once the project's quota has been hit. */
+  readonly surgeLimit: number;
+  /** Bounds a run in which the autoscaler keeps adding outdated servers. */
+  readonly replacementLimit: number;
+  /** The servers that have been requested, and are not listed yet. */
+  readonly launching: readonly Launch[];
+  /** The servers that this run created and is waiting for. */
+  readonly awaited: ReadonlySet<number>;
+  /** The servers that this run created and has given up on. */
+  readonly givenUp: ReadonlySet<number>;
+  /** The servers that this run is draining or deleting, or has drained. */
+  readonly phases: ReadonlyMap<number, Phase>;
+  /** The servers whose replacement this run has begun, gone ones too. */
+  readonly begun: ReadonlySet<number>;
+}
+
+/** A run that has done nothing yet, which is how a preview and the command see a group. */
+export function initialRunState(now: number): RunState {
+  return {
+    mode: "rollout",
+    startedAt: now,
+    canaryPassed: false,
+    foreignCluster: false,
+    windingDown: false,
+    surgeLimit: Infinity,
+    replacementLimit: Infinity,
+    launching: [],
+    awaited: new Set(),
+    givenUp: new Set(),
+    phases: new Map(),
+    begun: new Set(),
+  };
+}

@@ -1,0 +1,55 @@
+// What work on a group tells its host as it goes, as data. `messages/` puts it into words.
+
+import type { Blockage, DrainObstacle } from "../plan/obstacles";
+import type { Phase } from "../plan/phases";
+import type { Outage } from "../plan/repair";
+import type { Mode } from "../plan/runState";
+import type { DrainTimeout, Setback } from "./failures";
+
+/** A server that a run is at work on. */
+export interface Activity {
+  /** The Node's name while it drains, and the server's after that. */
+  readonly name: string;
+  readonly phase: Phase;
+  readonly obstacle?: DrainObstacle;
+}
+
+export type Progress =
+  | {
+      readonly kind: "rolling";
+      readonly mode: Mode;
+      readonly replaced: number;
+      readonly toReplace: number;
+      readonly terminating: readonly Activity[];
+      readonly creating: number;
+      readonly joining: readonly string[];
+    }
+  | {
+      readonly kind: "deleting";
+      readonly left: number;
+      readonly terminating: readonly Activity[];
+      /** The whole group is being deleted, with drains that a person may skip. */
+      readonly skippable: boolean;
+    }
+  | { readonly kind: "adopting"; readonly server: string }
+  | { readonly kind: "awaiting lease"; readonly lease: string; readonly holder: string }
+  | { readonly kind: "awaiting autoscaler"; readonly pod: string }
+  | { readonly kind: "awaiting cluster"; readonly error: Error }
+  | { readonly kind: "awaiting cluster to drain" };
+
+export type Warning =
+  | { readonly kind: "gave up"; readonly server: string; readonly setback: Setback }
+  | ({ readonly kind: "drain cut short" } & DrainTimeout)
+  | { readonly kind: "volume left behind"; readonly location: string }
+  | { readonly kind: "template untried" }
+  | { readonly kind: "deleting undrained"; readonly groupId: string; readonly error: Error }
+  | { readonly kind: "repair stopped"; readonly outage: Outage }
+  | { readonly kind: "namesake"; readonly groupId: string }
+  | { readonly kind: "nothing to adopt" }
+  | { readonly kind: "deadlock"; readonly blockage: Blockage };
+
+export interface Reporter {
+  /** Each call overrides the last. */
+  progress(progress: Progress): void;
+  warn(warning: Warning): void;
+}

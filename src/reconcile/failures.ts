@@ -1,0 +1,96 @@
+// The ways in which work on a group fails, as data. `messages/failures.ts` puts them into words.
+
+import type { Offer, GroupSettings } from "../model/types";
+import type { Launch } from "../plan/launch";
+import type { EditChange } from "../plan/nodeEdits";
+import type { Blockage, JoinObstacle, PodObstacle } from "../plan/obstacles";
+import type { Availability } from "../template/catalogue";
+
+export interface JoinTimeout {
+  readonly server: string;
+  readonly timeoutMs: number;
+  readonly obstacle: JoinObstacle;
+}
+
+export interface DrainTimeout {
+  readonly node: string;
+  readonly timeoutMs: number;
+  readonly obstacle: PodObstacle;
+}
+
+/** Why a run gives up on a server that it has created. */
+export type Setback =
+  | { readonly kind: "vanished" }
+  | { readonly kind: "create failed"; readonly code: string; readonly detail: string }
+  | ({ readonly kind: "join timeout" } & JoinTimeout);
+
+/** Why an offer cannot be had: the catalogue's word, or Hetzner's answer to a create. */
+export type Shortage = { readonly offer: Offer } & (
+  | { readonly kind: Exclude<Availability, "available"> | "no image" }
+  | { readonly kind: "refused"; readonly answer: string }
+);
+
+export type Failure =
+  | { readonly code: "blocked"; readonly blockage: Blockage }
+  | { readonly code: "not-up"; readonly server: string; readonly obstacle: JoinObstacle }
+  | ({ readonly code: "join-timeout" | "canary-failed" | "canary-elsewhere" } & JoinTimeout)
+  | {
+      readonly code: "too-many-setbacks";
+      readonly count: number;
+      readonly server: string;
+      readonly setback: Setback;
+    }
+  | {
+      readonly code: "version-skew";
+      readonly wanted: GroupSettings["kubernetesVersion"];
+      readonly apiServer: string;
+    }
+  | {
+      readonly code: "sold-out";
+      readonly purpose: Launch["purpose"];
+      readonly shortages: readonly Shortage[];
+      /** The location that a volume ties the server to. */
+      readonly pinned?: string;
+    }
+  | { readonly code: "quota"; readonly purpose: Launch["purpose"]; readonly refusal: Error }
+  | ({ readonly code: "drain-timeout"; readonly deletingGroup: boolean } & DrainTimeout)
+  | { readonly code: "delete-protection"; readonly server: string }
+  | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }
+  | { readonly code: "another-project"; readonly node: string; readonly selector: string }
+  /** These four stop the deletion of a group. */
+  | { readonly code: "another-cluster" }
+  | { readonly code: "cluster-unreachable"; readonly error: Error }
+  | { readonly code: "autoscaler-running"; readonly pod: string }
+  | { readonly code: "never-empty"; readonly selector: string; readonly rounds: number };
+
+export class RolloutError extends Error {
+  constructor(readonly failure: Failure) {
+    super(failure.code);
+  }
+}
+
+/** Several steps have failed. The first is the `cause`, and `servers` are those that others kept. */
+export class ServersKeptError extends Error {
+  constructor(
+    cause: unknown,
+    readonly servers: readonly string[],
+  ) {
+    super("servers-kept", { cause });
+  }
+}
+
+export interface FailedStep {
+  readonly error: unknown;
+  /** The server that the step should have drained or deleted. */
+  readonly kept?: string;
+}
+
+/** The error that began a failure. */
+export const rootCause = (error: unknown): unknown =>
+  error instanceof ServersKeptError ? error.cause : error;
+
+/** The one error that stands for all the steps that have failed. */
+export function errorFor([first, ...later]: readonly FailedStep[]): unknown {
+  const servers = later.flatMap(({ kept }) => kept ?? []);
+  return servers.length > 0 ? new ServersKeptError(first?.error, servers) : first?.error;
+}

@@ -1,0 +1,49 @@
+import type { KubernetesClient } from "../clients/kubernetes/client";
+import { Lease } from "../clients/kubernetes/lease";
+import type { Reporter } from "./events";
+import type { TaskGroup } from "./taskGroup";
+
+const CLUSTER_LEASE = "hcloud-nodegroup";
+
+/** A run's leases: its group's throughout, and the cluster's once it has nodes to disrupt. */
+export class GroupLock {
+  private readonly leases: Lease[] = [];
+
+  constructor(
+    private readonly kubernetes: KubernetesClient,
+    private readonly holder: string,
+    private readonly tasks: TaskGroup,
+    private readonly report: Reporter,
+  ) {}
+
+  /** False from when another run could have taken a lease. */
+  get isValid(): boolean {
+    return this.leases.every((lease) => lease.valid);
+  }
+
+  async lockGroup(groupId: string): Promise<void> {
+    await this.acquire(`${CLUSTER_LEASE}-${groupId}`);
+  }
+
+  /** Returns whether it had to wait for another run. */
+  lockCluster(): Promise<boolean> {
+    return this.acquire(CLUSTER_LEASE);
+  }
+
+  async release(): Promise<void> {
+    for (const lease of this.leases.toReversed()) await lease.release();
+  }
+
+  private async acquire(name: string): Promise<boolean> {
+    const lease = new Lease(this.kubernetes, name, this.holder);
+    // Listed first, so that it is released even if the run is aborted as it takes it.
+    this.leases.push(lease);
+    let waited = false;
+    await lease.acquire((holder) => {
+      waited = true;
+      this.report.progress({ kind: "awaiting lease", lease: name, holder });
+    });
+    this.tasks.spawn(lease.keep());
+    return waited;
+  }
+}
