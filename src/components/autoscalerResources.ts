@@ -18,7 +18,7 @@ import { createAutoscalerRelease } from "./autoscalerRelease";
 import { createClusterTarget } from "./clusterTarget";
 import { hetznerAccess } from "./credentials";
 import { parseCluster } from "./groupSpec";
-import { refuseSettled, settle, throwIfInvalid as refuse, toOutput, withoutInputs } from "./inputs";
+import { refuseSettled, settle, throwIfInvalid, toOutput, withoutInputs } from "./inputs";
 import { createNodeLabeler } from "./nodeLabeler";
 
 /** It is in users' URNs: never change it. */
@@ -44,7 +44,7 @@ export function checkAutoscalerArgs(name: string, args: AutoscalerArgs): Bounded
   const plain = (withoutInputs(args) ?? {}) as Partial<AutoscalerArgs>;
   const { sources, issues } = findSources(plain.nodeGroups);
   issues.push(...parseCluster(plain.cluster).issues, ...parseOptions(plain).issues);
-  refuse(undefined, subject(name), issues);
+  throwIfInvalid(undefined, subject(name), issues);
   return sources;
 }
 

@@ -5,7 +5,7 @@ import type { GroupSpec } from "../model/types";
 import { UNKNOWN, type Unknown } from "../model/unknown";
 import type { NodeGroupArgs } from "./args";
 import { plainPlacementGroups, readGroup, type ReadGroup } from "./groupSpec";
-import { refuseSettled, settle, throwIfInvalid as refuse, toOutput, withoutInputs } from "./inputs";
+import { refuseSettled, settle, throwIfInvalid, toOutput, withoutInputs } from "./inputs";
 
 /** What is known of a group as the program starts, and so may decide which children exist. */
 export interface PlainSpec extends Pick<GroupSpec, "name" | "minSize" | "maxSize"> {
@@ -35,7 +35,7 @@ const subject = (name: string): string => `node group "${name}"`;
 export function checkPlainArgs(name: string, args: NodeGroupArgs): PlainSpec {
   const plainArgs = withoutInputs(args) as object;
   const { parsed, issues } = readGroup(name, plainArgs);
-  refuse(undefined, subject(name), issues);
+  throwIfInvalid(undefined, subject(name), issues);
   // These three must be plain, so args that were not refused have them.
   const known = parsed as Pick<GroupSpec, "name" | "minSize" | "maxSize">;
   return {
