@@ -6,6 +6,9 @@ import { startSimulator } from "../testing";
 import type { Context } from "./context";
 import type { Terminal } from "./terminal";
 
+/** The network that the README's program names. */
+const NETWORK = "prod";
+
 /** Runs the simulator until interrupted. Its settings go to stdout, as lines for a shell. */
 export async function simulate({ terminal, onInterrupt }: Context): Promise<void> {
   // It keeps listening, so that a second Ctrl-C cannot cut the cleaning up short.
@@ -14,6 +17,7 @@ export async function simulate({ terminal, onInterrupt }: Context): Promise<void
   let simulator: RunningSimulator | undefined;
   try {
     simulator = await startSimulator();
+    simulator.hetzner.addNetwork(NETWORK);
     const settings = Object.entries(await prepare(simulator, folder));
     narrate(simulator, terminal);
     terminal.info(
@@ -24,6 +28,7 @@ export async function simulate({ terminal, onInterrupt }: Context): Promise<void
       "\nThen, in a Pulumi project such as the root of this package's repository:\n\n" +
         "  pulumi stack init simulated\n" +
         "  pulumi up\n\n" +
+        `The Hetzner project has a private network named ${NETWORK}.\n` +
         "Nothing is billed, and your Pulumi login stays as it is.\n" +
         "Ctrl-C discards the servers and the stack's state.\n",
     );
