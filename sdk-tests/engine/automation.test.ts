@@ -1,11 +1,10 @@
 import { execFile } from "node:child_process";
 import fs from "node:fs";
-import path from "node:path";
 import { promisify } from "node:util";
 import { expect } from "chai";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
-import { createWorkspace, REPOSITORY, type Workspace } from "../support/engine/workspace";
-import { tool } from "../support/tools";
+import { createAutomationWorkspace } from "../support/engine/automation";
+import { REPOSITORY, type Workspace } from "../support/engine/workspace";
 
 const DAY = 24 * 60 * 60 * 1000;
 
@@ -18,29 +17,8 @@ describe("the nightly Automation API example", function () {
 
   before(async () => {
     simulator = await startSimulator();
-    const node = process.execPath;
-    workspace = createWorkspace({
-      project: "unused",
-      cwd: REPOSITORY,
-      main: REPOSITORY,
-      node,
-      plugins: {},
-    });
-    const kubeconfig = path.join(workspace.folder, "kubeconfig");
-    fs.writeFileSync(kubeconfig, simulator.kubeconfig);
-    // The SDK's folder has the host of dynamic providers, which a bare engine lacks.
-    const programs = [await tool("pulumi"), require.resolve("@pulumi/pulumi")].map(path.dirname);
-    const { server, token } = simulator.cluster.bootstrap.k3s;
-    env = {
-      ...workspace.env,
-      ...simulator.env,
-      PATH: [...programs, workspace.env.PATH].join(path.delimiter),
-      NODE_PATH: undefined,
-      PULUMI_IGNORE_AMBIENT_PLUGINS: undefined,
-      KUBECONFIG: kubeconfig,
-      K3S_URL: server,
-      K3S_TOKEN: token,
-    };
+    workspace = await createAutomationWorkspace(simulator);
+    env = workspace.env;
   });
 
   after(async () => {

@@ -83,27 +83,26 @@ describe("the package, installed outside the checkout", function () {
 
   describe("in an inline program", () => {
     const settings = { name: "installed", runtime: "nodejs" };
-    const FIX =
-      /node group "workers": .* @pulumi\/pulumi is not installed.* main: process\.cwd\(\)/;
+    const NO_HOST = "Cannot find module '@pulumi/pulumi/cmd/dynamic-provider'";
 
-    it("refuses projectSettings without main, and works with the fix that it names", async () => {
+    it("fails with projectSettings that lack main, and works once they have it", async () => {
       const project = await newest();
       cloud = await project.simulate();
-      const refusal = await project.up(cloud, "cpx22", { projectSettings: settings }).catch(String);
-      expect(refusal).to.match(FIX).and.not.contain("Cannot find module");
+      const failure = await project.up(cloud, "cpx22", { projectSettings: settings }).catch(String);
+      expect(failure).to.contain(NO_HOST);
       expect(await types()).to.be.empty;
 
       await project.up(cloud, "cpx22", { projectSettings: { ...settings, main: project.folder } });
       expect(await types()).to.have.length(2);
     });
 
-    it("refuses a workDir elsewhere, and works once that has the SDK, even without us", async () => {
+    it("fails in a workDir elsewhere, and works once that has the SDK, even without us", async () => {
       const project = await oldest();
       cloud = await project.simulate();
       const workDir = scratchFolder("work");
       fs.writeFileSync(path.join(workDir, "Pulumi.yaml"), JSON.stringify(settings));
-      const refusal = await project.up(cloud, "cpx22", { workDir }).catch(String);
-      expect(refusal).to.match(FIX).and.contain(`providers in ${workDir},`);
+      const failure = await project.up(cloud, "cpx22", { workDir }).catch(String);
+      expect(failure).to.contain(NO_HOST);
 
       const scope = "node_modules/@pulumi";
       fs.mkdirSync(path.join(workDir, "node_modules"));

@@ -74,12 +74,14 @@ export interface SavedResource {
 /** The key that marks a secret in saved state. */
 const SECRET_SIGNATURE = "4dabf18193072939515e22adb298388d";
 
+export function defaultEngine(): "pulumi" | "pulumi-recent" {
+  return process.env.TEST_ENGINE === "pulumi-recent" ? "pulumi-recent" : "pulumi";
+}
+
 /** A new stack on the real Pulumi engine, with a temporary backend. End with `dispose()`. */
 export async function createStack(options: StackOptions): Promise<TestStack> {
   const { project = "test", stack = "dev", cwd = REPOSITORY, node = process.execPath } = options;
-  const engine =
-    options.engine ?? (process.env.TEST_ENGINE === "pulumi-recent" ? "pulumi-recent" : "pulumi");
-  const pulumi = await tool(engine);
+  const pulumi = await tool(options.engine ?? defaultEngine());
   const plugins: Record<string, string> = {};
   if (options.kubernetes) plugins.kubernetes = await tool("pulumi-resource-kubernetes");
 

@@ -1,5 +1,11 @@
 import * as path from "node:path";
-import { hostDirectory } from "./providerHost";
+
+/**
+ * Absolute, because an inline program is not told where the engine starts its providers. The stub's
+ * `check` runs there, and makes the path relative before the engine saves it: with forward slashes,
+ * so that it is the same on a colleague's machine.
+ */
+export const PACKAGE_DIRECTORY = path.resolve(__dirname, "..", "..");
 
 /**
  * The text that a dynamic resource keeps in the state as `__provider`. It only finds the installed
@@ -8,8 +14,9 @@ import { hostDirectory } from "./providerHost";
  * Written out, not serialised from a closure, so that no compiler or bundler can change it.
  */
 export function providerStub(resource: "ServerGroup" | "Rollout"): string {
-  return `const { createRequire } = require("node:module");
-const { resolve } = require("node:path");
+  return `const { realpathSync } = require("node:fs");
+const { createRequire } = require("node:module");
+const { relative, resolve, sep } = require("node:path");
 const entry = "pulumi-hcloud-nodegroup/provider";
 
 function load({ packageDirectory }) {
@@ -27,8 +34,13 @@ function load({ packageDirectory }) {
     "program, set main in projectSettings to the folder that holds your node_modules.");
 }
 
+function portable(props) {
+  const path = relative(realpathSync("."), props.packageDirectory);
+  return { ...props, packageDirectory: path.split(sep).join("/") || "." };
+}
+
 exports.handler = () => ({
-  check: async (olds, news) => load(news).check(olds, news),
+  check: async (olds, news) => load(news).check(olds, portable(news)),
   diff: async (id, olds, news) => load(news).diff(id, olds, news),
   create: async (news) => load(news).create(news),
   update: async (id, olds, news) => load(news).update(id, olds, news),
@@ -36,10 +48,4 @@ exports.handler = () => ({
   delete: async (id, props) => load(props).delete?.(id, props),
 });
 `;
-}
-
-/** Relative, and with forward slashes, so that it is the same on a colleague's machine. */
-export function packageDirectory(): string {
-  const root = path.resolve(__dirname, "..", "..");
-  return path.relative(hostDirectory(), root).split(path.sep).join("/") || ".";
 }

@@ -9,8 +9,7 @@ import {
 } from "../provider/state";
 import type { RolloutReport, ServerInfo } from "../model/report";
 import type { Template } from "../model/types";
-import { hostProblem } from "./providerHost";
-import { packageDirectory, providerStub } from "./providerStub";
+import { PACKAGE_DIRECTORY, providerStub } from "./providerStub";
 
 /** Any value may also be the marker of an unknown. */
 export type Props<T> = Record<Exclude<keyof T, "stateVersion" | "packageDirectory">, unknown>;
@@ -22,14 +21,10 @@ abstract class DynamicResource extends pulumi.CustomResource {
     props: pulumi.Inputs,
     options: pulumi.CustomResourceOptions,
   ) {
-    const problem = hostProblem();
-    if (problem)
-      throw new pulumi.ResourceError(`node group "${name}": ${problem}`, undefined, true);
-
     const all = {
       ...props,
       stateVersion: STATE_VERSION,
-      packageDirectory: packageDirectory(),
+      packageDirectory: PACKAGE_DIRECTORY,
       __provider: providerStub(type),
     };
     super(`pulumi-nodejs:dynamic/hcloud-nodegroup:${type}`, name, all, options);

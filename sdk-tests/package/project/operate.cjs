@@ -27,5 +27,10 @@ async function destroy() {
 
 exports.operate = (NodeGroup) => {
   const [operation, serverType] = process.argv.slice(2);
-  return operation === "up" ? up(NodeGroup, serverType) : destroy();
+  const done = operation === "up" ? up(NodeGroup, serverType) : destroy();
+  return done.catch((error) => {
+    // When the engine exits in the middle of a program, the SDK swallows an unhandled rejection.
+    console.error(error);
+    process.exitCode = 1;
+  });
 };

@@ -1,0 +1,40 @@
+import { expect } from "chai";
+import fs from "node:fs";
+import path from "node:path";
+import { REPOSITORY } from "../support/engine/workspace";
+import { manifest, run, scratchFolder } from "./release";
+
+async function changesOnImporting(name: string): Promise<string[]> {
+  const script = path.join(REPOSITORY, "sdk-tests/support/globalChanges.cjs");
+  return JSON.parse(await run(process.execPath, [script, name], REPOSITORY));
+}
+
+describe("importing", () => {
+  const entryPoints = Object.keys(manifest.exports).filter((entry) => !entry.endsWith(".json"));
+  for (const entry of entryPoints) {
+    const name = path.posix.join(manifest.name, entry);
+    it(`${name} changes nothing global`, async () => {
+      expect(await changesOnImporting(name)).to.deep.equal([]);
+    });
+  }
+
+  it("a module that patches the SDK or the process is noticed", async () => {
+    const file = path.join(scratchFolder("patch"), "patch.cjs");
+    const server = JSON.stringify(require.resolve("@pulumi/pulumi/automation/server"));
+    fs.writeFileSync(
+      file,
+      `require(${server}).LanguageServer.prototype.run = () => {};
+      require("node:v8").setFlagsFromString("--heap-growing-percent=40");
+      process.on("SIGTERM", () => {});
+      process.env.PATCHED = "1";
+      globalThis.patched = true;`,
+    );
+    expect(await changesOnImporting(file)).to.include.members([
+      "@pulumi/pulumi/automation/server.LanguageServer.prototype.run",
+      "V8 flags",
+      "process._events.SIGTERM",
+      "process.env.PATCHED",
+      "globalThis.patched",
+    ]);
+  });
+});
