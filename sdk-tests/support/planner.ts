@@ -18,6 +18,7 @@ export interface Sketch {
   replaces?: number;
   pods?: number;
   protected?: boolean;
+  localVolume?: boolean;
   givenUp?: boolean;
   trial?: boolean;
 }
@@ -55,6 +56,7 @@ export function member(sketch: Sketch): Member {
       ...(sketch.givenUp ? [{ kind: "given up" } as const] : []),
     ],
     pods: sketch.pods ?? 0,
+    ...(sketch.localVolume && { localVolumes: [`default/data-${id}`] }),
   };
 }
 

@@ -1,6 +1,7 @@
 import { randomText } from "../clients/random";
 import { HOLDS } from "../messages/changes";
 import { count } from "../messages/count";
+import { describeLostData } from "../messages/localVolumes";
 import { reportTo } from "../messages/log";
 import { isProtected } from "../plan/members";
 import { planRollout } from "../plan/rollout";
@@ -11,6 +12,7 @@ import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
 import { openCluster, openHetzner } from "./connect";
 import { InterruptedError, type ClusterOptions, type Context } from "./context";
+import { findLocalData } from "./localData";
 import { refuseAll, selectMembers, type Selection } from "./select";
 import { survey } from "./survey";
 import type { Terminal } from "./terminal";
@@ -37,6 +39,9 @@ export async function deleteServers(
 
   const warnings = selections.flatMap((each) => consequences(each, context.clock.now()));
   for (const warning of warnings) terminal.warn(warning);
+  for (const data of await findLocalData(terminal, cluster, members)) {
+    terminal.warn(`${describeLostData(data)}.`);
+  }
   const names = members.map(({ server }) => server.name);
   if (!options.yes) await askFirst(terminal, names, cluster.context);
 

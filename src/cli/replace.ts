@@ -1,9 +1,11 @@
 import { HOLDS } from "../messages/changes";
+import { describeHeldData } from "../messages/localVolumes";
 import { isProtected } from "../plan/members";
 import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
 import { openCluster, openHetzner } from "./connect";
 import type { ClusterOptions, Context } from "./context";
+import { findLocalData } from "./localData";
 import { selectMembers } from "./select";
 import { survey } from "./survey";
 
@@ -20,6 +22,10 @@ export async function replace(
   const hetzner = openHetzner(context);
   const cluster = await openCluster(context, options);
   const selections = await selectMembers(await survey(context, cluster, hetzner), words, hetzner);
+  const mayBeHeld = selections
+    .filter(({ group }) => !group.settings.rollingUpdate.deleteLocalVolumes)
+    .flatMap(({ chosen }) => chosen);
+  const held = await findLocalData(terminal, cluster, mayBeHeld);
 
   for (const { group, inventory, chosen } of selections) {
     for (const member of chosen) {
@@ -41,5 +47,6 @@ export async function replace(
       terminal.warn(`${group.id} replaces nothing while ${HOLDS.paused}.`);
     }
   }
+  for (const data of held) terminal.warn(`${describeHeldData(data)}.`);
   terminal.info("Run pulumi up to replace the marked servers.");
 }

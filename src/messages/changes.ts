@@ -15,6 +15,7 @@ export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
   paused: "rollingUpdate.paused is set",
   maxReplacements: "rollingUpdate.maxReplacements is reached",
   "delete protection": "it has delete protection, which hcloud server disable-protection lifts",
+  "local volume": "it has a local volume, and rollingUpdate.deleteLocalVolumes is not set",
   "scale-down": "the autoscaler is removing it",
   deadlock: "the roll stops before it",
 };

@@ -1,6 +1,7 @@
 import { Label } from "../model/keys";
 import { REPAIRABLE_SHARE } from "../plan/repair";
 import type { Warning } from "../reconcile/events";
+import { describeHeldData, describeLostData, describeMissingRight } from "./localVolumes";
 import { describeBlockage, describeDrainTimeout, describeSetback } from "./obstacles";
 
 export function describeWarning(warning: Warning): string {
@@ -11,6 +12,14 @@ export function describeWarning(warning: Warning): string {
       return `${describeDrainTimeout(warning)} Deleting it, as deleteAfterDrainTimeout asks.`;
     case "volume left behind":
       return `a deleted node had a volume in ${warning.location}, which its successor cannot attach`;
+    case "local volumes held":
+      return describeHeldData(warning);
+    case "local volumes lost":
+      return describeLostData(warning);
+    case "restarting for local volumes":
+      return `starting ${warning.server} again: an earlier run shut it down, but it has a local volume`;
+    case "may not list":
+      return describeMissingRight(warning.resource);
     case "template untried":
       return "the new template was not tried, because the group is full and has no surge to spare";
     case "deleting undrained":

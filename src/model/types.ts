@@ -64,6 +64,8 @@ export interface RollingUpdate {
   readonly drainTimeoutMs: number;
   readonly minReadyTimeMs: number;
   readonly deleteAfterDrainTimeout: boolean;
+  /** Left out unless it is set, so that older states and records read the same. */
+  readonly deleteLocalVolumes?: boolean;
   readonly maxReplacements?: number;
   readonly paused: boolean;
   readonly parallel: boolean;

@@ -19,6 +19,8 @@ export interface Member {
   readonly reasons: readonly ReplacementReason[];
   /** How many pods a drain would move. */
   readonly pods: number;
+  /** The claims whose data is on its disk, and holds it. Set only once a plan has needed them. */
+  readonly localVolumes?: readonly string[];
 }
 
 export const isUpToDate = ({ reasons }: Member): boolean => reasons.length === 0;
@@ -28,8 +30,11 @@ export const isGivenUp = ({ reasons }: Member): boolean =>
 
 export const isProtected = ({ server }: Member): boolean => server.protection?.delete ?? false;
 
-/** A throwaway server, which only tries a template. */
-export const isTrial = ({ server }: Member): boolean => server.labels[Label.origin] === "trial";
+export const hasLocalVolumes = ({ localVolumes }: Member): boolean => localVolumes !== undefined;
+
+/** A throwaway server, which only tries a template. Data on its disk makes it a regular one. */
+export const isTrial = (member: Member): boolean =>
+  member.server.labels[Label.origin] === "trial" && !hasLocalVolumes(member);
 
 export function predecessorId(server: Server): number | undefined {
   return Number(server.labels[Label.replaces]) || undefined;

@@ -3,7 +3,9 @@
 import type { PendingReplacement } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import type { GroupSettings } from "../model/types";
-import { isGivenUp, isProtected, isTrial, type Member } from "./members";
+import { settleHeldSlot } from "./heldSlots";
+import type { LocalData } from "./localVolumes";
+import { hasLocalVolumes, isGivenUp, isProtected, isTrial, type Member } from "./members";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";
@@ -12,7 +14,8 @@ import { findSlots, hasSuccessor, membersOf, type OutdatedSlot, type Slot } from
 import { sortBy } from "./sortBy";
 
 /** Why a server that should go stays for now. `lastRollout` stores these words. */
-export type Hold = "paused" | "maxReplacements" | "delete protection" | "scale-down";
+export type Hold =
+  "paused" | "maxReplacements" | "delete protection" | "local volume" | "scale-down";
 
 export interface Held {
   readonly slot: Slot;
@@ -48,7 +51,9 @@ export function planRollout(
 ): RolloutPlan {
   const regular = members.filter((member) => !isTrial(member));
   const launching = run.launching.filter(({ purpose }) => purpose !== "trial");
-  const slots = findSlots(regular, pendingReplacements, launching);
+  const slots = findSlots(regular, pendingReplacements, launching).flatMap((slot) =>
+    settleHeldSlot(slot, rollingUpdate.paused),
+  );
   const target = Math.min(Math.max(slots.length, minSize), maxSize);
   const limits = limitsFor(rollingUpdate, target);
 
@@ -76,12 +81,16 @@ function chooseSurplus(slots: readonly Slot[], target: number): Set<Slot> {
   if (slots.length <= target) return new Set();
   const cheapestFirst = sortBy(slots, (slot) => {
     const members = membersOf(slot);
+    // With a held node that is down among those that stay, the group could spare no other.
+    const servesItsData = members.some((member) => hasLocalVolumes(member) && member.ready);
+    const hasData = members.some(hasLocalVolumes);
     return [
-      slot.launching || members.some(isProtected),
+      slot.launching || members.some(isProtected) || servesItsData,
       members.some((member) => !isRetiring(member) && !member.scalingDown),
       members.some(({ ready }) => ready),
+      hasData,
       slot.upToDate !== undefined,
-      members.reduce((sum, { pods }) => sum + pods, 0),
+      hasData ? 0 : members.reduce((sum, { pods }) => sum + pods, 0),
       -(members[0]?.server.id ?? 0),
     ];
   });
@@ -97,7 +106,9 @@ function planRemovals(surplus: Iterable<Slot>): Verdicts<Slot> {
   const verdicts: Verdicts<Slot> = { going: [], held: [] };
   for (const slot of surplus) {
     const member = membersOf(slot).find(isProtected);
+    const withData = membersOf(slot).find(hasLocalVolumes);
     if (member) verdicts.held.push({ slot, member, hold: "delete protection" });
+    else if (withData) verdicts.held.push({ slot, member: withData, hold: "local volume" });
     else verdicts.going.push(slot);
   }
   return verdicts;
@@ -114,8 +125,9 @@ function planReplacements(
     hasSuccessor(slot) || isRetiring(slot.outdated) || run.begun.has(slot.outdated.server.id);
   const holdOn = (slot: OutdatedSlot): Hold | undefined => {
     if (isProtected(slot.outdated)) return "delete protection";
+    if (paused && !isTerminating(slot.outdated)) return "paused";
+    if (hasLocalVolumes(slot.outdated)) return "local volume";
     if (isTerminating(slot.outdated)) return undefined;
-    if (paused) return "paused";
     if (slot.outdated.scalingDown) return "scale-down";
     return hasBegun(slot) || counted.size < limit ? undefined : "maxReplacements";
   };
@@ -149,12 +161,25 @@ export function unneededMembers(plan: RolloutPlan, awaited?: ReadonlySet<number>
   return [
     ...slotsOf(plan).flatMap((slot) => (surplus.has(slot) ? membersOf(slot) : slot.excess)),
     ...plan.trials.filter(({ server }) => !awaited?.has(server.id)),
-  ].filter((member) => !isProtected(member));
+  ].filter((member) => !isProtected(member) && !hasLocalVolumes(member));
 }
 
 /** Every member that a plan deletes. */
 export function goingMembers(plan: RolloutPlan): Set<Member> {
   return new Set([...unneededMembers(plan), ...plan.replace.map(({ outdated }) => outdated)]);
+}
+
+/** Whether local volumes could change a plan that was made without them. */
+export function needsLocalVolumes({ rollingUpdate }: Sizing, plan: RolloutPlan): boolean {
+  if (rollingUpdate.deleteLocalVolumes) return false;
+  return goingMembers(plan).size > 0 || slotsOf(plan).some((slot) => membersOf(slot).length > 1);
+}
+
+/** The servers that a plan keeps for their local volumes. */
+export function heldData({ held }: RolloutPlan): LocalData[] {
+  return held
+    .filter(({ hold }) => hold === "local volume")
+    .map(({ member }) => ({ server: member.server.name, claims: member.localVolumes ?? [] }));
 }
 
 export function serversToCreate({ keep, replace, missing }: RolloutPlan): number {

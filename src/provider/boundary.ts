@@ -41,7 +41,7 @@ export async function serve<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   const props = plain(received);
-  const log = host.world.log(props.componentUrn);
+  const log = host.logFor(props.componentUrn);
   try {
     if (Number(props.stateVersion) > STATE_VERSION) {
       throw new NodeGroupError(

@@ -56,6 +56,7 @@ export class Host {
   private readonly clusters = new Map<string, Promise<Transport>>();
   private readonly controller = sharedAbortController();
   private readonly running = new Set<Promise<unknown>>();
+  private readonly warned = new Set<string>();
   private isSetUp = false;
 
   constructor(readonly world: Surroundings) {}
@@ -66,6 +67,21 @@ export class Host {
 
   isSet(variable: string): boolean {
     return /^(1|t|true|yes)$/i.test(this.world.env[variable]?.trim() ?? "");
+  }
+
+  /** A group's check, its canary and its roll may each come to the same warning. It is shown once. */
+  logFor(componentUrn: string): ReturnType<Surroundings["log"]> {
+    const log = this.world.log(componentUrn);
+    return {
+      progress: (text) => log.progress(text),
+      info: (text) => log.info(text),
+      warn: (text) => {
+        const key = `${componentUrn} ${text}`;
+        if (!this.warned.has(key)) log.warn(text);
+        this.warned.add(key);
+      },
+      flush: () => log.flush(),
+    };
   }
 
   /** Runs `work` so that a shutdown stops it, and waits for it to release its leases. */

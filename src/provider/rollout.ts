@@ -34,18 +34,19 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
     received: InPreview<RolloutInputs>,
   ): Promise<pulumi.dynamic.CheckResult> {
     const news = plain(received);
-    const withPlan = (plan: readonly string[]): object => {
+    const withPlan = (plan: readonly string[], held: readonly string[] = []): object => {
       const revision = (olds.revision ?? 0) + (plan.length > 0 ? 1 : 0);
       // The canary's result is no change of the user's, so a preview shows none.
       const canary = (isKnown(news.canary) && news.canary) || olds.canary;
-      return plain({ ...news, canary, plan, revision });
+      return plain({ ...news, canary, plan, revision, ...(held.length > 0 && { held }) });
     };
     const unknown = unknownInputs(news);
     if (unknown.length === 0) {
       const clusterUid = isKnown(news.clusterUid) ? news.clusterUid : olds.clusterUid;
-      return serveCheck(this.host, news, async (session) =>
-        withPlan(await planFor(session, news as RolloutInputs, clusterUid)),
-      );
+      return serveCheck(this.host, news, async (session) => {
+        const { lines, held } = await planFor(session, news as RolloutInputs, clusterUid);
+        return withPlan(lines, held);
+      });
     }
 
     const { settings, groupId } = news;
@@ -59,9 +60,8 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
   }
 
   diff(_id: string, olds: RolloutState, news: CheckedRollout): Promise<pulumi.dynamic.DiffResult> {
-    return Promise.resolve({
-      changes: differs(olds, news, ["plan", "clusterUid", "canary", "servers", "lastRollout"]),
-    });
+    const ignored = ["plan", "held", "clusterUid", "canary", "servers", "lastRollout"] as const;
+    return Promise.resolve({ changes: differs(olds, news, ignored) || holdsOthers(olds, news) });
   }
 
   async create(news: CheckedRollout): Promise<pulumi.dynamic.CreateResult<RolloutState>> {
@@ -101,10 +101,13 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
 
       const report = rolloutReport(result, clients.kubernetes.clock.now());
       const nothingNew =
-        olds && !touchedServers(result.progress) && sameJson(held(olds.lastRollout), held(report));
+        olds &&
+        !touchedServers(result.progress) &&
+        sameJson(holds(olds.lastRollout), holds(report));
       return {
         ...inputs,
         plan: [],
+        held: undefined,
         servers: result.servers.map(serverInfo).sort((a, b) => a.id - b.id),
         lastRollout: nothingNew ? olds.lastRollout : report,
       };
@@ -112,8 +115,14 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
   }
 }
 
-const held = ({ left }: RolloutReport): string[][] =>
+const holds = ({ left }: RolloutReport): string[][] =>
   left.map(({ name, heldBy }) => [name, heldBy]);
+
+/** Whether local volumes hold other servers than the last report says. */
+function holdsOthers({ lastRollout }: RolloutState, { held = [] }: CheckedRollout): boolean {
+  const reported = lastRollout.left.filter(({ heldBy }) => heldBy === "local volume");
+  return !sameJson(reported.map(({ name }) => name).sort(), held);
+}
 
 /** What a plan needs and a preview does not have, in the user's words. */
 function unknownInputs(news: InPreview<RolloutInputs>): string[] {
@@ -127,12 +136,12 @@ function unknownInputs(news: InPreview<RolloutInputs>): string[] {
   return Object.entries(needs).flatMap(([name, value]) => (isKnown(value) ? [] : [name]));
 }
 
-/** Shows the plan, and returns its lines. */
+/** Shows the plan, and returns its lines and the servers that local volumes hold. */
 async function planFor(
   { clients, controls, log }: Session,
   { groupId: id, settings, template }: RolloutInputs,
   clusterUid: string | undefined,
-): Promise<readonly string[]> {
+): Promise<{ readonly lines: readonly string[]; readonly held?: readonly string[] }> {
   try {
     const desired = { id, settings, template, clusterUid };
     const found = await preview(desired, impatient(clients), { exists: isKnown(id) });
@@ -141,11 +150,14 @@ async function planFor(
     const changes = found.changes.map(describeChange);
     const lines = [...changes, ...found.notes.map(describeNote)];
     if (lines.length > 0) log.info(lines.join("\n"));
-    return changes;
+    const held = found.notes.flatMap((note) =>
+      note.kind === "leave" && note.hold === "local volume" ? [note.server] : [],
+    );
+    return { lines: changes, held: held.sort() };
   } catch (error) {
     // The same `up` may be about to start the API server.
     if (!(error instanceof KubernetesError)) throw error;
     log.warn(`the plan is unknown, because ${error.message}`);
-    return ["the plan is unknown until the cluster can be reached"];
+    return { lines: ["the plan is unknown until the cluster can be reached"] };
   }
 }

@@ -74,6 +74,11 @@ export interface CheckedRollout extends RolloutInputs {
    * refresh hands it the inputs of the last `up`, whose plan has been carried out.
    */
   readonly revision: number;
+  /**
+   * The servers that local volumes hold, if there are any. It is never in the outputs: `diff`
+   * compares it with `lastRollout.left`, which an `up` with nothing else to do would leave stale.
+   */
+  readonly held?: readonly string[];
 }
 
 export interface RolloutState extends CheckedRollout {

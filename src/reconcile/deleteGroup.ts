@@ -10,6 +10,7 @@ import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from
 import { currentMembers, drainAndDelete } from "./drainAndDelete";
 import { RolloutError } from "./failures";
 import { memberSelector } from "./inventory";
+import { LocalVolumeReader } from "./localVolumeReader";
 import { refuseProtected } from "./terminator";
 
 export interface DeleteGroupOptions extends Controls {
@@ -40,6 +41,7 @@ export async function deleteGroup(
       throw new RolloutError({ code: "another-cluster" });
     }
     if (group.settings.maxSize !== undefined) await outlastAutoscalers(context);
+    await warnOfLocalVolumes(context);
 
     const round = async (): Promise<number> => {
       await inventory.list();
@@ -70,6 +72,15 @@ async function reachCluster(
     if (!deleteUnreachable) throw new RolloutError({ code: "cluster-unreachable", error });
     report.warn({ kind: "deleting undrained", groupId: group.id, error });
     return undefined;
+  }
+}
+
+/** Whoever deletes a group has asked for its disks to go, so nothing is held. */
+async function warnOfLocalVolumes(context: ReconcileContext): Promise<void> {
+  const { kubernetes, report } = context;
+  const reader = new LocalVolumeReader(kubernetes, (warning) => report.warn(warning));
+  for (const data of await reader.dataOn(currentMembers(context))) {
+    report.warn({ kind: "local volumes lost", ...data });
   }
 }
 

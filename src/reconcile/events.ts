@@ -1,5 +1,6 @@
 // What work on a group tells its host as it goes, as data. `messages/` puts it into words.
 
+import type { LocalData } from "../plan/localVolumes";
 import type { Blockage, DrainObstacle } from "../plan/obstacles";
 import type { Phase } from "../plan/phases";
 import type { Outage } from "../plan/repair";
@@ -41,6 +42,12 @@ export type Warning =
   | { readonly kind: "gave up"; readonly server: string; readonly setback: Setback }
   | ({ readonly kind: "drain cut short" } & DrainTimeout)
   | { readonly kind: "volume left behind"; readonly location: string }
+  | ({ readonly kind: "local volumes held" | "local volumes lost" } & LocalData)
+  | { readonly kind: "restarting for local volumes"; readonly server: string }
+  | {
+      readonly kind: "may not list";
+      readonly resource: "persistentvolumes" | "persistentvolumeclaims";
+    }
   | { readonly kind: "template untried" }
   | { readonly kind: "deleting undrained"; readonly groupId: string; readonly error: Error }
   | { readonly kind: "repair stopped"; readonly outage: Outage }

@@ -15,13 +15,21 @@ import { affectsCost, listChanges, listNotes, type Change, type Note } from "../
 import { costChange } from "../plan/cost";
 import { findDeadlock } from "../plan/forecast";
 import { nextGroupRecord } from "../plan/groupRecord";
-import { planRollout, settledReplacements, type RolloutPlan } from "../plan/rollout";
+import { asIfRestarted, withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
+import {
+  heldData,
+  needsLocalVolumes,
+  planRollout,
+  settledReplacements,
+  type RolloutPlan,
+} from "../plan/rollout";
 import { initialRunState, type RunState } from "../plan/runState";
 import { volumeIssues } from "../plan/volumes";
 import { findAdoptees } from "./adopt";
 import type { Clients, DesiredGroup } from "./context";
 import type { Warning } from "./events";
 import { Inventory } from "./inventory";
+import { LocalVolumeReader } from "./localVolumeReader";
 
 export interface Preview {
   /** What `up` would do. None means that there is nothing to do. */
@@ -56,7 +64,9 @@ export async function preview(
   const foreignCluster =
     inventory.mayBeForeign && inventory.isForeign(desired.clusterUid, await clusterUid(kubernetes));
   const run = { ...initialRunState(seen.now), foreignCluster };
-  const { members, outage, plan } = await planWithPods(kubernetes, record, seen, run);
+  const warnings: Warning[] = [];
+  const warn = (warning: Warning): void => void warnings.push(warning);
+  const { members, outage, plan } = await planSparingly(kubernetes, record, seen, run, warn);
   const deadlock = findDeadlock(settings, members, pendingReplacements, run);
 
   const changes: Change[] = [
@@ -74,29 +84,46 @@ export async function preview(
     notes.push({ kind: "cost", ...costChange(record, members, plan, prices) });
   }
 
-  const warnings = stored ? [] : await warnNewGroup(hetzner, desired, adoptees);
+  if (!stored) warnings.push(...(await warnNewGroup(hetzner, desired, adoptees)));
+  for (const data of heldData(plan)) warnings.push({ kind: "local volumes held", ...data });
   if (outage) warnings.push({ kind: "repair stopped", outage });
   if (deadlock) warnings.push({ kind: "deadlock", blockage: deadlock.blockage });
   return { changes, notes, warnings, issues: [...issues, ...volumeIssues(plan, template)] };
 }
 
-/** Listing every pod is costly, and pods decide only which servers go when not all can. */
-async function planWithPods(
+interface Planned extends Assessment {
+  readonly plan: RolloutPlan;
+}
+
+/** Lists volumes and pods only where they can change the plan, since that is costly. */
+async function planSparingly(
   kubernetes: KubernetesClient,
   record: GroupRecord,
   seen: Observation,
   run: RunState,
-): Promise<Assessment & { readonly plan: RolloutPlan }> {
-  const planFrom = (observation: Observation): Assessment & { plan: RolloutPlan } => {
+  warn: (warning: Warning) => void,
+): Promise<Planned> {
+  const { settings, pendingReplacements } = record;
+  const planFrom = (observation: Observation, volumes?: LocalVolumes): Planned => {
     const assessment = assess(record, observation, run);
-    const { settings, pendingReplacements } = record;
-    const plan = planRollout(settings, assessment.members, pendingReplacements, run);
-    return { ...assessment, plan };
+    const members = withLocalVolumes(assessment.members, volumes).map(asIfRestarted);
+    return {
+      ...assessment,
+      members,
+      plan: planRollout(settings, members, pendingReplacements, run),
+    };
   };
-  const withoutPods = planFrom(seen);
+  const atFirst = planFrom(seen);
+  const volumes = needsLocalVolumes(settings, atFirst.plan)
+    ? await new LocalVolumeReader(kubernetes, warn).read(atFirst.members)
+    : undefined;
+
+  // Pods decide only which servers go when not all can.
+  const withoutPods = volumes ? planFrom(seen, volumes) : atFirst;
   const { remove, held } = withoutPods.plan;
   const mustChoose = remove.length > 0 || held.some(({ hold }) => hold === "maxReplacements");
-  return mustChoose ? planFrom({ ...seen, podCounts: await countPods(kubernetes) }) : withoutPods;
+  if (!mustChoose) return withoutPods;
+  return planFrom({ ...seen, podCounts: await countPods(kubernetes) }, volumes);
 }
 
 /** A lost stack's servers go on running, and being billed, beside a new group of the same name. */

@@ -14,6 +14,7 @@ import type { ReconcileContext } from "./context";
 import { Editor } from "./editor";
 import { RolloutError } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
+import { LocalVolumeGuard } from "./localVolumeGuard";
 import type { RolloutProgress } from "./rolloutProgress";
 import { StepExecutor } from "./stepExecutor";
 
@@ -44,6 +45,7 @@ const disrupts = (step: Step): boolean => step.kind !== "launch" || step.purpose
 export class Reconciler {
   private readonly executor: StepExecutor;
   private readonly editor: Editor;
+  private readonly localVolumes: LocalVolumeGuard;
   /** The part of the run's state that is settled at its start. */
   private readonly terms: Pick<
     RunState,
@@ -63,6 +65,7 @@ export class Reconciler {
     const { clock, inventory } = context;
     this.executor = new StepExecutor(context, store, progress, goal.userData);
     this.editor = new Editor(context);
+    this.localVolumes = new LocalVolumeGuard(context);
     this.busyAt = inventory.listedAt;
     const replacementLimit = 2 * inventory.servers().length + 10;
     this.terms = { mode: goal.mode, startedAt: clock.now(), foreignCluster, replacementLimit };
@@ -72,6 +75,8 @@ export class Reconciler {
   async run(): Promise<RolloutPlan> {
     const { context, executor } = this;
     const { group, inventory, clock, tasks } = context;
+    const first = this.observe();
+    await this.localVolumes.prepare(first.members, first.plan);
     const issues = volumeIssues(this.observe().plan, group.template);
     if (issues.length > 0) throw new InvalidArgsError("it", issues);
     const tick = Math.min(2 * SECOND, group.settings.rollingUpdate.joinTimeoutMs / 10);
@@ -98,7 +103,7 @@ export class Reconciler {
     const run: RunState = { ...this.terms, ...this.executor.state() };
 
     const seen = { ...inventory.observe(), podCounts, pendingReplacements };
-    const { members } = assess(group, seen, run);
+    const members = this.localVolumes.mark(assess(group, seen, run).members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);
     progress.canaryPassed ||= !this.goal.needsOwnCanary && hasAvailableSuccessor(plan);
     return { members, plan, run: { ...run, canaryPassed: progress.canaryPassed } };
@@ -109,6 +114,7 @@ export class Reconciler {
     const { record } = this.store;
     const { joinTracker, terminator } = this.executor;
     if (await joinTracker.check(members, run)) return true;
+    if (await this.localVolumes.prepare(members, plan)) return true;
     if (!this.podCounts && plan.replace.length + plan.remove.length > 0) {
       this.podCounts = await countPods(this.context.kubernetes);
       return true;
@@ -135,6 +141,7 @@ export class Reconciler {
       context.tasks.wake();
       return false;
     }
+    if (await this.localVolumes.looksAgain(view.members, steps)) return false;
     for (const step of steps) executor.start(step, plan);
     context.report.progress(executor.activity(plan, run));
 

@@ -3,6 +3,7 @@ import type { AutoscalerNodeConfig, AutoscalerPool, ScaleUpOptions } from "./aut
 import { scaleUp } from "./autoscaler/scaleUp";
 import type { Clock } from "./clock";
 import { realClock } from "./clock";
+import { runCsiDriver } from "./csi";
 import type { HetznerCloudOptions, SimulatedServer } from "./hetzner";
 import { HetznerCloud } from "./hetzner";
 import type { Transport } from "./http";
@@ -64,6 +65,7 @@ export function assemble(options: SimulatorOptions, realApi?: Transport): Simula
   const random = new Random(options.seed);
   const hetzner = new HetznerCloud({ ...options.hetzner, clock, random: random.fork() });
   const kubernetes = new KubernetesCluster({ ...options.kubernetes, clock, random: random.fork() });
+  runCsiDriver(hetzner, kubernetes);
   const api = realApi ?? kubernetes.systemTransport;
   const surroundings = { clock, hetzner, kubernetes: api, runPods: realApi !== undefined };
   const machines = new Machines(surroundings, options.machines);

@@ -152,9 +152,10 @@ function readTiming(
   }
   for (const { path, message } of issues) report(path, message);
 
-  const { joinTimeout, drainTimeout, minReadyTime, ...rest } = parsed;
+  const { joinTimeout, drainTimeout, minReadyTime, deleteLocalVolumes, ...rest } = parsed;
   const policy: MaybeUnknown<RollingUpdate> = {
     ...rest,
+    ...(deleteLocalVolumes && { deleteLocalVolumes }),
     joinTimeoutMs: joinTimeout,
     drainTimeoutMs: drainTimeout,
     minReadyTimeMs: minReadyTime,

@@ -99,6 +99,7 @@ describe("an arg's documented effect on servers", () => {
     drainTimeout: "5m",
     minReadyTime: "1m",
     deleteAfterDrainTimeout: true,
+    deleteLocalVolumes: true,
     maxReplacements: 1,
     paused: true,
     parallel: true,

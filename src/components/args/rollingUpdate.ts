@@ -57,6 +57,15 @@ export interface RollingUpdateArgs {
   readonly deleteAfterDrainTimeout?: pulumi.Input<boolean>;
 
   /**
+   * Replace and remove servers although their nodes have bound local PersistentVolumes, such as
+   * local-path's. The data is lost. Without this, such a server is held, and the others roll.
+   *
+   * @default false
+   * @replaces no (setting it lets the held servers go)
+   */
+  readonly deleteLocalVolumes?: pulumi.Input<boolean>;
+
+  /**
    * The most servers that one `pulumi up` replaces; at least 1. The next run goes on with the rest.
    *
    * @default no limit

@@ -46,7 +46,8 @@ export class Apps {
     const { name, namespace = "default" } = options;
     const key = keyOf({ namespace, name });
     this.store.ensureNamespace(namespace);
-    this.apps.set(key, { ...options, namespace, template: podTemplate(options) });
+    const stateful = options.stateful ?? options.localVolume;
+    this.apps.set(key, { ...options, namespace, stateful, template: podTemplate(options) });
     this.reconcile(key);
     return key;
   }

@@ -8,13 +8,14 @@ import type { AppOptions } from "./apps";
 import { Apps } from "./apps";
 import type { BudgetOptions } from "./budgets";
 import { Budgets } from "./budgets";
+import { runProvisioner } from "./claims";
 import { daemonSet, runDaemonSets } from "./daemonSets";
 import type { KubernetesCall, KubernetesFaults } from "./gateway";
 import { Gateway } from "./gateway";
 import type { KubernetesDurations } from "./kubelets";
 import { runKubelets } from "./kubelets";
 import { runNodeLifecycle } from "./nodeLifecycle";
-import type { ConfigMap, KubeObject, Lease, Node, Pod } from "./objects";
+import type { ConfigMap, KubeObject, Lease, Node, PersistentVolume, Pod } from "./objects";
 import { readyStatus, SystemTaint } from "./objects";
 import type { WorkloadOptions } from "./podTemplates";
 import { POD_TOLERATIONS, podFrom, podTemplate } from "./podTemplates";
@@ -27,7 +28,7 @@ import { runVolumeController } from "./volumes";
 import { mergePatch, update } from "./writes";
 
 export type { AppOptions, BudgetOptions, Change, EvictionRecord, WorkloadOptions };
-export type { ConfigMap, KubeObject, KubernetesDurations, Lease, Node, Pod };
+export type { ConfigMap, KubeObject, KubernetesDurations, Lease, Node, PersistentVolume, Pod };
 export type { KubernetesCall, KubernetesFault, KubernetesFaults } from "./gateway";
 export type { Taint, Toleration } from "./objects";
 
@@ -91,6 +92,7 @@ export class KubernetesCluster {
     this.apps = new Apps(this.store);
     this.budgets = new Budgets(this.store, (app) => this.apps.replicas(app));
     runScheduler(this.store);
+    runProvisioner(this.store);
     runDaemonSets(this.store);
     runNodeLifecycle(this.store);
     runKubelets(this.store, durations);
@@ -160,6 +162,16 @@ export class KubernetesCluster {
   /** The Leases of all namespaces. */
   leases(): Lease[] {
     return this.store.leases.all();
+  }
+
+  /** All PersistentVolumes. They outlast their pods and their nodes. */
+  persistentVolumes(): PersistentVolume[] {
+    return this.store.volumes.all();
+  }
+
+  /** Removes a claim at once, if it exists, and with it its volume. */
+  removeClaim(name: string): void {
+    this.store.claims.remove(qualified(name));
   }
 
   /** Adds an app, or changes its replicas and budget. Its pods take a while to become available. */

@@ -87,6 +87,33 @@ export interface Pod extends KubeObject {
   readonly status?: { readonly phase?: string; readonly conditions?: readonly Condition[] };
 }
 
+/** A PersistentVolume. */
+export interface PersistentVolume extends KubeObject {
+  readonly spec: {
+    readonly storageClassName?: string;
+    readonly persistentVolumeReclaimPolicy?: string;
+    readonly claimRef?: { readonly namespace?: string; readonly name: string };
+    readonly nodeAffinity?: {
+      readonly required: {
+        readonly nodeSelectorTerms: readonly {
+          readonly matchExpressions?: readonly {
+            readonly key: string;
+            readonly operator: string;
+            readonly values?: readonly string[];
+          }[];
+        }[];
+      };
+    };
+  };
+  readonly status?: { readonly phase?: string };
+}
+
+/** A PersistentVolumeClaim. */
+export interface PersistentVolumeClaim extends KubeObject {
+  readonly spec: { readonly storageClassName?: string; readonly volumeName?: string };
+  readonly status?: { readonly phase?: string };
+}
+
 /** A ConfigMap. */
 export interface ConfigMap extends KubeObject {
   readonly data?: Labels;

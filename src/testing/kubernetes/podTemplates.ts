@@ -1,4 +1,5 @@
-import type { Labels, Metadata, Pod, PodTemplate, Toleration } from "./objects";
+import { VolumeName } from "./claims";
+import type { Labels, Metadata, Pod, PodSpec, PodTemplate, Toleration } from "./objects";
 import { SystemTaint } from "./objects";
 import { omitEmpty } from "./writes";
 
@@ -18,8 +19,13 @@ export interface WorkloadOptions {
   readonly annotations?: Labels;
   /** Such as `{ cpu: "100m" }`. The API shows them; the embedded scheduler ignores them. */
   readonly requests?: Labels;
-  /** Give each pod a volume claim, which is attached to its node. */
+  /** Give each pod a volume claim. The volume is attached to its node, and to that server at Hetzner. */
   readonly volume?: boolean;
+  /**
+   * Give each pod the claim `local-<pod>`, as with local-path: it is bound to the disk of the pod's
+   * first node, and the pod can then run nowhere else. An app with one is `stateful` by default.
+   */
+  readonly localVolume?: boolean;
 }
 
 const OUTAGE: readonly Toleration[] = [SystemTaint.notReady, SystemTaint.unreachable].map(
@@ -33,6 +39,11 @@ export const DAEMON_TOLERATIONS: readonly Toleration[] = [
   ...OUTAGE,
   { key: SystemTaint.unschedulable, operator: "Exists", effect: "NoSchedule" },
 ];
+
+function claimedBy(pod: string, volume: string): NonNullable<PodSpec["volumes"]>[number] {
+  const claimName = volume === VolumeName.local ? `${volume}-${pod}` : pod;
+  return { name: volume, persistentVolumeClaim: { claimName } };
+}
 
 export function podTemplate(options: WorkloadOptions): PodTemplate {
   const { name, nodeSelector, safeToEvict, requests } = options;
@@ -49,7 +60,10 @@ export function podTemplate(options: WorkloadOptions): PodTemplate {
       tolerations: options.tolerateEverything ? [{ operator: "Exists" }] : options.tolerations,
       terminationGracePeriodSeconds: 30,
       containers: [{ name: "main", image: "pause", resources: omitEmpty({ requests }) }],
-      volumes: options.volume ? [{ name: "data", persistentVolumeClaim: { claimName: name } }] : [],
+      volumes: [
+        ...(options.volume ? [claimedBy(name, VolumeName.hetzner)] : []),
+        ...(options.localVolume ? [claimedBy(name, VolumeName.local)] : []),
+      ],
     }),
   };
 }
@@ -62,13 +76,12 @@ export function podFrom(
   nodeName?: string,
 ): Pod {
   const { tolerations: own, volumes } = template.spec;
-  const claim = { name: "data", persistentVolumeClaim: { claimName: metadata.name } };
   return {
     metadata: { ...metadata, ...template.metadata },
     spec: {
       ...template.spec,
       tolerations: own ? [...own, ...addedTolerations] : addedTolerations,
-      ...(volumes && { volumes: [claim] }),
+      ...(volumes && { volumes: volumes.map(({ name }) => claimedBy(metadata.name, name)) }),
       ...(nodeName && { nodeName }),
     },
     status: { phase: "Pending" },

@@ -1,3 +1,4 @@
+import { withVolumeAffinity } from "./claims";
 import type { Node, PodSpec } from "./objects";
 import { admits, findToleration, keyOf } from "./objects";
 import type { Store } from "./store";
@@ -69,12 +70,13 @@ export function runScheduler(store: Store): void {
   };
 
   store.nodes.onChange(({ object }) => rankings.forEach((r) => rank(r, object.metadata.name)));
-  store.pods.onChange(({ type, object: { metadata, spec }, previous }) => {
+  store.pods.onChange(({ type, object, previous }) => {
+    const { metadata, spec } = object;
     const { nodeName } = spec;
     if (nodeName) {
       if (!previous?.spec.nodeName) rankings.forEach((ranking) => rank(ranking, nodeName));
     } else if (type === "ADDED") {
-      const ranking = rankingFor(spec);
+      const ranking = rankingFor(withVolumeAffinity(store, object));
       ranking.pending.add(keyOf(metadata));
       schedule(ranking);
     }

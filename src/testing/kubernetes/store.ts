@@ -1,5 +1,14 @@
 import type { Clock } from "../clock";
-import type { ConfigMap, DaemonSet, KubeObject, Lease, Node, Pod } from "./objects";
+import type {
+  ConfigMap,
+  DaemonSet,
+  KubeObject,
+  Lease,
+  Node,
+  PersistentVolume,
+  PersistentVolumeClaim,
+  Pod,
+} from "./objects";
 import { keyOf, timestamp } from "./objects";
 
 /** One write to one object. */
@@ -131,6 +140,20 @@ export class Store {
     "poddisruptionbudgets",
     true,
   );
+  readonly volumes = new Collection<PersistentVolume>(
+    this,
+    "PersistentVolume",
+    "v1",
+    "persistentvolumes",
+    false,
+  );
+  readonly claims = new Collection<PersistentVolumeClaim>(
+    this,
+    "PersistentVolumeClaim",
+    "v1",
+    "persistentvolumeclaims",
+    true,
+  );
   readonly collections = [
     this.namespaces,
     this.nodes,
@@ -139,6 +162,8 @@ export class Store {
     this.leases,
     this.daemonSets,
     this.budgets,
+    this.volumes,
+    this.claims,
   ] as unknown as readonly Collection<KubeObject>[];
   readonly podsByNode = new PodIndex(this.pods, (pod) => pod.spec.nodeName);
 

@@ -1,3 +1,4 @@
+import { VolumeName } from "./claims";
 import type { Pod } from "./objects";
 import type { Store } from "./store";
 import type { Delay } from "../timers";
@@ -10,8 +11,10 @@ export function attachedName(handle: string): string {
 }
 
 function volumesOf({ metadata, spec }: Pod): string[] {
-  return (spec.volumes ?? []).flatMap(({ persistentVolumeClaim: claim }) =>
-    claim ? [attachedName(`${metadata.namespace}-${claim.claimName}`)] : [],
+  return (spec.volumes ?? []).flatMap(({ name, persistentVolumeClaim: claim }) =>
+    claim && name !== VolumeName.local
+      ? [attachedName(`${metadata.namespace}-${claim.claimName}`)]
+      : [],
   );
 }
 

@@ -25,6 +25,7 @@ export const rollingUpdateFields = {
   drainTimeout: duration(SECOND, WEEK).prefault("15m"),
   minReadyTime: duration(0, WEEK).prefault("0s"),
   deleteAfterDrainTimeout: flag.default(false),
+  deleteLocalVolumes: flag.default(false),
   maxReplacements: wholeNumber(1, MAX_SERVERS).optional(),
   paused: flag.default(false),
   parallel: flag.default(false),
