@@ -203,7 +203,8 @@ export class VirtualStack {
     const type = given.requirements ? {} : { serverType: "cpx32" };
     const read = readGroup(this.name, { ...type, location: "nbg1", ...given, cluster });
     if (read.issues.length > 0) throw new InvalidArgsError(this.name, read.issues);
-    const { text, hash, joinToken, forAutoscaler } = read.userData as RenderedUserData;
+    const { text, hash, equivalentHashes, joinToken, forAutoscaler } =
+      read.userData as RenderedUserData;
     const common = {
       stateVersion: 1,
       packageDirectory: ".",
@@ -217,6 +218,7 @@ export class VirtualStack {
     const own = {
       joinToken,
       userDataHash: hash,
+      equivalentHashes,
       placementGroupIds,
       firewallId,
       autoscaled: Boolean(args.autoscaler),

@@ -25,6 +25,8 @@ export interface ScaledPool extends Pool {
   readonly maxSize: number;
   readonly priority?: number;
   readonly joinTimeoutMs: number;
+  /** Told by a flag. In `nodeConfig`, they would keep an autoscaler without it from scaling up. */
+  readonly startupTaints?: readonly Taint[];
 }
 
 /** Image names or ids. */

@@ -6,6 +6,9 @@ import type { ScaledPool } from "./config";
 /** Flag names, without dashes in front, to values. A flag with several values is repeated. */
 export type Flags = Readonly<Record<string, readonly string[]>>;
 
+/** Names a taint's key. A node that has it counts as still starting, and no template gets it. */
+const STARTUP_TAINT = "startup-taint";
+
 /** Labels that tell our groups apart, and so would keep any two from counting as similar. */
 const PER_GROUP_LABELS = [
   Label.group,
@@ -14,7 +17,19 @@ const PER_GROUP_LABELS = [
   "csi.hetzner.cloud/location",
 ];
 
-export function defaultFlags(pools: readonly ScaledPool[]): Flags {
+/** The user's flags over ours. Their startup taints add to the groups', unless the list is empty. */
+export function flagsFor(pools: readonly ScaledPool[], theirs: Flags): Flags {
+  const declared = pools.flatMap(({ startupTaints = [] }) => startupTaints.map(({ key }) => key));
+  const given = theirs[STARTUP_TAINT];
+  const keys = given?.length === 0 ? [] : new Set([...(given ?? []), ...declared.sort()]);
+  return {
+    ...defaultFlags(pools),
+    ...theirs,
+    ...(declared.length > 0 && { [STARTUP_TAINT]: [...keys] }),
+  };
+}
+
+function defaultFlags(pools: readonly ScaledPool[]): Flags {
   const ranked = priorities(pools) !== undefined;
   const slowestJoinMs = Math.max(0, ...pools.map((pool) => pool.joinTimeoutMs));
   return {

@@ -32,6 +32,7 @@ export function poolOf(group: Group): ScaledPool | undefined {
     "name",
     "nodeLabels",
     "taints",
+    "startupTaints",
     "serverLabels",
     "externalCloudProvider",
     "priority",

@@ -3,8 +3,8 @@
 import { setsProviderId } from "../bootstrap";
 import { limitsFor } from "../plan/size";
 import type { ValidationIssue } from "../model/errors";
-import type { ClusterSpec, Template } from "../model/types";
-import { isKnown, UNKNOWN, type MaybeUnknown } from "../model/unknown";
+import type { ClusterSpec, Taint, Template } from "../model/types";
+import { isKnown, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import { reportTo } from "../validate/check";
 import type { Group } from "./group";
 import { FIRST_WITH, isIn, supports, WORKING_RELEASES } from "./release";
@@ -27,6 +27,7 @@ export function findIssues(setup: Setup): ValidationIssue[] {
     ...tokenIssues(setup),
     ...setup.groups.flatMap((group) => groupIssues(setup, group)),
     ...disagreements(setup.groups),
+    ...setup.groups.flatMap((group) => lastingStartupTaints(group, setup.groups)),
     ...(isKnown(setup.release) ? releaseIssues(setup) : []),
   ];
 }
@@ -125,6 +126,21 @@ function differing(
       path: groupPath(group, property),
       message: `is ${read(group)}, but ${read(first)} in node group "${first.name}". ${why}`,
     }));
+}
+
+/** The autoscaler knows a startup taint by its key alone, on any group's node. */
+function lastingStartupTaints(group: Group, groups: readonly Group[]): ValidationIssue[] {
+  const keysOf = (taints: readonly Taint[] | Unknown = []): string[] =>
+    isKnown(taints) ? taints.map(({ key }) => key) : [];
+  return [...new Set(keysOf(group.parsed.taints))].flatMap((key) => {
+    const other = groups.find(({ parsed }) => keysOf(parsed.startupTaints).includes(key));
+    if (!other) return [];
+    const message =
+      `has the key ${key}, which is a startup taint's in node group "${other.name}". The ` +
+      `autoscaler would never count a node that keeps it as ready. Move it to startupTaints, ` +
+      `or choose another key.`;
+    return [{ path: groupPath(group, "taints"), message }];
+  });
 }
 
 function releaseIssues({ cluster, groups, release, endpoint }: Setup): ValidationIssue[] {

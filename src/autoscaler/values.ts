@@ -5,7 +5,7 @@ import { Label } from "../model/keys";
 import type { Toleration } from "../model/kubernetes";
 import type { Template } from "../model/types";
 import type { ScaledPool } from "./config";
-import { defaultFlags, extraArgs, priorities, type Flags } from "./flags";
+import { extraArgs, flagsFor, priorities, type Flags } from "./flags";
 import { supports } from "./release";
 import { SecretKey } from "./secret";
 
@@ -50,7 +50,7 @@ export function helmValues(settings: ChartSettings, secretName: string): Values 
       instanceType: template.offers[0].serverType,
       region: template.offers[0].location,
     })),
-    extraArgs: extraArgs({ ...defaultFlags(pools), ...settings.flags }),
+    extraArgs: extraArgs(flagsFor(pools, settings.flags)),
     ...(ranks && { expanderPriorities: ranks }),
     extraEnv: {
       ...(pools[0] && serverEnvironment(pools[0].template)),

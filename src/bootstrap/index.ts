@@ -19,6 +19,7 @@ const INPUTS: readonly (keyof GroupSpec)[] = [
   "bootstrap",
   "nodeLabels",
   "taints",
+  "startupTaints",
   "kubeletArgs",
   "cloudInit",
   "kubernetesVersion",

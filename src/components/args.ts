@@ -5,4 +5,5 @@ export type * from "./args/cluster";
 export type * from "./args/firewall";
 export type * from "./args/group";
 export type * from "./args/rollingUpdate";
+export type * from "./args/taint";
 export type * from "./args/values";

@@ -1,6 +1,7 @@
 // A NodeGroup's args are checked twice: the plain ones at once, and all of them when they settle.
 
 import * as pulumi from "@pulumi/pulumi";
+import type { RenderedUserData } from "../bootstrap";
 import type { GroupSpec } from "../model/types";
 import { UNKNOWN, type Unknown } from "../model/unknown";
 import type { NodeGroupArgs } from "./args";
@@ -70,10 +71,10 @@ export function fromSettled<T>(
   return toOutput(settled.then(pick));
 }
 
-export function fromUserData(
+export function fromUserData<K extends keyof RenderedUserData>(
   group: GroupDeclaration,
-  key: "text" | "hash" | "joinToken",
-): pulumi.Output<string> {
+  key: K,
+): pulumi.Output<Exclude<RenderedUserData[K], Unknown>> {
   return fromSettled(group, ({ userData }) => (userData === UNKNOWN ? UNKNOWN : userData[key]));
 }
 

@@ -31,6 +31,7 @@ export function createGroupResources(
       ...common,
       joinToken: pulumi.secret(fromUserData(group, "joinToken")),
       userDataHash: fromUserData(group, "hash"),
+      equivalentHashes: fromUserData(group, "equivalentHashes"),
       placementGroupIds: children.placementGroupIds,
       firewallId: children.firewallId,
       autoscaled,

@@ -72,6 +72,7 @@ function settingsOf(
     nodeLabels: parsed.nodeLabels,
     serverLabels: parsed.serverLabels,
     taints: parsed.taints,
+    startupTaints: parsed.startupTaints,
     rollingUpdate: parsed.rollingUpdate,
     expireAfterMs: parsed.expireAfterMs,
     repairAfterMs: parsed.repairAfterMs,

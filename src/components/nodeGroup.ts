@@ -17,7 +17,7 @@ export class NodeGroup extends pulumi.ComponentResource {
   readonly servers: pulumi.Output<ServerInfo[]>;
   /** Pins a pod to the group. What uses it is created after the group, and deleted before it. */
   readonly nodeSelector: pulumi.Output<Record<string, string>>;
-  /** Lets a pod past the group's taints. */
+  /** Lets a pod past the group's `taints`, but not its startup taints. */
   readonly tolerations: pulumi.Output<Toleration[]>;
   /** The Hetzner label selector of the members, as for a load balancer's targets. */
   readonly serverSelector: pulumi.Output<string>;

@@ -27,6 +27,17 @@ export function kubeletMaySet(key: string): boolean {
   return under("node.kubernetes.io") || under("kubelet.kubernetes.io") || KUBELET_LABELS.has(key);
 }
 
+/** Whether two taints cannot be on one Node, which has one for each key and effect. */
+export function sameKeyAndEffect(a: Taint, b: Taint): boolean {
+  return a.key === b.key && a.effect === b.effect;
+}
+
+/** One taint for each key and effect, in the order of first mention. The last value wins. */
+export function mergeTaints(...layers: readonly (readonly Taint[])[]): Taint[] {
+  const merged = new Map(layers.flat().map((taint) => [`${taint.key}:${taint.effect}`, taint]));
+  return [...merged.values()];
+}
+
 /** `key[=value]:Effect`, as kubectl writes it. */
 export function formatTaint({ key, value, effect }: Taint): string {
   return `${key}${value ? `=${value}` : ""}:${effect}`;

@@ -112,6 +112,8 @@ export interface GroupSpec extends ClusterSpec {
   /** Merged like `nodeLabels`. */
   readonly serverLabels: Labels;
   readonly taints: readonly Taint[];
+  /** The cluster's, then the group's own. Left out when there are none. */
+  readonly startupTaints?: readonly Taint[];
   /** Flag names, without dashes in front, to values. */
   readonly kubeletArgs: Readonly<Record<string, string>>;
   /** Extra cloud-config, parsed. */
@@ -155,6 +157,8 @@ export interface Offer {
 /** What a server is made from, with names resolved against the Hetzner project. */
 export interface Template {
   readonly userDataHash: string;
+  /** What the hash was while some startup taints were in `taints`. Left out when there are none. */
+  readonly equivalentHashes?: readonly string[];
   /** The first choice, then the fallbacks. */
   readonly offers: readonly [Offer, ...Offer[]];
   /** When set, any type that meets them is current. */

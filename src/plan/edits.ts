@@ -4,7 +4,7 @@ import type { GroupRecord } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
 import type { Labels } from "../model/types";
-import { imageOf } from "../template/drift";
+import { imageOf, isCurrentHash } from "../template/drift";
 import { entriesFor, labelChanges, type LabelChange } from "./labelEdits";
 import { isUpToDate, type Member } from "./members";
 import type { NodeRole } from "./nodeEdits";
@@ -35,16 +35,22 @@ export interface ServerEdit {
 /** What brings a member's Hetzner labels in line with its group, if anything must. */
 export function serverEdit(member: Member, record: GroupRecord): ServerEdit | undefined {
   const { server, node } = member;
-  const { serverLabels, rollingUpdate } = record.settings;
+  const { settings, template } = record;
+  const { serverLabels, rollingUpdate } = settings;
+  const hash = hashOf(server, node);
   // The autoscaler's servers lack some or all of these, and are none the worse.
   const automatic = Object.entries({
     [Label.cluster]: serverLabels[Label.cluster],
     [Label.name]: serverLabels[Label.name],
-    [Label.userDataHash]: hashOf(server, node),
+    [Label.userDataHash]: hash,
     [Label.image]: imageOf(server),
   }).filter(
     (label): label is [string, string] => label[1] !== undefined && !(label[0] in server.labels),
   );
+  // An equivalent hash would lapse when its startup taint is no longer declared.
+  if (hash !== template.userDataHash && isCurrentHash(hash, template)) {
+    automatic.push([Label.userDataHash, template.userDataHash]);
+  }
   const actual = mergeLabels(server.labels, Object.fromEntries(automatic));
 
   const mark = server.labels[Label.needsUpdate];

@@ -17,6 +17,8 @@ export function nextGroupRecord(
   { id, settings, template }: Group,
   previous?: GroupRecord,
 ): GroupRecord {
+  // One that has become a startup taint is not ours to remove, even once it is dropped there too.
+  const startupTaints = (settings.startupTaints ?? []).map(formatTaint);
   const undeclared = (kind: keyof Undeclared): string[] => {
     if (!previous) return [];
     const once = new Set([...previous.undeclared[kind], ...declaredIn(previous.settings)[kind]]);
@@ -31,7 +33,7 @@ export function nextGroupRecord(
     pendingReplacements: previous?.pendingReplacements ?? [],
     undeclared: {
       nodeLabels: undeclared("nodeLabels"),
-      taints: undeclared("taints"),
+      taints: undeclared("taints").filter((text) => !startupTaints.includes(text)),
       serverLabels: undeclared("serverLabels"),
     },
   };

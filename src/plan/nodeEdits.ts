@@ -1,6 +1,6 @@
 import { Annotation, Label, TaintKey } from "../model/keys";
 import type { Node, NodePatch } from "../model/kubernetes";
-import { formatTaint, mergeLabels } from "../model/labels";
+import { formatTaint, mergeLabels, sameKeyAndEffect } from "../model/labels";
 import type { GroupRecord } from "../model/groupRecord";
 import type { Labels, Taint } from "../model/types";
 import { entriesFor, labelChanges, pairsOf, type Entries, type LabelChange } from "./labelEdits";
@@ -45,13 +45,13 @@ const STEERING_TAINT: Taint = { key: TaintKey.outdated, effect: "PreferNoSchedul
 
 /** What brings a member's Node in line with its group and its role, if anything must. */
 export function nodeEdit(node: Node, record: GroupRecord, role: NodeRole): NodeEdit | undefined {
-  const { nodeLabels } = record.settings;
+  const { nodeLabels, startupTaints = [] } = record.settings;
   const ours = putThereByGroup(node, record);
   const groupTaints = applicableTaints(node, record.settings.taints, role);
 
   const { patch, changes } = combine([
     syncLabels(node, nodeLabels, ours.labels),
-    syncTaints(node, [...groupTaints, ...steeringTaints(node, role)], ours.taints),
+    syncTaints(node, [...groupTaints, ...steeringTaints(node, role)], ours.taints, startupTaints),
     recordOwnership(node, {
       group: record.id,
       labels: mergeLabels(nodeLabels),
@@ -110,14 +110,21 @@ function steeringTaints(node: Node, { going, rolling }: NodeRole): Taint[] {
   return going && (rolling || hasTaint(node, TaintKey.outdated)) ? [STEERING_TAINT] : [];
 }
 
-function syncTaints(node: Node, wanted: readonly Taint[], ours: readonly string[]): PartialEdit {
+function syncTaints(
+  node: Node,
+  wanted: readonly Taint[],
+  ours: readonly string[],
+  startupTaints: readonly Taint[],
+): PartialEdit {
+  // One that was moved there from `taints` is still recorded as ours, but is another's to lift.
+  const isStartup = (taint: Taint): boolean =>
+    startupTaints.some((startup) => sameKeyAndEffect(startup, taint));
   const isOurs = (taint: Taint): boolean =>
     taint.key === TaintKey.outdated ||
     taint.key === TaintKey.unlabeled ||
-    ours.includes(formatTaint(taint));
-  // Kubernetes allows one taint for each key and effect.
+    (ours.includes(formatTaint(taint)) && !isStartup(taint));
   const isOverridden = (taint: Taint): boolean =>
-    wanted.some(({ key, effect }) => key === taint.key && effect === taint.effect);
+    wanted.some((each) => sameKeyAndEffect(each, taint));
 
   const actual = node.spec?.taints ?? [];
   const added = wanted.filter((taint) => !includesTaint(actual, taint));

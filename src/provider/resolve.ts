@@ -57,6 +57,7 @@ export async function resolveTemplate(
     : UNKNOWN;
   const rest = {
     userDataHash: news.userDataHash,
+    ...(news.equivalentHashes && { equivalentHashes: news.equivalentHashes }),
     networkId,
     sshKeyIds,
     publicIpv4,

@@ -28,6 +28,7 @@ export interface ServerGroupInputs extends CommonInputs {
   /** Secret. */
   readonly joinToken: string;
   readonly userDataHash: string;
+  readonly equivalentHashes?: Template["equivalentHashes"];
   /** Ids as `@pulumi/hcloud` gives them. */
   readonly placementGroupIds: readonly string[];
   readonly firewallId?: string;

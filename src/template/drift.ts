@@ -30,7 +30,7 @@ type Place = Pick<Offer, "serverType" | "location">;
 /** How a server differs from a template. `hash` is the server's own, or else its Node's. */
 export function drift(server: Server, hash: string | undefined, template: Expected): Drift[] {
   const reasons = [...offerDrift(server, template), ...imageDrift(server, template)];
-  if (hash !== template.userDataHash) {
+  if (!isCurrentHash(hash, template)) {
     reasons.unshift({ kind: "user data", actual: hash, wanted: template.userDataHash });
   }
 
@@ -51,6 +51,12 @@ export function drift(server: Server, hash: string | undefined, template: Expect
     if (!agrees) reasons.push({ kind, actual: has.join(", "), wanted: wanted.join(" or ") });
   }
   return reasons;
+}
+
+/** Whether a server with this hash has the template's user data, but for startup taints. */
+export function isCurrentHash(hash: string | undefined, template: Expected): boolean {
+  const { userDataHash, equivalentHashes = [] } = template;
+  return [userDataHash, ...equivalentHashes].some((each) => each === hash);
 }
 
 const onOrOff = (on: boolean): string => (on ? "on" : "off");

@@ -9,6 +9,7 @@ import {
   type Availability,
 } from "./catalogue";
 import { cheapestType, unmetRequirement } from "./requirements";
+import { isCurrentHash } from "./drift";
 import type { ValidationIssue } from "../model/errors";
 import type { Image, ServerType } from "../model/hetzner";
 import type { Architecture, GroupSettings, Offer, Requirement, Template } from "../model/types";
@@ -248,16 +249,8 @@ function missingImage(
 export function needsTrying(last: Template, next: Template): boolean {
   const essence = (template: Template): unknown => {
     const { serverType, location, architecture } = template.offers[0];
-    const { userDataHash, networkId, publicIpv4, publicIpv6, images } = template;
-    return [
-      userDataHash,
-      serverType,
-      location,
-      images[architecture],
-      networkId,
-      publicIpv4,
-      publicIpv6,
-    ];
+    const { networkId, publicIpv4, publicIpv6, images } = template;
+    return [serverType, location, images[architecture], networkId, publicIpv4, publicIpv6];
   };
-  return !sameJson(essence(last), essence(next));
+  return !isCurrentHash(last.userDataHash, next) || !sameJson(essence(last), essence(next));
 }

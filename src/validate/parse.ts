@@ -9,6 +9,7 @@ import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
 import { toLabelValue } from "../model/labelSyntax";
 import { clusterFields, groupFields, misplaced } from "./shapes";
+import { readStartupTaints } from "./startupTaints";
 import type {
   Amount,
   Bootstrap,
@@ -24,7 +25,10 @@ const DEFAULT_IMAGE = "ubuntu-24.04";
 type Given = MaybeUnknown<Fields<typeof groupFields>>;
 /** The distributions to choose from. They are passed in, as `src/bootstrap` builds on this folder. */
 type Parsers = readonly BootstrapParser[];
-type LabelSpec = Pick<GroupSpec, "nodeLabels" | "serverLabels">;
+
+/** What `cluster` gives each group, to be merged with the group's own. */
+const INHERITED = ["nodeLabels", "serverLabels", "startupTaints"] as const;
+type Inherited = Required<Pick<GroupSpec, (typeof INHERITED)[number]>>;
 
 function field(data: unknown, key: string): unknown {
   return isRecord(data) ? (data[key] ?? undefined) : undefined;
@@ -44,7 +48,7 @@ export function bootstrapKind(args: unknown, parsers: Parsers): Bootstrap["kind"
   return parserOf(field(args, "cluster"), parsers)?.kind;
 }
 
-function readCluster(cluster: unknown, parsers: Parsers): Parsed<ClusterSpec & LabelSpec> {
+function readCluster(cluster: unknown, parsers: Parsers): Parsed<ClusterSpec & Inherited> {
   const { parsed, issues } = checkFields(clusterFields, cluster, "cluster", misplaced);
   const { name, ...given } = parsed;
   const report = reportTo(issues);
@@ -80,7 +84,7 @@ function readCluster(cluster: unknown, parsers: Parsers): Parsed<ClusterSpec & L
 export function parseCluster(cluster: unknown, parsers: Parsers): Parsed<ClusterSpec> {
   const { parsed, issues } = readCluster(cluster, parsers);
   const spec = Object.entries(parsed).filter(
-    ([key]) => !["nodeLabels", "serverLabels"].includes(key),
+    ([key]) => !INHERITED.some((inherited) => inherited === key),
   );
   return { parsed: Object.fromEntries(spec) as MaybeUnknown<ClusterSpec>, issues };
 }
@@ -210,6 +214,12 @@ export function parseGroup(name: string, args: unknown, parsers: Parsers): Parse
     nodeLabels: mergeKnown(cluster.nodeLabels, given.nodeLabels, automatic),
     serverLabels: mergeKnown(cluster.serverLabels, given.serverLabels, automatic),
     taints: given.taints,
+    startupTaints: readStartupTaints(
+      cluster.startupTaints,
+      given.startupTaints,
+      given.taints,
+      report,
+    ),
     kubeletArgs: given.kubeletArgs,
     cloudInit: given.cloudInit,
     placementGroup: given.placementGroup,

@@ -6,7 +6,7 @@ import { firewallRules } from "./fields/firewall";
 import * as hardware from "./fields/hardware";
 import { kubeconfig } from "./fields/kubeconfig";
 import { kubeletArgs } from "./fields/kubeletArgs";
-import { adopt, nodeLabels, serverLabels, taints } from "./fields/labels";
+import { adopt, nodeLabels, serverLabels, startupTaints, taints } from "./fields/labels";
 import { age, rollingUpdateFields } from "./fields/rollingUpdate";
 import { flag, line, MAX_SERVERS, oneOf, wholeNumber } from "./fields/scalars";
 import { kubernetesVersion } from "./fields/version";
@@ -29,6 +29,7 @@ export const clusterFields = {
   publicIpv4: flag.default(true),
   publicIpv6: flag.default(true),
   nodeLabels,
+  startupTaints,
   serverLabels,
   externalCloudProvider: flag.default(false),
   hcloudToken: line
@@ -48,6 +49,7 @@ export const groupFields = {
   maxSize: size,
   nodeLabels,
   taints,
+  startupTaints,
   serverLabels,
   kubeletArgs,
   cloudInit: cloudInit.optional(),

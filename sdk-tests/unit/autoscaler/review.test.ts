@@ -19,6 +19,21 @@ const custom = (userData: unknown, cluster = {}) => ({
   cluster: { bootstrap: { custom: { userData } }, ...cluster },
 });
 
+describe("a startup taint's key", () => {
+  const starting = group("a", { startupTaints: ["cni:NoExecute"] });
+
+  it("is refused in the taints of any group of the same autoscaler, whatever the effect", () => {
+    const lasting = group("b", { taints: ["cni:NoSchedule"] });
+    const issue = /^nodeGroups\["b"\]\.taints: has the key cni, .* in node group "a"/;
+    expectIssue(findIssues(setup([starting, lasting])), issue);
+  });
+
+  it("may be shared as a startup taint", () => {
+    const other = group("b", { startupTaints: ["cni:NoSchedule"], taints: ["ci:NoSchedule"] });
+    expectIssue(findIssues(setup([starting, other])));
+  });
+});
+
 describe("the review of an autoscaler", () => {
   const a = group("a");
   const spread = (maxSize: number, maxSurge: number | string) =>

@@ -25,6 +25,46 @@ function install(groups: Group[], overrides: Partial<Setup> = {}, options = {}) 
   };
 }
 
+describe("the autoscaler's startup taints", () => {
+  const cluster = { startupTaints: ["cni=true:NoExecute"] };
+  const groups = () => [
+    group("a", { cluster, startupTaints: ["gpu:NoSchedule", "cni:NoSchedule"] }),
+    group("b", { cluster }),
+  ];
+  const told = (groups: Group[], flags = {}) =>
+    Object.entries(install(groups, {}, { flags }).values.extraArgs)
+      .filter(([name]) => /^startup-taint(_|$)/.test(name))
+      .map(([, key]) => key);
+
+  it("are each named once by their key, for all groups", () => {
+    expect(told(groups())).to.deep.equal(["cni", "gpu"]);
+    expect(told([group("a")])).to.deep.equal([]);
+  });
+
+  it("add to those in flags, unless an empty list drops the flag", () => {
+    expect(told(groups(), { "startup-taint": ["csi", "gpu"] })).to.deep.equal([
+      "csi",
+      "gpu",
+      "cni",
+    ]);
+    expect(told([group("a")], { "startup-taint": "csi" })).to.deep.equal(["csi"]);
+    expect(told(groups(), { "startup-taint": [] })).to.deep.equal([]);
+  });
+
+  it("are in the user data, and not among the taints that a pod must tolerate", () => {
+    const { cloudInit, taints } = install(groups()).config.nodeConfigs["prod-b-abcde"];
+    expect(cloudInit).to.include("cni=true:NoExecute");
+    expect(taints).to.deep.equal([]);
+  });
+
+  it("are never patched in by the labeler", () => {
+    const bootstrap = { custom: { userData: "#!/bin/sh\n./join\n" } };
+    const scripted = group("a", { cluster: { ...cluster, bootstrap } });
+    const { labeler } = planInstallation(setup([scripted]), parseOptions({}).parsed);
+    expect(labeler).to.have.nested.property("pools[0].taints").that.deep.equals([]);
+  });
+});
+
 describe("the autoscaler's cluster config", () => {
   it("describes a group of zero servers in full", () => {
     const args = {

@@ -47,6 +47,17 @@ describe("the command's explain", () => {
   const byGroup = ({ groups }: Verdict, pick: (group: Verdict["groups"][number]) => unknown) =>
     Object.fromEntries(groups.map((g) => [g.name, pick(g)]));
 
+  it("ignores startup taints", async () => {
+    const own = createWorld();
+    const args = { nodeLabels: { type: "arc" }, startupTaints: ["cni:NoExecute"] };
+    await new VirtualStack(own).up({ ...args, minSize: 0, maxSize: 1 });
+    const stdin = YAML.stringify(runner("1"));
+    const { stdout } = await cli(own, ["explain", "-f", "-", "-o", "json"], { stdin });
+    await own.close();
+    const [verdict] = JSON.parse(stdout).workloads;
+    expect(byGroup(verdict, ({ fits }) => fits)).to.deep.equal({ workers: true });
+  });
+
   it("gives every reason for each group, empty ones too, with no Hetzner token", async () => {
     const [verdict] = await verdicts(["-f", "-"], { stdin: YAML.stringify(runner("3000m")) });
     expect(byGroup(verdict, (group) => group.reasons.map(({ code }) => code))).to.deep.equal({

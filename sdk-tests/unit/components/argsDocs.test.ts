@@ -67,6 +67,7 @@ describe("an arg's documented effect on servers", () => {
     maxSize: 3,
     nodeLabels: { team: "web" },
     taints: ["class=limited:NoSchedule"],
+    startupTaints: ["starting:NoExecute"],
     serverLabels: { owner: "web" },
     kubeletArgs: { "max-pods": 200 },
     cloudInit: { packages: ["nfs-common"] },

@@ -93,6 +93,15 @@ describe("NodeGroup", () => {
     ]);
   });
 
+  it("gives no toleration for a startup taint, and accepts the hash from before its move", async () => {
+    const before = await up({ size: 0, taints: ["a:NoSchedule", "cni:NoExecute"] });
+    const hash = await valueOf(before.userDataHash);
+    stack = new MockedStack(world);
+    const group = await up({ size: 0, taints: ["a:NoSchedule"], startupTaints: ["cni:NoExecute"] });
+    expect((await valueOf(group.tolerations)).map(({ key }: any) => key)).to.deep.equal(["a"]);
+    expect(stack.one("Rollout").inputs.template.equivalentHashes).to.deep.equal([hash]);
+  });
+
   it("has outputs that describe the group, of which only the autoscaler's config is secret", async () => {
     const group = await up({ size: 2, taints: ["a=b:NoSchedule", "c:NoExecute"] });
     const [server] = world.hetzner.servers();

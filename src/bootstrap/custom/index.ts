@@ -8,7 +8,7 @@ import { renderCustom } from "./recipe";
 export const custom: Distribution<CustomBootstrap> = {
   kind: "custom",
   ignoresVersion: true,
-  inputs: ["bootstrap", "nodeLabels", "taints", "kubeletArgs", "cloudInit"],
+  inputs: ["bootstrap", "nodeLabels", "taints", "startupTaints", "kubeletArgs", "cloudInit"],
   whereToLook: `${READ_CLOUD_INIT_LOG} and the log of the agent that your user data starts.`,
   schemaFor: () => customSchema,
   checkArgs: checkIgnoredArgs,

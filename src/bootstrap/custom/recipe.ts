@@ -1,18 +1,20 @@
 import { formatTaint } from "../../model/labels";
 import type { Rendering } from "../shared/distribution";
-import { evictingTaints, hashUserData } from "../shared/hash";
-import type { NodeSpec } from "../shared/nodeSpec";
+import { evictingTaints, hashesOf, hashUserData } from "../shared/hash";
+import { initialTaints, type NodeSpec } from "../shared/nodeSpec";
 import { renderBoth } from "../shared/recipe";
 import { CUSTOM_PATH, type CustomBootstrap } from "./args";
 import { CustomUserDataError, userDataFor } from "./userData";
 
 export function renderCustom(bootstrap: CustomBootstrap, spec: NodeSpec): Rendering {
   try {
-    const hash = hashCustom(bootstrap, spec);
-    const texts = renderBoth(spec, hash, (registration) => userDataFor(bootstrap, registration));
-    const unlabeled = userDataFor(bootstrap, { nodeLabels: {}, taints: [...spec.taints] });
+    const hashes = hashesOf(spec, (each) => hashCustom(bootstrap, each));
+    const texts = renderBoth(spec, hashes.hash, (registration) =>
+      userDataFor(bootstrap, registration),
+    );
+    const unlabeled = userDataFor(bootstrap, { nodeLabels: {}, taints: initialTaints(spec) });
     const registers = texts.text !== unlabeled;
-    return { userData: { ...texts, hash, joinToken: "", registers }, issues: [] };
+    return { userData: { ...texts, ...hashes, joinToken: "", registers }, issues: [] };
   } catch (error) {
     if (!(error instanceof CustomUserDataError)) throw error;
     return { issues: [{ path: CUSTOM_PATH, message: error.message }] };

@@ -22,9 +22,11 @@ export interface Distribution<B extends Bootstrap = Bootstrap> extends Bootstrap
 export interface RenderedUserData {
   /** For the servers that the package creates. */
   readonly text: string;
-  /** The same, with a startup taint if the labeler has labels to add. */
+  /** The same, with the labeler's taint if it has labels to add. */
   readonly forAutoscaler: string;
   readonly hash: string;
+  /** What the hash was while some startup taints were in `taints`. Left out when there are none. */
+  readonly equivalentHashes?: readonly string[];
   /** The credential that the hash leaves out. Empty for a custom bootstrap. */
   readonly joinToken: string;
   /** Whether nodes register with their labels, taints and hash. Custom user data may not. */

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { formatTaint } from "../../model/labels";
 import type { Bootstrap, Taint } from "../../model/types";
 import { isRecord } from "../../validate/check";
+import type { RenderedUserData } from "./distribution";
 import { type NodeSpec, releaseOf } from "./nodeSpec";
 
 /** The hash of a custom bootstrap's user data: 32 hex digits of its SHA-256, a valid label value. */
@@ -33,6 +34,29 @@ export function hashDecisions(kind: Bootstrap["kind"], bootstrap: unknown, spec:
     taints: evictingTaints(spec.taints).map(formatTaint),
   };
   return hashUserData(JSON.stringify(decisions, sortKeys));
+}
+
+/**
+ * Startup taints are not hashed. But any of the NoExecute ones may have been in `taints`, and so in
+ * the hash, when a server was made. The hash for each such subset is therefore as good.
+ */
+export function hashesOf(
+  spec: NodeSpec,
+  hashOne: (spec: NodeSpec) => string,
+): Pick<RenderedUserData, "hash" | "equivalentHashes"> {
+  const hash = hashOne(spec);
+  const earlier = nonEmptySubsets(evictingTaints(spec.startupTaints)).map((moved) =>
+    hashOne({ ...spec, taints: [...spec.taints, ...moved] }),
+  );
+  const equivalentHashes = [...new Set(earlier)].filter((other) => other !== hash);
+  return equivalentHashes.length > 0 ? { hash, equivalentHashes } : { hash };
+}
+
+function nonEmptySubsets<T>(items: readonly T[]): T[][] {
+  return items.reduce<T[][]>(
+    (subsets, item) => [...subsets, [item], ...subsets.map((subset) => [...subset, item])],
+    [],
+  );
 }
 
 function sortKeys(_key: string, value: unknown): unknown {

@@ -12,7 +12,7 @@ export const FROM_PRIVATE_NETWORK = "it is set at boot from cluster.network; rem
 
 const OUR_FLAGS: ReadonlyMap<string, string> = new Map([
   ["node-labels", "it would drop the group's labels; use nodeLabels"],
-  ["register-with-taints", "it would drop the group's taints; use taints"],
+  ["register-with-taints", "it would drop the group's taints; use taints or startupTaints"],
   ["provider-id", "it differs for each server, and is set at boot; remove it"],
   ["cloud-provider", "it follows cluster.externalCloudProvider; set that instead"],
   ["hostname-override", NAMED_AFTER_SERVER],
@@ -78,8 +78,10 @@ export function checkNativeTaint(path: string, taint: unknown, spec: NodeSpec): 
     const message = "must have a key, and the effect NoSchedule, PreferNoSchedule or NoExecute";
     return [{ path, message }];
   }
-  const twin = spec.taints.find((ours) => ours.key === key && ours.effect === effect);
-  return twin ? [{ path, message: `${twin.key} is in taints too; keep one of them` }] : [];
+  return (["taints", "startupTaints"] as const).flatMap((list) => {
+    const twin = spec[list].find((ours) => ours.key === key && ours.effect === effect);
+    return twin ? [{ path, message: `${twin.key} is in ${list} too; keep one of them` }] : [];
+  });
 }
 
 /** Labels or flags as `name=value`. */

@@ -1,4 +1,4 @@
-import type { GroupSpec, KubernetesVersion } from "../../model/types";
+import type { GroupSpec, KubernetesVersion, Taint } from "../../model/types";
 import { isKnown, type MaybeUnknown, type Unknown } from "../../model/unknown";
 
 /** What a distribution reads of a group, beside its own bootstrap. */
@@ -10,6 +10,7 @@ export interface NodeSpec extends Pick<
   readonly kubernetesVersion?: KubernetesVersion;
   readonly externalCloudProvider?: boolean;
   readonly privateNetwork: boolean;
+  readonly startupTaints: readonly Taint[];
 }
 
 /** Stands in for each unknown value with one that adds no issue, so the others can be checked. */
@@ -23,9 +24,15 @@ export function nodeSpecOf(parsed: MaybeUnknown<GroupSpec>): NodeSpec {
     externalCloudProvider: known(parsed.externalCloudProvider),
     nodeLabels: known(parsed.nodeLabels) ?? {},
     taints: known(parsed.taints) ?? [],
+    startupTaints: known(parsed.startupTaints) ?? [],
     kubeletArgs: known(parsed.kubeletArgs) ?? {},
     cloudInit: known(parsed.cloudInit),
   };
+}
+
+/** The taints that a node registers with. */
+export function initialTaints({ taints, startupTaints }: NodeSpec): Taint[] {
+  return [...taints, ...startupTaints];
 }
 
 /** `1.34.3`, with no build. */

@@ -5,8 +5,8 @@ import { Label, TaintKey } from "../../model/keys";
 import { kubeletMaySet, mergeLabels } from "../../model/labels";
 import type { Bootstrap, Registration } from "../../model/types";
 import type { RenderedUserData, Rendering } from "./distribution";
-import { hashDecisions } from "./hash";
-import type { NodeSpec } from "./nodeSpec";
+import { hashDecisions, hashesOf } from "./hash";
+import { initialTaints, type NodeSpec } from "./nodeSpec";
 
 /** How one group's servers join. */
 export interface Recipe {
@@ -19,9 +19,9 @@ export interface Recipe {
 
 export function renderRecipe(kind: Bootstrap["kind"], recipe: Recipe, spec: NodeSpec): Rendering {
   const { issues, decisions, joinToken } = recipe;
-  const hash = hashDecisions(kind, decisions, spec);
-  const texts = renderBoth(spec, hash, (registration) => recipe.render(registration));
-  return { userData: { ...texts, hash, joinToken, registers: true }, issues };
+  const hashes = hashesOf(spec, (each) => hashDecisions(kind, decisions, each));
+  const texts = renderBoth(spec, hashes.hash, (registration) => recipe.render(registration));
+  return { userData: { ...texts, ...hashes, joinToken, registers: true }, issues };
 }
 
 /** The user data for the package's servers, and for the autoscaler's. */
@@ -33,9 +33,10 @@ export function renderBoth(
   const labels = Object.entries(spec.nodeLabels);
   const allowed = labels.filter(([key]) => kubeletMaySet(key));
   const nodeLabels = mergeLabels(Object.fromEntries(allowed), { [Label.userDataHash]: hash });
-  const text = renderOne({ nodeLabels, taints: [...spec.taints] });
+  const taints = initialTaints(spec);
+  const text = renderOne({ nodeLabels, taints });
   if (allowed.length === labels.length) return { text, forAutoscaler: text };
 
-  const startup = { key: TaintKey.unlabeled, effect: "NoSchedule" } as const;
-  return { text, forAutoscaler: renderOne({ nodeLabels, taints: [...spec.taints, startup] }) };
+  const unlabeled = { key: TaintKey.unlabeled, effect: "NoSchedule" } as const;
+  return { text, forAutoscaler: renderOne({ nodeLabels, taints: [...taints, unlabeled] }) };
 }

@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Registration } from "../../model/types";
+import type { TaintArgs } from "./taint";
 import type { InputList, NameOrId, Settings, TextMap } from "./values";
 
 /** The cluster that a group joins. It is plain data: a group overrides a part by spreading it. */
@@ -78,6 +79,15 @@ export interface ClusterArgs {
    * @replaces no
    */
   readonly nodeLabels?: TextMap;
+
+  /**
+   * Startup taints for the nodes of every group, such as a CNI's; at most 200. For the same key and
+   * effect, a group's own value wins.
+   *
+   * @default none
+   * @replaces no (nor does moving one here from a group's `taints`)
+   */
+  readonly startupTaints?: InputList<string | TaintArgs>;
 
   /**
    * Hetzner labels for the servers of every group; at most 200. A group's own value wins.
@@ -228,7 +238,7 @@ export interface TalosArgs {
 export interface CustomArgs {
   /**
    * The user data, which must make the server join under its host name. A function is given the
-   * taints, and the labels that a kubelet may set.
+   * taints, startup taints included, and the labels that a kubelet may set.
    *
    * @replaces yes (a string on any change, even to a token in it)
    */

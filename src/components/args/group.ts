@@ -1,9 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { RequirementKey, RequirementOperator, TaintEffect } from "../../model/types";
+import type { RequirementKey, RequirementOperator } from "../../model/types";
 import type { ClusterAutoscalerOptions } from "./autoscaler";
 import type { ClusterArgs } from "./cluster";
 import type { FirewallRuleArgs } from "./firewall";
 import type { RollingUpdateArgs } from "./rollingUpdate";
+import type { TaintArgs } from "./taint";
 import type { Duration, InputList, NameOrId, Settings, TextMap, Word } from "./values";
 
 /** A group of like servers that are nodes of one cluster. */
@@ -97,6 +98,17 @@ export interface NodeGroupArgs {
    * @replaces no (except NoExecute taints, which would evict every pod at once)
    */
   readonly taints?: InputList<string | TaintArgs>;
+
+  /**
+   * Taints that a node registers with and that something else lifts, such as a CNI. Written like
+   * `taints`; at most 200, and with the cluster's at most 6 `NoExecute` ones. A successor that still
+   * has one is not available. They are never put on a running node or taken off it, so a
+   * `custom.userData` string must register them itself.
+   *
+   * @default none
+   * @replaces no (nor does moving one here from `taints`)
+   */
+  readonly startupTaints?: InputList<string | TaintArgs>;
 
   /**
    * Hetzner labels for each server; at most 200. Labels that others set are left alone.
@@ -243,29 +255,4 @@ export interface FallbackArgs {
    * @replaces yes (only servers on this fallback)
    */
   readonly location?: pulumi.Input<string>;
-}
-
-/** A Kubernetes taint. */
-export interface TaintArgs {
-  /**
-   * The key, in the syntax of a label's.
-   *
-   * @replaces no (except for NoExecute)
-   */
-  readonly key: pulumi.Input<string>;
-
-  /**
-   * The value, in the syntax of a label's.
-   *
-   * @default none
-   * @replaces no (except for NoExecute)
-   */
-  readonly value?: pulumi.Input<string | number | boolean>;
-
-  /**
-   * `NoSchedule`, `PreferNoSchedule` or `NoExecute`.
-   *
-   * @replaces no (except to or from NoExecute)
-   */
-  readonly effect: pulumi.Input<Word<TaintEffect>>;
 }

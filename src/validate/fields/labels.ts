@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { reading, refuse } from "../check";
 import { isReservedKey, TaintKey } from "../../model/keys";
+import { mergeTaints, sameKeyAndEffect } from "../../model/labels";
 import { isLabelKey, isLabelValue, KEY_RULE, VALUE_RULE } from "../../model/labelSyntax";
 import { parseSelector } from "../../model/selector";
 import { alternatives } from "../suggest";
@@ -80,21 +81,26 @@ const taint = z.union([
     .transform(({ key, value, effect }) => toTaint(key, value, effect)),
 ]);
 
-function withoutRepeats(all: readonly Taint[]): Taint[] {
-  return all.filter(({ key, value, effect }, index) => {
-    const first = all.findIndex((other) => other.key === key && other.effect === effect);
-    if (all[first]?.value !== value) {
-      refuse(`has the key and effect of taints[${first}] with another value. Keep one`, index);
-    }
-    return first === index;
-  });
+/** A list in which a taint may be repeated, but not with another value. */
+function taintList(name: string): z.ZodType<Taint[]> {
+  const refuseRivals = (all: Taint[]): Taint[] => {
+    all.forEach((each, index) => {
+      const first = all.findIndex((other) => sameKeyAndEffect(other, each));
+      if (all[first]?.value !== each.value) {
+        refuse(`has the key and effect of ${name}[${first}] with another value. Keep one`, index);
+      }
+    });
+    return all;
+  };
+  return z.array(taint).max(MAX_ENTRIES).transform(reading(refuseRivals));
 }
 
-export const taints = z
-  .array(taint)
-  .max(MAX_ENTRIES)
-  .transform(reading(withoutRepeats))
+export const taints = taintList("taints")
+  .transform((all) => mergeTaints(all))
   .default([]);
+
+/** Repeats stay until the lists are merged, so that an issue there can name the right index. */
+export const startupTaints = taintList("startupTaints").default([]);
 
 export const SELECTOR_FORM = `Write terms such as "pool=workers" or "env in (a,b)", with commas between`;
 
