@@ -185,11 +185,12 @@ describe("a local volume that is bound during a roll", () => {
     });
   }
 
-  it("keeps the throwaway that it is on", async () => {
+  it("makes a regular member of the throwaway that it is on", async () => {
     const group = await running({ minSize: 0, maxSize: 2 });
     group.kubernetes.addApp({ name: "pg", replicas: 1, localVolume: true });
     await group.up(BIGGER);
     expect([group.created.length, group.deleted.length]).to.deep.equal([1, 0]);
+    group.kubernetes.removeClaim("local-pg-0");
     await group.expectSettled(BIGGER);
   });
 });

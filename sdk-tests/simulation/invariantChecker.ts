@@ -95,6 +95,7 @@ export class InvariantChecker {
     if (method !== "DELETE" && !route.endsWith("shutdown")) return;
 
     this.judgeDrained(server);
+    this.judgeLocalVolumes(server);
     const wasReady = this.isReady(server) && !isTrial(server);
     this.shutDown.add(server.id);
     if (!wasReady) return;
@@ -111,6 +112,14 @@ export class InvariantChecker {
     const mayStay = /^(logs|clingy)/;
     const pods = kubernetes.pods(name).filter(({ metadata }) => !mayStay.test(metadata.name));
     if (pods.length > 0) this.fail(3, `${name} still has ${pods.map((pod) => pod.metadata.name)}`);
+  }
+
+  private judgeLocalVolumes({ name }: SimulatedServer) {
+    for (const { spec } of this.world.kubernetes.persistentVolumes()) {
+      const [term] = spec.nodeAffinity?.required.nodeSelectorTerms ?? [];
+      if (term?.matchExpressions?.[0].values?.includes(name))
+        this.fail(11, `${name} has the data of ${spec.claimRef?.name}`);
+    }
   }
 
   private judgeCreate(server: SimulatedServer) {

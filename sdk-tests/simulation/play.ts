@@ -5,6 +5,7 @@ import { JOIN_SERVER, JOIN_TOKEN, KubernetesCluster, Random } from "../../src/te
 import type { Args, ProcessOptions } from "../support/virtualStack";
 import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
 import { InvariantChecker } from "./invariantChecker";
+import { LocalData } from "./localData";
 import { BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
 import { FaultInjector } from "./faultInjector";
 
@@ -67,8 +68,11 @@ class Game {
     const after = scenario.firstUp ? scenario.before : this.change();
     if (scenario.mistake && sizeBefore > 0) await this.makeMistake(after);
 
+    const localData = new LocalData(world, stack, this.checker);
+    localData.begin(scenario.seed, scenario.localVolumes);
     this.injector.begin();
     await this.troubledUp(after);
+    localData.clear();
     await this.injector.clear();
 
     if (scenario.then !== "destroy") {
@@ -77,7 +81,7 @@ class Game {
       await this.settle(args);
       const resized =
         back && after.minSize + "-" + after.maxSize !== args.minSize + "-" + args.maxSize;
-      if (!this.injector.changedSize && !resized) {
+      if (!this.injector.changedSize && !localData.mayHaveGrownGroup && !resized) {
         const size = Math.min(Math.max(sizeBefore, args.minSize), args.maxSize);
         expect(stack.members().length, "the group kept its size").to.equal(size);
       }

@@ -55,6 +55,8 @@ export interface Scenario {
   /** Counts the calls that change something, from 1. */
   kill?: { call: number; when: "before" | "after" };
   then: "up" | "revert" | "destroy";
+  /** How many are bound to members, before the troubled run or during it. */
+  localVolumes?: number;
 }
 
 export const NEW_TOKEN = "a-rotated-join-token";
@@ -126,5 +128,7 @@ export function drawScenario(seed: number): Scenario {
       ? { call: random.int(1, 30), when: random.pick(["before", "after"] as const) }
       : undefined,
     then: random.pick(["up", "up", "up", "revert", "destroy"] as const),
+    // A group whose servers are all held has no canary to judge a bad template by.
+    localVolumes: change === "bad template" ? 0 : random.pick([0, 0, 0, 0, 1, 2, 4]),
   };
 }

@@ -4,7 +4,7 @@ import { drawScenario, type Scenario } from "./scenario";
 import { itPlaysSeeds, LAST_QUICK_SEED, LAST_SEED } from "./seeds";
 import { running, wasKilled } from "../support/group";
 
-describe("under random faults, a roll keeps promises 1 to 5, 7 and 9", function () {
+describe("under random faults, a roll keeps promises 1 to 5, 7, 9 and 11", function () {
   this.timeout(300_000);
 
   itPlaysSeeds(LAST_QUICK_SEED + 1, LAST_SEED);

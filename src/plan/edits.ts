@@ -6,7 +6,7 @@ import { mergeLabels } from "../model/labels";
 import type { Labels } from "../model/types";
 import { imageOf, isCurrentHash } from "../template/drift";
 import { entriesFor, labelChanges, type LabelChange } from "./labelEdits";
-import { isUpToDate, type Member } from "./members";
+import { hasLocalVolumes, isUpToDate, type Member } from "./members";
 import type { NodeRole } from "./nodeEdits";
 import { isBusy, isTerminating } from "./phases";
 import { hashOf, OUTDATED_MARK } from "./reasons";
@@ -56,9 +56,15 @@ export function serverEdit(member: Member, record: GroupRecord): ServerEdit | un
   const mark = server.labels[Label.needsUpdate];
   const marked =
     !isUpToDate(member) && (mark === OUTDATED_MARK || (mark === undefined && rollingUpdate.paused));
+  // The group now counts on it, so it must not be a throwaway again when its data has gone.
+  const isKeptTrial = server.labels[Label.origin] === "trial" && hasLocalVolumes(member);
   const changes = labelChanges(
     actual,
-    { ...serverLabels, ...(marked && { [Label.needsUpdate]: OUTDATED_MARK }) },
+    {
+      ...serverLabels,
+      ...(marked && { [Label.needsUpdate]: OUTDATED_MARK }),
+      ...(isKeptTrial && { [Label.origin]: "pulumi" }),
+    },
     [...record.undeclared.serverLabels, `${Label.needsUpdate}=${OUTDATED_MARK}`],
   );
   if (changes.length === 0 && automatic.length === 0) return undefined;
