@@ -96,7 +96,7 @@ export function setUp(scene: Scene) {
     settings: { minSize, maxSize, rollingUpdate, skipAwait: false },
     members: scene.members.map(member),
     pendingReplacements: scene.pendingReplacements ?? [],
-    run: { ...initialRunState(0), canaryPassed: true, awaited, ...scene.run },
+    run: { ...initialRunState(0), canaryPassed: true, podsHaveMoved: true, awaited, ...scene.run },
   };
 }
 

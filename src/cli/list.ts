@@ -120,7 +120,7 @@ function stateOf(member: Member): State {
   // A new server is off for a moment before it starts.
   if (server.status === "off" && phase !== "provisioning") return "Off";
   if (isRetiring(member)) return "Draining";
-  if (ready) return "Ready";
+  if (ready || member.unfit) return "Ready";
   if (node) return "NotReady";
   return phase === "provisioning" ? "Joining" : "NoNode";
 }

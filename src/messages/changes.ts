@@ -17,6 +17,7 @@ export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
   "delete protection": "it has delete protection, which hcloud server disable-protection lifts",
   "local volume": "it has a local volume, and rollingUpdate.deleteLocalVolumes is not set",
   "scale-down": "the autoscaler is removing it",
+  rollback: "the roll is being rolled back",
   deadlock: "the roll stops before it",
 };
 

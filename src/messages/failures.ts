@@ -20,6 +20,7 @@ import {
   describeJoinObstacle,
   describeSetback,
 } from "./obstacles";
+import { describeWorkloadTimeout } from "./workloads";
 
 /** What to tell a person of an error. Undefined means that it was not foreseen, and is a bug. */
 export function describeError(error: unknown): string | undefined {
@@ -55,6 +56,15 @@ export function describeFailure(failure: Failure): string {
         `is the right one, delete that server and fix its join: ` +
         `${describeJoinObstacle(failure.obstacle)}.`
       );
+    case "successor-lost":
+      return (
+        `the new server ${failure.server} joined, and has then been out of service for ` +
+        `${formatDuration(failure.timeoutMs)}: ${describeJoinObstacle(failure.obstacle)}. Its ` +
+        `predecessor is gone, so it was kept, and the roll stopped. Mend the node, mark it with ` +
+        `hcloud-nodegroup replace, or revert the change, then run pulumi up again.`
+      );
+    case "workload-timeout":
+      return describeWorkloadTimeout(failure);
     case "too-many-setbacks":
       return (
         `${failure.count} new servers have failed. The last was ${failure.server}: ` +

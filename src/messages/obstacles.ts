@@ -1,8 +1,12 @@
 import { whereToLook } from "../bootstrap";
 import { formatDuration } from "../model/duration";
+import type { Unfitness } from "../plan/availability";
 import type { Blockage, DrainObstacle, JoinObstacle } from "../plan/obstacles";
+import type { UnreadyPod } from "../plan/pods";
+import { workloadKey, type Shortfall } from "../plan/workloads";
 import type { DrainTimeout, Setback } from "../reconcile/failures";
 import { count, someOf } from "./count";
+import { describeReason } from "./reasons";
 
 export const ANOTHER_CLUSTER =
   "the kubeconfig is for another cluster than the one that its servers joined (the UID of kube-system differs)";
@@ -30,7 +34,7 @@ export function describeDrainTimeout({ node, timeoutMs, obstacle }: DrainTimeout
   );
 }
 
-/** How far a server got toward a Ready node, and where to look. */
+/** How far a server got toward a node that takes pods, and where to look. */
 export function describeJoinObstacle(obstacle: JoinObstacle): string {
   switch (obstacle.kind) {
     case "never started":
@@ -46,6 +50,8 @@ export function describeJoinObstacle(obstacle: JoinObstacle): string {
         `of Hetzner's cloud controller manager (with a private network it needs HCLOUD_NETWORK), ` +
         `or set cluster.externalCloudProvider to false`
       );
+    case "unfit":
+      return `its Node is Ready, but ${describeUnfitness(obstacle.unfit)}. See kubectl describe node ${obstacle.node}`;
     case "flapping":
       return `its Node has not stayed Ready for minReadyTime. See kubectl describe node ${obstacle.node}`;
     case "not Ready":
@@ -57,12 +63,46 @@ export function describeJoinObstacle(obstacle: JoinObstacle): string {
   }
 }
 
+function describeUnfitness(unfit: Unfitness): string {
+  switch (unfit.kind) {
+    case "cordoned":
+      return "something has cordoned it";
+    case "condition":
+      return `it has the condition ${unfit.condition}`;
+    case "taint":
+      return unfit.isStartupTaint
+        ? `nothing has lifted its startup taint ${unfit.taint}`
+        : `it has the taint ${unfit.taint}, which its predecessor lacks. If that is meant to stay, add it to taints`;
+    case "DaemonSet":
+      return (
+        `the DaemonSet ${unfit.daemonSet}, which was Ready on its predecessor, is not on it: ` +
+        describeUnreadyPod(unfit.pod)
+      );
+    case "CSI driver":
+      return `the CSI driver ${unfit.driver}, which its predecessor had, has not registered on it`;
+  }
+}
+
+export function describeUnreadyPod(unready: UnreadyPod | undefined): string {
+  if (!unready) return "its controller has made no new pod";
+  const { pod, state, says } = unready;
+  return `pod ${pod} is ${state}${says ? ` ("${says}")` : ""}`;
+}
+
+export function describeShortfall({ workload, ready, wanted }: Shortfall): string {
+  return `${workloadKey(workload)} has ${ready} of ${count(wanted, "pod")} Ready`;
+}
+
 export function describeSetback(setback: Setback): string {
   switch (setback.kind) {
     case "vanished":
       return "it has vanished";
     case "create failed":
       return `Hetzner accepted it, then failed to create it (${setback.code}: ${setback.detail})`;
+    case "outdated":
+      return `it needs replacing already (${setback.reasons.map(describeReason).join(", ")})`;
+    case "relapse":
+      return `it joined, and has then been out of service for ${formatDuration(setback.timeoutMs)}: ${describeJoinObstacle(setback.obstacle)}`;
     case "join timeout":
       return `it did not join within ${formatDuration(setback.timeoutMs)}: ${describeJoinObstacle(setback.obstacle)}`;
   }

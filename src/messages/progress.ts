@@ -2,7 +2,7 @@ import { Variable } from "../model/keys";
 import { sortBy } from "../plan/sortBy";
 import type { Activity, Progress } from "../reconcile/events";
 import { count } from "./count";
-import { describeDrainObstacle } from "./obstacles";
+import { describeDrainObstacle, describeShortfall } from "./obstacles";
 
 /** The progress line. It is empty when there is nothing to say. */
 export function describeProgress(progress: Progress): string {
@@ -29,10 +29,11 @@ export function describeProgress(progress: Progress): string {
 
 /** Such as `replacing 3/8: draining web-x1, waiting for budget default/web to release …`. */
 function describeRoll(progress: Progress & { kind: "rolling" }): string {
-  const { mode, replaced, toReplace, terminating, creating, joining } = progress;
+  const { mode, replaced, toReplace, terminating, creating, joining, shortfalls } = progress;
   const who = joining.length > 1 ? count(joining.length, "node") : joining[0];
   const doing = [
     foremost(terminating),
+    shortfalls[0] && `verifying, ${describeShortfall(shortfalls[0])}`,
     creating > 0 && `creating ${count(creating, "server")}`,
     who && `waiting for ${who} to join`,
   ]

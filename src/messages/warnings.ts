@@ -20,6 +20,16 @@ export function describeWarning(warning: Warning): string {
       return `starting ${warning.server} again: an earlier run shut it down, but it has a local volume`;
     case "may not list":
       return describeMissingRight(warning.resource);
+    case "may not get csinodes":
+      return (
+        "the kubeconfig's user may not get csinodes, so a new node counts before its CSI drivers " +
+        "have registered. Grant that right"
+      );
+    case "may not get workload":
+      return (
+        `the kubeconfig's user may not get ${warning.resource}, so ${warning.workload} is judged ` +
+        `by its pods alone, and one that its controller fails to create is not missed. Grant that right`
+      );
     case "template untried":
       return "the new template was not tried, because the group is full and has no surge to spare";
     case "deleting undrained":

@@ -9,11 +9,39 @@ export interface Group {
   readonly template: Template;
 }
 
+/** What a node had in order to take pods, and its successor must have too. */
+export interface Baseline {
+  /** The NoSchedule and NoExecute taints that its successor may have, as `key:Effect`. */
+  readonly taints: readonly string[];
+  /** As `namespace/name`. */
+  readonly daemonSets: readonly string[];
+  readonly csiDrivers: readonly string[];
+}
+
+/** What keeps a set of pods running, such as a Deployment. */
+export interface Workload {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** A workload that drains have taken pods from, and that has not been seen to have them back. */
+export interface Displaced {
+  readonly workload: Workload;
+  /** How many Ready pods it had. */
+  readonly ready: number;
+  /** The servers that they were taken from, which may be gone. */
+  readonly serverIds: readonly number[];
+}
+
 /** A server that was deleted before its successor was available. */
 export interface PendingReplacement {
   readonly serverId: number;
   /** Set when it had a volume, which ties the successor to this location. */
   readonly location?: string;
+  /** Missing if it had no Node, or if a release that kept none deleted it. */
+  readonly baseline?: Baseline;
 }
 
 /** What a group declared once and declares no longer, as `key=value` and `key=value:Effect`. */
@@ -28,6 +56,8 @@ export interface GroupRecord extends Group {
   readonly formatVersion: 1;
   readonly pendingReplacements: readonly PendingReplacement[];
   readonly undeclared: Undeclared;
+  /** Left out when there are none. */
+  readonly displaced?: readonly Displaced[];
 }
 
 /** The record as its ConfigMap has it. These keys are stored: never change one. */
@@ -43,6 +73,11 @@ const storedRecord = z.looseObject({
   settings: z.looseObject({ nodeLabels: labels, serverLabels: labels, taints: z.array(z.any()) }),
   template: z.looseObject({ userDataHash: z.string(), offers: z.array(z.any()).min(1) }),
   owed: z.array(z.looseObject({ serverId: z.number() })),
+  displaced: z
+    .array(
+      z.object({ workload: z.looseObject({}), ready: z.number(), serverIds: z.array(z.number()) }),
+    )
+    .optional(),
   withdrawn: z.object({ nodeLabels: texts, taints: texts, serverLabels: texts }),
 });
 

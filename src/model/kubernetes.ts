@@ -1,19 +1,28 @@
 // Kubernetes objects, cut down to the fields that a roll reads.
 
 import type { Labels, Taint } from "./types";
+import type { NodeSelectorTerm } from "./volumes";
+
+export interface OwnerReference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly controller?: boolean;
+}
 
 export interface ObjectMeta {
   readonly name: string;
   readonly namespace?: string;
   readonly uid?: string;
   readonly resourceVersion?: string;
+  readonly creationTimestamp?: string;
   readonly deletionTimestamp?: string;
   readonly labels?: Labels;
   readonly annotations?: Labels;
-  readonly ownerReferences?: readonly { readonly kind: string; readonly controller?: boolean }[];
+  readonly ownerReferences?: readonly OwnerReference[];
 }
 
-export interface NodeCondition {
+export interface Condition {
   readonly type: string;
   readonly status: string;
   readonly message?: string;
@@ -28,7 +37,7 @@ export interface Node {
     readonly taints?: readonly Taint[];
   };
   readonly status?: {
-    readonly conditions?: readonly NodeCondition[];
+    readonly conditions?: readonly Condition[];
     readonly allocatable?: Labels;
     readonly volumesAttached?: readonly { readonly name: string }[];
   };
@@ -56,9 +65,32 @@ export interface Pod {
     readonly nodeName?: string;
     readonly containers?: readonly { readonly command?: string[]; readonly args?: string[] }[];
     readonly tolerations?: readonly Toleration[];
-    readonly volumes?: readonly { readonly persistentVolumeClaim?: unknown }[];
+    readonly volumes?: readonly {
+      readonly persistentVolumeClaim?: { readonly claimName: string };
+    }[];
+    readonly affinity?: {
+      readonly nodeAffinity?: {
+        readonly requiredDuringSchedulingIgnoredDuringExecution?: {
+          readonly nodeSelectorTerms: readonly NodeSelectorTerm[];
+        };
+      };
+    };
+    readonly topologySpreadConstraints?: readonly {
+      readonly topologyKey: string;
+      readonly whenUnsatisfiable: string;
+      readonly nodeTaintsPolicy?: string;
+    }[];
   };
-  readonly status?: { readonly phase?: string };
+  readonly status?: {
+    readonly phase?: string;
+    readonly conditions?: readonly Condition[];
+    readonly initContainerStatuses?: readonly ContainerStatus[];
+    readonly containerStatuses?: readonly ContainerStatus[];
+  };
+}
+
+interface ContainerStatus {
+  readonly state?: { readonly waiting?: { readonly reason?: string; readonly message?: string } };
 }
 
 /** Whether a toleration lets a pod past a taint, by the scheduler's rule. */
@@ -68,6 +100,6 @@ export function tolerates(toleration: Toleration, taint: Taint): boolean {
   return toleration.operator === "Exists" || (toleration.value ?? "") === (taint.value ?? "");
 }
 
-export function readyCondition(node: Node): NodeCondition | undefined {
+export function readyCondition(node: Node): Condition | undefined {
   return node.status?.conditions?.find(({ type }) => type === "Ready");
 }

@@ -63,6 +63,8 @@ export interface RollingUpdate {
   readonly joinTimeoutMs: number;
   readonly drainTimeoutMs: number;
   readonly minReadyTimeMs: number;
+  /** Left out unless it is set. Read it with `workloadTimeoutOf`. */
+  readonly workloadTimeoutMs?: number;
   readonly deleteAfterDrainTimeout: boolean;
   /** Left out unless it is set, so that older states and records read the same. */
   readonly deleteLocalVolumes?: boolean;

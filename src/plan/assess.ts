@@ -1,8 +1,9 @@
 // From servers and Nodes to members: each one's phase, and why it must be replaced.
 
-import type { Group, PendingReplacement } from "../model/groupRecord";
+import type { Baseline, Group, PendingReplacement } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import type { Node } from "../model/kubernetes";
+import { baselineOf, findUnfitness, type Daemons, type Unfitness } from "./availability";
 import { predecessorId, type Member } from "./members";
 import { isReady, isScalingDown, lastTransition, nodeFinder, retiringMarks } from "./nodes";
 import { observedPhase, type Evidence } from "./phases";
@@ -17,6 +18,8 @@ export interface Observation {
   readonly nodes: readonly Node[];
   /** By node name. It only decides the order, so it may be stale or missing. */
   readonly podCounts?: ReadonlyMap<string, number>;
+  /** By node name. Only a run reads them, and only for successors and their predecessors. */
+  readonly daemons?: ReadonlyMap<string, Daemons>;
   readonly pendingReplacements?: readonly PendingReplacement[];
   readonly now: number;
 }
@@ -33,14 +36,24 @@ export function assess(
   run: RunState = initialRunState(seen.now),
 ): Assessment {
   const nodeOf = nodeFinder(seen.nodes);
-  const replaceable = new Set<number | undefined>([
-    ...seen.servers.map(({ id }) => id),
-    ...(seen.pendingReplacements ?? []).map(({ serverId }) => serverId),
-  ]);
+  const daemonsOn = (node: Node): Daemons | undefined => seen.daemons?.get(node.metadata.name);
+  // Of every server that can be a predecessor.
+  const baselines = new Map<number | undefined, Baseline | undefined>();
+  for (const { serverId, baseline } of seen.pendingReplacements ?? [])
+    baselines.set(serverId, baseline);
+  for (const server of seen.servers) {
+    const node = nodeOf(server);
+    baselines.set(server.id, node && baselineOf(node, daemonsOn(node)));
+  }
 
   const members = seen.servers.map((server): Member => {
     const node = nodeOf(server);
-    const health = examine(group, server, node, run, seen.now);
+    const inherited = baselines.get(predecessorId(server));
+    const unfit =
+      node && inherited && isReady(node)
+        ? findUnfitness(node, inherited, daemonsOn(node), group.settings)
+        : undefined;
+    const health = examine(group, { server, node, unfit }, run, seen.now);
     const phase = observedPhase(health, run.phases.get(server.id));
 
     const reasons: ReplacementReason[] = [
@@ -48,7 +61,7 @@ export function assess(
       ...expiry(group, server, run.startedAt),
     ];
     // A Node that was once Ready is a case for repair, unless it is still a successor on probation.
-    if (health.isOverdue && (!node || replaceable.has(predecessorId(server)))) {
+    if (health.isOverdue && (!node || baselines.has(predecessorId(server)))) {
       reasons.push({ kind: "never joined", hasNode: health.hasNode, waitedMs: health.unchangedMs });
     }
     if (run.givenUp.has(server.id)) reasons.push({ kind: "given up" });
@@ -58,7 +71,8 @@ export function assess(
 
     const { ready, scalingDown } = health;
     const pods = (node && seen.podCounts?.get(node.metadata.name)) ?? 0;
-    return { server, node, phase, ready, scalingDown, reasons, pods };
+    const baseline = baselines.get(server.id);
+    return { server, node, phase, ready, scalingDown, reasons, pods, baseline, inherited, unfit };
   });
   return withRepairs(members, group.settings.repairAfterMs, seen);
 }
@@ -72,8 +86,7 @@ interface Health extends Evidence, Pick<Member, "ready" | "scalingDown"> {
 
 function examine(
   { settings }: Group,
-  server: Server,
-  node: Node | undefined,
+  { server, node, unfit }: { server: Server; node?: Node; unfit?: Unfitness },
   run: RunState,
   now: number,
 ): Health {
@@ -88,7 +101,7 @@ function examine(
   const hasStopped = wasToldToStop(node) && server.status !== "running";
   const isDeleting = run.phases.get(server.id) === "deleting";
   const isGoingOff = hasStopped || isDeleting || scalingDown || server.status === "stopping";
-  const ready = node !== undefined && isReady(node) && !isGoingOff;
+  const ready = node !== undefined && isReady(node) && !isGoingOff && !unfit;
 
   return {
     ready,
@@ -99,8 +112,10 @@ function examine(
     hasNode: node !== undefined,
     isNew: isYoung && !isGoingOff,
     isHealthy: ready && (minReadyTimeMs === 0 || unchangedMs >= minReadyTimeMs),
-    isOverdue: !ready && !isAwaited && !isGoingOff && unchangedMs >= joinTimeoutMs,
+    // Nothing says how long a node has been unfit, so a run times that itself.
+    isOverdue: !ready && !unfit && !isAwaited && !isGoingOff && unchangedMs >= joinTimeoutMs,
     isMarkedRetiring: node !== undefined && retiringMarks(node).length > 0,
+    awaitsPods: ready && run.displaced.some(({ serverIds }) => serverIds.includes(server.id)),
     isCordoned: node?.spec?.unschedulable ?? false,
   };
 }

@@ -2,7 +2,8 @@ import { isTrial, type Member } from "./members";
 import { isAvailable, isRetiring, type TerminationStep } from "./phases";
 import { slotsOf, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
-import { membersOf, type Slot } from "./slots";
+import { isGap, membersOf } from "./slots";
+import { drainsAllowed } from "./verification";
 
 /**
  * Keeps servers at or below target + maxSurge, and Ready nodes at or above target − maxUnavailable.
@@ -16,6 +17,7 @@ export class DisruptionBudget {
   private available: number;
   /** Slots that have given up their node before its successor is available. */
   private gaps: number;
+  private drains: number;
 
   constructor(plan: RolloutPlan, run: RunState) {
     const slots = slotsOf(plan);
@@ -28,6 +30,7 @@ export class DisruptionBudget {
     this.ready = members.filter(({ ready }) => ready).length;
     this.available = members.filter(isAvailable).length;
     this.gaps = slots.filter(isGap).length;
+    this.drains = drainsAllowed(plan, run);
   }
 
   get hasRoom(): boolean {
@@ -52,15 +55,19 @@ export class DisruptionBudget {
     return true;
   }
 
+  /** The same for a member that is being replaced, whose pods must find room again. */
+  tryReplace(member: Member, step: TerminationStep): boolean {
+    const displacesPods = step === "drain" && member.ready;
+    if (displacesPods && this.drains <= 0 && !isRetiring(member)) return false;
+    if (!this.tryTerminate(member, step)) return false;
+    if (displacesPods && member.pods > 0) this.drains--;
+    return true;
+  }
+
   /** The same for a member whose successor is not available yet, if fewer than `maxGaps` are. */
   tryTerminateEarly(member: Member, step: TerminationStep, maxGaps: number): boolean {
-    if (this.gaps >= maxGaps || !this.tryTerminate(member, step)) return false;
+    if (this.gaps >= maxGaps || !this.tryReplace(member, step)) return false;
     this.gaps++;
     return true;
   }
-}
-
-function isGap({ upToDate, outdated, pendingReplacement }: Slot): boolean {
-  if (isAvailable(upToDate)) return false;
-  return pendingReplacement !== undefined || (outdated !== undefined && isRetiring(outdated));
 }

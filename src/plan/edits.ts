@@ -10,11 +10,12 @@ import { hasLocalVolumes, isUpToDate, type Member } from "./members";
 import type { NodeRole } from "./nodeEdits";
 import { isBusy, isTerminating } from "./phases";
 import { hashOf, OUTDATED_MARK } from "./reasons";
-import { goingMembers, type RolloutPlan } from "./rollout";
+import { goingMembers, reprievedMembers, type RolloutPlan } from "./rollout";
 
 /** Gives each member its part in a roll. */
 export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) => NodeRole {
   const going = goingMembers(plan);
+  for (const member of reprievedMembers(plan)) going.delete(member);
   const successors = new Set(plan.replace.map(({ upToDate }) => upToDate));
   return (member) => ({
     serverId: member.server.id,

@@ -1,7 +1,8 @@
-import type { PendingReplacement } from "../model/groupRecord";
+import type { Baseline, PendingReplacement } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
+import type { Unfitness } from "./availability";
 import { retiringMarks } from "./nodes";
 import type { Phase } from "./phases";
 import type { ReplacementReason } from "./reasons";
@@ -11,8 +12,13 @@ export interface Member {
   readonly server: Server;
   readonly node?: Node;
   readonly phase: Phase;
-  /** Its Node is Ready, cordoned or not, and nothing is about to switch the server off. */
+  /** Its Node is Ready, it is not `unfit`, and nothing is about to switch the server off. */
   readonly ready: boolean;
+  /** What its own successor will be held to. */
+  readonly baseline?: Baseline;
+  /** What it is held to, for as long as it is a successor. */
+  readonly inherited?: Baseline;
+  readonly unfit?: Unfitness;
   /** The autoscaler is removing it. */
   readonly scalingDown: boolean;
   /** Why it must be replaced. None means that it is up to date. */
@@ -41,7 +47,7 @@ export function predecessorId(server: Server): number | undefined {
 }
 
 /** What a member's successor must know of it, even once it is gone. */
-export function replacementOf({ server, node }: Member): PendingReplacement {
+export function replacementOf({ server, node, baseline }: Member): PendingReplacement {
   const hasVolume = server.volumes?.length || (node && retiringMarks(node).includes("volume"));
-  return { serverId: server.id, ...(hasVolume && { location: server.location?.name }) };
+  return { serverId: server.id, ...(hasVolume && { location: server.location?.name }), baseline };
 }

@@ -3,6 +3,7 @@
 import type { Bootstrap } from "../model/types";
 import { TaintKey } from "../model/keys";
 import { readyCondition } from "../model/kubernetes";
+import type { Unfitness } from "./availability";
 import type { Member } from "./members";
 import { hasTaint } from "./nodes";
 import { sortBy } from "./sortBy";
@@ -26,16 +27,17 @@ export function mostPressing(obstacles: readonly PodObstacle[]): PodObstacle | u
   return sortBy(byPod, ({ kind }) => [MOST_PRESSING_FIRST.indexOf(kind)])[0];
 }
 
-/** How far a server got toward a Ready node. */
+/** How far a server got toward a node that takes pods. */
 export type JoinObstacle =
   | { readonly kind: "never started"; readonly status: string }
   | { readonly kind: "no Node"; readonly address?: string; readonly bootstrap: Bootstrap["kind"] }
   | { readonly kind: "uninitialized" }
+  | { readonly kind: "unfit"; readonly node: string; readonly unfit: Unfitness }
   | { readonly kind: "flapping"; readonly node: string }
   | { readonly kind: "not Ready"; readonly node: string; readonly kubeletSays?: string };
 
 export function findJoinObstacle(
-  { server, node }: Pick<Member, "server" | "node">,
+  { server, node, unfit }: Pick<Member, "server" | "node" | "unfit">,
   bootstrap: Bootstrap["kind"],
 ): JoinObstacle {
   if (!node) {
@@ -46,6 +48,7 @@ export function findJoinObstacle(
   if (hasTaint(node, TaintKey.uninitialized)) return { kind: "uninitialized" };
 
   const { name } = node.metadata;
+  if (unfit) return { kind: "unfit", node: name, unfit };
   const { status, message } = readyCondition(node) ?? {};
   return status === "True" && !hasTaint(node, TaintKey.notReady)
     ? { kind: "flapping", node: name }

@@ -3,9 +3,9 @@
 export type Phase =
   /** Hetzner has accepted it, and it has no Node yet. */
   | "provisioning"
-  /** It is new, and its Node has not been Ready for `minReadyTime` yet. */
+  /** It is new, and its Node is not healthy yet. */
   | "joining"
-  /** Its Node has been Ready for `minReadyTime`. Only these count as a group's capacity. */
+  /** Its Node is healthy. Only these count as a group's capacity. */
   | "available"
   /** It is neither new nor available, and may yet recover. */
   | "unavailable"
@@ -14,7 +14,9 @@ export type Phase =
   /** Its Node is marked as retiring, and may have pods. */
   | "waitingToDrain"
   | "draining"
-  /** This run has emptied its Node. */
+  /** This run has emptied its Node, and waits for the pods to be Ready elsewhere. */
+  | "verifying"
+  /** Its Node is empty, and nothing needs it any longer. */
   | "drained"
   /** An earlier run has drained it and shut it down. */
   | "stopping"
@@ -26,7 +28,7 @@ export interface Evidence {
   readonly hasNode: boolean;
   /** It still has time to join, and nothing is switching it off. */
   readonly isNew: boolean;
-  /** Its Node has been Ready for `minReadyTime`. */
+  /** Its Node has been Ready for `minReadyTime`, and that of a successor can take pods. */
   readonly isHealthy: boolean;
   /** It has not been Ready for `joinTimeout`, and this run is not waiting for it. */
   readonly isOverdue: boolean;
@@ -35,6 +37,15 @@ export interface Evidence {
   readonly isCordoned: boolean;
   /** A run has told it to shut down, and it is no longer running. */
   readonly hasStopped: boolean;
+  /** It could take back pods that it has given up, and that are not Ready elsewhere. */
+  readonly awaitsPods: boolean;
+}
+
+/** What the planner knows of a server that it wants out. */
+export interface Exit {
+  readonly hasNode: boolean;
+  /** Its pods cannot be expected to be Ready elsewhere while it is there. */
+  readonly mustGoFirst: boolean;
 }
 
 /** The two steps that take a server out of a group. */
@@ -49,7 +60,7 @@ type Transition = {
   readonly recordedIn: Store;
 } & (
   | { readonly on: "observation"; readonly when: (evidence: Evidence) => boolean }
-  | { readonly on: TerminationStep; readonly when: (server: { hasNode: boolean }) => boolean }
+  | { readonly on: TerminationStep; readonly when: (exit: Exit) => boolean }
   | { readonly on: "end of drain" }
 );
 
@@ -128,14 +139,28 @@ export const TRANSITIONS: readonly Transition[] = [
     when: ({ hasNode }) => hasNode,
     recordedIn: "memory",
   },
-  { from: ["draining"], to: "drained", on: "end of drain", recordedIn: "memory" },
+  { from: ["draining"], to: "verifying", on: "end of drain", recordedIn: "memory" },
   // A node counts as empty only while no pod can have landed on it since its drain.
   {
-    from: ["drained"],
+    from: ["verifying", "drained"],
     to: "waitingToDrain",
     on: "observation",
     when: ({ isCordoned }) => !isCordoned,
     recordedIn: "annotation",
+  },
+  {
+    from: ["verifying"],
+    to: "drained",
+    on: "observation",
+    when: ({ awaitsPods }) => !awaitsPods,
+    recordedIn: "memory",
+  },
+  {
+    from: ["verifying"],
+    to: "deleting",
+    on: "delete",
+    when: ({ mustGoFirst }) => mustGoFirst,
+    recordedIn: "memory",
   },
   {
     from: ["drained", "stopping"],
@@ -165,10 +190,10 @@ export function observedPhase(evidence: Evidence, from: Phase = "provisioning"):
 }
 
 /** The step that takes a server further out of its group. None while one is under way. */
-export function terminationStep(from: Phase, hasNode: boolean): TerminationStep | undefined {
+export function terminationStep(from: Phase, exit: Exit): TerminationStep | undefined {
   for (const each of TRANSITIONS) {
     if (each.on !== "drain" && each.on !== "delete") continue;
-    if (each.from.includes(from) && each.when({ hasNode })) return each.on;
+    if (each.from.includes(from) && each.when(exit)) return each.on;
   }
   return undefined;
 }
@@ -189,6 +214,10 @@ export const isRetiring = ({ phase }: InPhase): boolean => !IN_SERVICE.includes(
 /** It is drained and told to shut down, and nothing calls it back. */
 export const isTerminating = ({ phase }: InPhase): boolean =>
   phase === "stopping" || phase === "deleting";
+
+/** This run has emptied its Node, and can still put it back in service. */
+export const isEmptied = ({ phase }: InPhase): boolean =>
+  phase === "verifying" || phase === "drained";
 
 /** This run is at work on it. */
 export const isBusy = ({ phase }: InPhase): boolean => phase === "draining" || phase === "deleting";

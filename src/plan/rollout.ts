@@ -10,12 +10,12 @@ import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";
 import { limitsFor, type Limits } from "./size";
-import { findSlots, hasSuccessor, membersOf, type OutdatedSlot, type Slot } from "./slots";
+import { findSlots, hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
 import { sortBy } from "./sortBy";
 
 /** Why a server that should go stays for now. `lastRollout` stores these words. */
 export type Hold =
-  "paused" | "maxReplacements" | "delete protection" | "local volume" | "scale-down";
+  "paused" | "maxReplacements" | "delete protection" | "local volume" | "scale-down" | "rollback";
 
 export interface Held {
   readonly slot: Slot;
@@ -128,6 +128,7 @@ function planReplacements(
     if (paused && !isTerminating(slot.outdated)) return "paused";
     if (hasLocalVolumes(slot.outdated)) return "local volume";
     if (isTerminating(slot.outdated)) return undefined;
+    if (run.rollingBack) return "rollback";
     if (slot.outdated.scalingDown) return "scale-down";
     return hasBegun(slot) || counted.size < limit ? undefined : "maxReplacements";
   };
@@ -162,6 +163,21 @@ export function unneededMembers(plan: RolloutPlan, awaited?: ReadonlySet<number>
     ...slotsOf(plan).flatMap((slot) => (surplus.has(slot) ? membersOf(slot) : slot.excess)),
     ...plan.trials.filter(({ server }) => !awaited?.has(server.id)),
   ].filter((member) => !isProtected(member) && !hasLocalVolumes(member));
+}
+
+/** The members whose drain counted on a successor that has since failed. They serve meanwhile. */
+export function reprievedMembers({ replace, maxUnavailable }: RolloutPlan): Member[] {
+  if (maxUnavailable > 0) return [];
+  return replace
+    .filter((slot) => isGap(slot) && (hasSuccessor(slot) || slot.excess.length > 0))
+    .map(({ outdated }) => outdated);
+}
+
+/** The successors that a rollback removes: those whose predecessor can serve again. */
+export function rolledBackMembers({ held }: RolloutPlan): Member[] {
+  return held.flatMap(({ hold, member, slot: { upToDate } }) =>
+    hold === "rollback" && member.ready && upToDate ? [upToDate] : [],
+  );
 }
 
 /** Every member that a plan deletes. */

@@ -1,3 +1,4 @@
+import type { Displaced } from "../model/groupRecord";
 import type { Launch } from "./launch";
 import type { Phase } from "./phases";
 
@@ -18,6 +19,13 @@ export interface RunState {
   readonly foreignCluster: boolean;
   /** Something has failed: finish what is drained, clear up, and start nothing. */
   readonly windingDown: boolean;
+  /** Displaced pods have not come back: put every old node back in service. */
+  readonly rollingBack: boolean;
+  /** One node's pods have moved and are Ready, so several nodes may now give theirs up at once. */
+  readonly podsHaveMoved: boolean;
+  readonly displaced: readonly Displaced[];
+  /** The emptied servers whose Node is what keeps their pods from being scheduled. */
+  readonly inTheWay: ReadonlySet<number>;
   /** Below `maxSurge` once the project's quota has been hit. */
   readonly surgeLimit: number;
   /** Bounds a run in which the autoscaler keeps adding outdated servers. */
@@ -42,6 +50,10 @@ export function initialRunState(now: number): RunState {
     canaryPassed: false,
     foreignCluster: false,
     windingDown: false,
+    rollingBack: false,
+    podsHaveMoved: false,
+    displaced: [],
+    inTheWay: new Set(),
     surgeLimit: Infinity,
     replacementLimit: Infinity,
     launching: [],

@@ -1,7 +1,7 @@
 import type { PendingReplacement } from "../model/groupRecord";
 import type { Launch } from "./launch";
 import { isGivenUp, isUpToDate, predecessorId, type Member } from "./members";
-import { isRetiring } from "./phases";
+import { isAvailable, isRetiring } from "./phases";
 import { sortBy } from "./sortBy";
 
 /** One unit of a group's size: a server and its successor count once. */
@@ -29,6 +29,12 @@ export function membersOf({ upToDate, outdated, excess }: Slot): Member[] {
 /** Whether a slot has its up-to-date server, or has one on order. */
 export const hasSuccessor = ({ upToDate, launching }: Slot): boolean =>
   upToDate !== undefined || launching;
+
+/** Whether a slot has given up its node before its successor is available. */
+export function isGap({ upToDate, outdated, pendingReplacement }: Slot): boolean {
+  if (isAvailable(upToDate)) return false;
+  return pendingReplacement !== undefined || (outdated !== undefined && isRetiring(outdated));
+}
 
 /** A server and all that succeed it. */
 interface Lineage {

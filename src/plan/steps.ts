@@ -59,14 +59,18 @@ function removeUnneeded(situation: Situation): Termination[] {
   const mayBegin = knowsItsCluster(run) && !run.windingDown;
   return unneededMembers(plan, run.awaited)
     .filter((member) => mayBegin || isRetiring(member) || isGivenUp(member))
-    .flatMap((member) => terminate(member, budget) ?? []);
+    .flatMap((member) => stepOut(member, true) ?? [])
+    .filter(({ member, kind }) => budget.tryTerminate(member, kind));
 }
 
 function finishReplacements(situation: Situation): Termination[] {
-  const { plan, budget } = situation;
+  const { plan, run, budget } = situation;
+  const mustGoFirst = (slot: OutdatedSlot): boolean =>
+    isStranded(slot, budget) || run.inTheWay.has(slot.outdated.server.id);
   return plan.replace
     .filter((slot) => isDue(slot, situation))
-    .flatMap((slot) => terminate(slot.outdated, budget, slot) ?? []);
+    .flatMap((slot) => stepOut(slot.outdated, mustGoFirst(slot), slot) ?? [])
+    .filter(({ member, kind }) => budget.tryReplace(member, kind));
 }
 
 /** Whether a slot's outdated member should take its next step out. */
@@ -78,10 +82,12 @@ function isDue(slot: OutdatedSlot, { plan, run, budget }: Situation): boolean {
   const isSucceeded = isAvailable(upToDate) && !pendingReplacement;
   if (!isRetiring(outdated)) return isSucceeded && !run.windingDown;
 
-  // Cordoned, with no successor and no room for one, it would hold up the roll for ever.
-  const isStranded = isVacant(slot) && !budget.hasRoom;
-  return isSucceeded || plan.maxUnavailable > 0 || !outdated.ready || isStranded;
+  return isSucceeded || plan.maxUnavailable > 0 || !outdated.ready || isStranded(slot, budget);
 }
+
+/** With no successor and no room for one, a cordoned member would hold up the roll for ever. */
+const isStranded = (slot: Slot, budget: DisruptionBudget): boolean =>
+  isVacant(slot) && !budget.hasRoom;
 
 /** A new group's servers start together, since there are no others to protect. */
 function needsCanary({ plan, run }: Situation): boolean {
@@ -146,12 +152,6 @@ function launchesWanted({ keep, replace, missing }: RolloutPlan): Launch[] {
   ];
 }
 
-/** A member's next step out, if the budget allows it. `slot` is given when it is being replaced. */
-function terminate(member: Member, budget: DisruptionBudget, slot?: Slot): Termination | undefined {
-  const step = stepOut(member, slot);
-  return step && budget.tryTerminate(member, step.kind) ? step : undefined;
-}
-
 /** An outdated member's first step out, before its successor is available. */
 function terminateEarly(
   slot: OutdatedSlot,
@@ -168,12 +168,13 @@ function terminateEarly(
   let maxGaps = maxUnavailable;
   if (isInTheWay) maxGaps = hasNothingToLose ? Infinity : Math.max(maxUnavailable, 1);
 
-  const step = stepOut(member, slot);
+  const step = stepOut(member, false, slot);
   return step && budget.tryTerminateEarly(member, step.kind, maxGaps) ? step : undefined;
 }
 
-function stepOut(member: Member, slot: Slot | undefined): Termination | undefined {
-  const kind = terminationStep(member.phase, member.node !== undefined);
+/** A member's next step out. `slot` is given when it is being replaced. */
+function stepOut(member: Member, mustGoFirst: boolean, slot?: Slot): Termination | undefined {
+  const kind = terminationStep(member.phase, { hasNode: member.node !== undefined, mustGoFirst });
   if (!kind) return undefined;
   const leavesGap = kind === "delete" && slot !== undefined && !isAvailable(slot.upToDate);
   return leavesGap ? { kind, member, pendingReplacement: replacementOf(member) } : { kind, member };

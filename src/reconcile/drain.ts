@@ -2,14 +2,8 @@ import { MINUTE, SECOND, sleep } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
 import { readyCondition, type Node, type Pod } from "../model/kubernetes";
 import type { KubernetesClient } from "../clients/kubernetes/client";
-import {
-  belongsToNode,
-  evict,
-  ignoresCordon,
-  mustFinish,
-  podName,
-  podsOn,
-} from "../clients/kubernetes/pods";
+import { evict, podsOn } from "../clients/kubernetes/pods";
+import { belongsToNode, ignoresCordon, mustFinish, podName } from "../plan/pods";
 import { mostPressing, type DrainObstacle, type PodObstacle } from "../plan/obstacles";
 
 const VOLUME_TIMEOUT = 2 * MINUTE;

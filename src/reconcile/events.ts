@@ -5,6 +5,7 @@ import type { Blockage, DrainObstacle } from "../plan/obstacles";
 import type { Phase } from "../plan/phases";
 import type { Outage } from "../plan/repair";
 import type { Mode } from "../plan/runState";
+import type { Shortfall } from "../plan/workloads";
 import type { DrainTimeout, Setback } from "./failures";
 
 /** A server that a run is at work on. */
@@ -24,6 +25,7 @@ export type Progress =
       readonly terminating: readonly Activity[];
       readonly creating: number;
       readonly joining: readonly string[];
+      readonly shortfalls: readonly Shortfall[];
     }
   | {
       readonly kind: "deleting";
@@ -48,6 +50,8 @@ export type Warning =
       readonly kind: "may not list";
       readonly resource: "persistentvolumes" | "persistentvolumeclaims";
     }
+  | { readonly kind: "may not get csinodes" }
+  | { readonly kind: "may not get workload"; readonly resource: string; readonly workload: string }
   | { readonly kind: "template untried" }
   | { readonly kind: "deleting undrained"; readonly groupId: string; readonly error: Error }
   | { readonly kind: "repair stopped"; readonly outage: Outage }

@@ -4,6 +4,8 @@ import type { Offer, GroupSettings } from "../model/types";
 import type { Launch } from "../plan/launch";
 import type { EditChange } from "../plan/nodeEdits";
 import type { Blockage, JoinObstacle, PodObstacle } from "../plan/obstacles";
+import type { ReplacementReason } from "../plan/reasons";
+import type { WorkloadTimeout } from "../plan/workloads";
 import type { Availability } from "../template/catalogue";
 
 export interface JoinTimeout {
@@ -22,7 +24,9 @@ export interface DrainTimeout {
 export type Setback =
   | { readonly kind: "vanished" }
   | { readonly kind: "create failed"; readonly code: string; readonly detail: string }
-  | ({ readonly kind: "join timeout" } & JoinTimeout);
+  /** It joined, and has since been out of service for `joinTimeout`. */
+  | ({ readonly kind: "join timeout" | "relapse" } & JoinTimeout)
+  | { readonly kind: "outdated"; readonly reasons: readonly ReplacementReason[] };
 
 /** Why an offer cannot be had: the catalogue's word, or Hetzner's answer to a create. */
 export type Shortage = { readonly offer: Offer } & (
@@ -33,7 +37,9 @@ export type Shortage = { readonly offer: Offer } & (
 export type Failure =
   | { readonly code: "blocked"; readonly blockage: Blockage }
   | { readonly code: "not-up"; readonly server: string; readonly obstacle: JoinObstacle }
-  | ({ readonly code: "join-timeout" | "canary-failed" | "canary-elsewhere" } & JoinTimeout)
+  | ({
+      readonly code: "join-timeout" | "canary-failed" | "canary-elsewhere" | "successor-lost";
+    } & JoinTimeout)
   | {
       readonly code: "too-many-setbacks";
       readonly count: number;
@@ -54,6 +60,7 @@ export type Failure =
     }
   | { readonly code: "quota"; readonly purpose: Launch["purpose"]; readonly refusal: Error }
   | ({ readonly code: "drain-timeout"; readonly deletingGroup: boolean } & DrainTimeout)
+  | ({ readonly code: "workload-timeout" } & WorkloadTimeout)
   | { readonly code: "delete-protection"; readonly server: string }
   | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }
   | { readonly code: "another-project"; readonly node: string; readonly selector: string }

@@ -1,8 +1,10 @@
 import type { KubernetesClient } from "../clients/kubernetes/client";
 import { getGroupRecord, putGroupRecord } from "../clients/kubernetes/groupRecords";
-import type { Group, GroupRecord, PendingReplacement } from "../model/groupRecord";
+import type { Displaced, Group, GroupRecord, PendingReplacement } from "../model/groupRecord";
+import type { Server } from "../model/hetzner";
 import { sameJson } from "../model/json";
 import { nextGroupRecord } from "../plan/groupRecord";
+import { withDisplaced, withoutRecovered } from "../plan/workloads";
 
 /** The group's record in the cluster. `record` changes only once the cluster has it. */
 export class GroupRecordStore {
@@ -14,9 +16,13 @@ export class GroupRecordStore {
   ) {}
 
   /** It is written before any label is, so that a killed run leaves none that is not on record. */
-  static async open(kubernetes: KubernetesClient, group: Group): Promise<GroupRecordStore> {
+  static async open(
+    kubernetes: KubernetesClient,
+    group: Group,
+    servers: readonly Server[],
+  ): Promise<GroupRecordStore> {
     const stored = await getGroupRecord(kubernetes, group.id);
-    const record = nextGroupRecord(group, stored);
+    const record = nextGroupRecord(group, stored, servers);
     if (!sameJson(stored, record)) await putGroupRecord(kubernetes, record);
     return new GroupRecordStore(kubernetes, record);
   }
@@ -31,6 +37,17 @@ export class GroupRecordStore {
     return this.change(({ pendingReplacements: pending }) => ({
       pendingReplacements: pending.filter((each) => !settled.includes(each)),
     }));
+  }
+
+  addDisplaced(added: readonly Displaced[]): Promise<void> {
+    return this.change(({ displaced = [] }) => ({ displaced: withDisplaced(displaced, added) }));
+  }
+
+  removeDisplaced(recovered: readonly Displaced[]): Promise<void> {
+    return this.change(({ displaced = [] }) => {
+      const left = withoutRecovered(displaced, recovered);
+      return { displaced: left.length > 0 ? left : undefined };
+    });
   }
 
   /** Undeclared server labels are gone by now, so any that turn up later are someone else's. */

@@ -1,9 +1,10 @@
 import { MINUTE, SECOND } from "../clients/clock";
 import type { Server } from "../model/hetzner";
 import type { Launch } from "../plan/launch";
-import type { Member } from "../plan/members";
+import { isTrial, isUpToDate, predecessorId, type Member } from "../plan/members";
 import { findJoinObstacle } from "../plan/obstacles";
-import { isAvailable } from "../plan/phases";
+import { isAvailable, isRetiring } from "../plan/phases";
+import type { RolloutPlan } from "../plan/rollout";
 import type { RunState } from "../plan/runState";
 import type { ReconcileContext } from "./context";
 import type { Failure, Setback } from "./failures";
@@ -14,7 +15,9 @@ const CREATE_TAKES = 45 * SECOND;
 
 interface Arrival {
   readonly server: Server;
-  readonly launch: Launch;
+  readonly canary: boolean;
+  /** It was available once. */
+  readonly hasRelapsed: boolean;
   readonly deadline: number;
 }
 
@@ -23,15 +26,20 @@ interface Listener {
   onJoin(): void;
   /** The run cannot go on. */
   onFailure(failure: Failure): void;
+  /** Whether this `up` has created the server of this name. */
+  isOurs(name: string): boolean;
 }
 
-/** Follows the servers that a run has created, until each is available or is given up. */
+/** Follows the servers that a run has created, and gives up on those that do not serve. */
 export class JoinTracker {
   /** They are to be removed. */
   readonly givenUp = new Set<number>();
   private readonly arrivals = new Map<number, Arrival>();
+  /** The successors that are available, while their predecessor is still there. */
+  private standing = new Map<number, Server>();
+  /** Those that have failed. Each counts once. */
+  private readonly setbacks = new Set<number>();
   private launched = 0;
-  private setbacks = 0;
   private askedAt: number;
   private askEvery = SECOND / 4;
 
@@ -52,22 +60,28 @@ export class JoinTracker {
   }
 
   expect(server: Server, launch: Launch): void {
-    const { group, clock } = this.context;
-    const { skipAwait, rollingUpdate } = group.settings;
+    const { purpose, canary } = launch;
     this.launched++;
-    if (skipAwait && launch.purpose === "addition" && !launch.canary) return;
-    const patience = rollingUpdate.joinTimeoutMs + rollingUpdate.minReadyTimeMs;
-    this.arrivals.set(server.id, { server, launch, deadline: clock.now() + patience });
+    if (this.context.group.settings.skipAwait && purpose === "addition" && !canary) return;
+    this.await({ server, canary, hasRelapsed: false });
+  }
+
+  /** It is to be removed, through no fault of its own. */
+  discard(id: number): void {
+    this.forget(id);
+    this.givenUp.add(id);
   }
 
   forget(id: number): void {
     this.arrivals.delete(id);
+    this.standing.delete(id);
     this.launcher.forget(id);
   }
 
   /** Returns whether anything has happened, or time has passed, which outdates the members. */
-  async check(members: readonly Member[], run: RunState): Promise<boolean> {
+  async check(members: readonly Member[], plan: RolloutPlan, run: RunState): Promise<boolean> {
     const { inventory, clock } = this.context;
+    if (this.checkOthers(members, plan, run)) return true;
     const before = this.arrivals.size;
     const overdue: [Arrival, Member][] = [];
     for (const member of members) {
@@ -92,6 +106,44 @@ export class JoinTracker {
     return overdue.length > 0 || this.askAboutCreates();
   }
 
+  private await(arrival: Omit<Arrival, "deadline">): void {
+    const { group, clock } = this.context;
+    const { joinTimeoutMs, minReadyTimeMs } = group.settings.rollingUpdate;
+    const deadline = clock.now() + joinTimeoutMs + minReadyTimeMs;
+    this.arrivals.set(arrival.server.id, { ...arrival, deadline });
+  }
+
+  /** Notices the new servers that fail after they have joined. Returns whether any has. */
+  private checkOthers(members: readonly Member[], plan: RolloutPlan, run: RunState): boolean {
+    const { inventory } = this.context;
+    const before = { setbacks: this.setbacks.size, arrivals: this.arrivals.size };
+    for (const server of this.standing.values()) {
+      if (!inventory.has(server.id)) this.giveUp(server, { kind: "vanished" });
+    }
+    const successors = new Set(plan.replace.flatMap(({ upToDate }) => upToDate ?? []));
+    this.standing = new Map([...successors].map(({ server }) => [server.id, server]));
+
+    for (const member of members) {
+      const { server, reasons, unfit } = member;
+      if (isAvailable(member) && isUpToDate(member)) continue;
+      if (isRetiring(member) || isTrial(member) || member.scalingDown) continue;
+      if (this.givenUp.has(server.id) || this.setbacks.has(server.id)) continue;
+
+      const isOurs = this.listener.isOurs(server.name);
+      if (!isUpToDate(member)) {
+        if (isOurs) this.count(server, { kind: "outdated", reasons });
+      } else if (!this.arrivals.has(server.id) && !run.windingDown) {
+        // An earlier run's successor has had no deadline for being unfit.
+        const isInherited =
+          unfit !== undefined &&
+          (successors.has(member) || !inventory.has(predecessorId(server) ?? 0));
+        const hasRelapsed = isOurs && predecessorId(server) !== undefined;
+        if (hasRelapsed || isInherited) this.await({ server, canary: true, hasRelapsed });
+      }
+    }
+    return this.setbacks.size !== before.setbacks || this.arrivals.size !== before.arrivals;
+  }
+
   /** An awaited server announces itself by its Node, so Hetzner is asked late and seldom. */
   private async askAboutCreates(): Promise<boolean> {
     const { group, clock } = this.context;
@@ -107,7 +159,7 @@ export class JoinTracker {
     return true;
   }
 
-  private timeOut({ launch }: Arrival, member: Member, run: RunState): void {
+  private timeOut({ canary, hasRelapsed }: Arrival, member: Member, run: RunState): void {
     const { inventory, group } = this.context;
     const server = inventory.get(member.server.id);
     if (!server) return this.giveUp(member.server, { kind: "vanished" });
@@ -115,25 +167,36 @@ export class JoinTracker {
     const timeout = {
       server: server.name,
       timeoutMs: group.settings.rollingUpdate.joinTimeoutMs,
-      obstacle: findJoinObstacle({ server, node: member.node }, group.settings.bootstrapKind),
+      obstacle: findJoinObstacle({ ...member, server }, group.settings.bootstrapKind),
     };
-    if (run.canaryPassed) return this.giveUp(server, { kind: "join timeout", ...timeout });
+    // It may hold the only copy of its pods, and the fault may be the network's.
+    if (hasRelapsed && !inventory.has(predecessorId(server) ?? 0)) {
+      this.forget(server.id);
+      return this.listener.onFailure({ code: "successor-lost", ...timeout });
+    }
+    if (run.canaryPassed) {
+      return this.giveUp(server, { kind: hasRelapsed ? "relapse" : "join timeout", ...timeout });
+    }
 
     this.forget(server.id);
     // It may have joined the other cluster and have pods there, so it is kept.
     if (run.foreignCluster && timeout.obstacle.kind === "no Node") {
       return this.listener.onFailure({ code: "canary-elsewhere", ...timeout });
     }
-    if (launch.canary) this.givenUp.add(server.id);
-    this.listener.onFailure({ code: launch.canary ? "canary-failed" : "join-timeout", ...timeout });
+    if (canary) this.givenUp.add(server.id);
+    this.listener.onFailure({ code: canary ? "canary-failed" : "join-timeout", ...timeout });
+  }
+
+  private giveUp(server: Server, setback: Setback): void {
+    this.discard(server.id);
+    this.count(server, setback);
   }
 
   /** Machines fail now and then, so a few are simply tried again. */
-  private giveUp({ id, name: server }: Server, setback: Setback): void {
-    this.forget(id);
-    this.givenUp.add(id);
-    const count = ++this.setbacks;
-    if (count <= 3 + Math.floor(this.launched / 10)) {
+  private count({ id, name: server }: Server, setback: Setback): void {
+    const count = this.setbacks.add(id).size;
+    const firstTries = Math.max(0, this.launched - count);
+    if (count <= 3 + Math.floor(firstTries / 10)) {
       this.context.report.warn({ kind: "gave up", server, setback });
     } else {
       this.listener.onFailure({ code: "too-many-setbacks", count, server, setback });

@@ -58,7 +58,7 @@ export async function preview(
     inventory.note(server.id, { ...server, labels: adoptedLabels(server, desired) });
   }
 
-  const record = nextGroupRecord(desired, stored);
+  const record = nextGroupRecord(desired, stored, inventory.servers());
   const { pendingReplacements } = record;
   const seen = { ...inventory.observe(), pendingReplacements };
   const foreignCluster =

@@ -35,7 +35,7 @@ export function reconcile(
     const { kubernetes, inventory, report } = context;
     const progress = structuredClone(options.progress) ?? noProgress();
     const liveUid = await clusterUid(kubernetes);
-    const store = await GroupRecordStore.open(kubernetes, desired);
+    const store = await GroupRecordStore.open(kubernetes, desired, inventory.servers());
     progress.adopted.push(...(await adopt(context)));
     const foreign = inventory.isForeign(desired.clusterUid, liveUid);
 

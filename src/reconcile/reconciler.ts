@@ -5,12 +5,20 @@ import { assess } from "../plan/assess";
 import { rolesIn } from "../plan/edits";
 import type { Member } from "../plan/members";
 import { findJoinObstacle } from "../plan/obstacles";
-import { planRollout, settledReplacements, type RolloutPlan } from "../plan/rollout";
+import { isEmptied } from "../plan/phases";
+import {
+  planRollout,
+  rolledBackMembers,
+  settledReplacements,
+  type RolloutPlan,
+} from "../plan/rollout";
 import type { Mode, RunState } from "../plan/runState";
 import { findBlockage, firstNotUp, standing } from "../plan/status";
 import { hasAvailableSuccessor, nextSteps, type Step } from "../plan/steps";
+import { workloadTimeoutOf } from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
 import type { ReconcileContext } from "./context";
+import { DaemonProbe } from "./daemonProbe";
 import { Editor } from "./editor";
 import { RolloutError } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
@@ -45,6 +53,8 @@ const disrupts = (step: Step): boolean => step.kind !== "launch" || step.purpose
 export class Reconciler {
   private readonly executor: StepExecutor;
   private readonly editor: Editor;
+  /** Missing when the group waits for no pod. */
+  private readonly probe?: DaemonProbe;
   private readonly localVolumes: LocalVolumeGuard;
   /** The part of the run's state that is settled at its start. */
   private readonly terms: Pick<
@@ -65,6 +75,7 @@ export class Reconciler {
     const { clock, inventory } = context;
     this.executor = new StepExecutor(context, store, progress, goal.userData);
     this.editor = new Editor(context);
+    if (workloadTimeoutOf(context.group.settings) > 0) this.probe = new DaemonProbe(context);
     this.localVolumes = new LocalVolumeGuard(context);
     this.busyAt = inventory.listedAt;
     const replacementLimit = 2 * inventory.servers().length + 10;
@@ -97,23 +108,38 @@ export class Reconciler {
   }
 
   private observe(): View {
-    const { progress, podCounts } = this;
+    const { podCounts } = this;
     const { group, inventory } = this.context;
     const { pendingReplacements } = this.store.record;
     const run: RunState = { ...this.terms, ...this.executor.state() };
 
-    const seen = { ...inventory.observe(), podCounts, pendingReplacements };
+    const seen = {
+      ...inventory.observe(),
+      podCounts,
+      pendingReplacements,
+      daemons: this.probe?.seen,
+    };
     const members = this.localVolumes.mark(assess(group, seen, run).members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);
-    progress.canaryPassed ||= !this.goal.needsOwnCanary && hasAvailableSuccessor(plan);
-    return { members, plan, run: { ...run, canaryPassed: progress.canaryPassed } };
+    return { members, plan, run };
   }
 
   /** Does the next thing that disrupts nothing. It returns whether that has outdated the view. */
   private async tidy({ members, plan, run }: View): Promise<boolean> {
     const { record } = this.store;
-    const { joinTracker, terminator } = this.executor;
-    if (await joinTracker.check(members, run)) return true;
+    const { joinTracker, terminator, verifier } = this.executor;
+    // First, since a successor seems fit until its daemons have been looked at.
+    if (await this.probe?.meet(members)) return true;
+    this.probe?.poll(members);
+    if (!run.canaryPassed && !this.goal.needsOwnCanary && hasAvailableSuccessor(plan)) {
+      this.progress.canaryPassed = true;
+      return true;
+    }
+    if (await joinTracker.check(members, plan, run)) return true;
+    if (await verifier.check(members, plan)) return true;
+    const rolledBack = rolledBackMembers(plan);
+    for (const { server } of rolledBack) joinTracker.discard(server.id);
+    if (rolledBack.length > 0) return true;
     if (await this.localVolumes.prepare(members, plan)) return true;
     if (!this.podCounts && plan.replace.length + plan.remove.length > 0) {
       this.podCounts = await countPods(this.context.kubernetes);
@@ -122,7 +148,7 @@ export class Reconciler {
 
     const isPastCanary = (run.canaryPassed && run.mode === "rollout") || plan.replace.length === 0;
     const roleOf = rolesIn(plan, isPastCanary && !run.windingDown);
-    const spared = members.filter((member) => member.phase === "drained" && !roleOf(member).going);
+    const spared = members.filter((member) => isEmptied(member) && !roleOf(member).going);
     for (const { server } of spared) terminator.callOff(server.id);
     if (spared.length > 0 || (await this.editor.apply(members, roleOf, record))) return true;
 
@@ -145,7 +171,7 @@ export class Reconciler {
     for (const step of steps) executor.start(step, plan);
     context.report.progress(executor.activity(plan, run));
 
-    if (executor.stepsUnderWay === 0 && run.windingDown) throw executor.failure();
+    if (run.windingDown && !executor.isDisrupting) throw executor.failure();
     if (executor.isIdle) return this.conclude(view);
     this.busyAt = context.clock.now();
     return false;

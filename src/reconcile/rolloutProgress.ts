@@ -9,6 +9,8 @@ export interface ServerEntry {
 export interface RolloutProgress {
   /** A server made from the template has joined. */
   canaryPassed: boolean;
+  /** A node that had pods has been replaced, and they are Ready again. */
+  podsHaveMoved: boolean;
   /** The ids of the servers whose replacement has begun, which count toward `maxReplacements`. */
   readonly begun: number[];
   readonly created: ServerEntry[];
@@ -18,7 +20,15 @@ export interface RolloutProgress {
 }
 
 export function noProgress(): RolloutProgress {
-  return { canaryPassed: false, begun: [], created: [], adopted: [], replaced: [], removed: [] };
+  return {
+    canaryPassed: false,
+    podsHaveMoved: false,
+    begun: [],
+    created: [],
+    adopted: [],
+    replaced: [],
+    removed: [],
+  };
 }
 
 export function touchedServers({ created, adopted, replaced, removed }: RolloutProgress): boolean {

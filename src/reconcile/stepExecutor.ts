@@ -1,23 +1,29 @@
 import { hasCode, type HetznerError } from "../clients/hetzner/errors";
 import type { Launch } from "../plan/launch";
-import { replacementOf } from "../plan/members";
+import { replacementOf, type Member } from "../plan/members";
+import { isReady } from "../plan/nodes";
+import { isAvailable } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
 import { stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
 import type { RunState } from "../plan/runState";
+import type { Slot } from "../plan/slots";
 import type { Step, Termination } from "../plan/steps";
+import { workloadTimeoutOf } from "../plan/verification";
 import type { ReconcileContext } from "./context";
 import type { Progress } from "./events";
-import { errorFor, RolloutError, type FailedStep } from "./failures";
+import { errorFor, RolloutError, type FailedStep, type Failure } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
 import { JoinTracker } from "./joinTracker";
 import { Launcher, QUOTA_CODE } from "./launcher";
 import type { RolloutProgress } from "./rolloutProgress";
 import { Terminator } from "./terminator";
+import { Verifier } from "./verifier";
 
 /** Carries out the planner's steps side by side, and keeps track of how they are going. */
 export class StepExecutor {
   readonly joinTracker: JoinTracker;
   readonly terminator: Terminator;
+  readonly verifier: Verifier;
   stepsUnderWay = 0;
   private readonly launcher: Launcher;
   /** How much surge the project's quota has turned out to allow. */
@@ -32,14 +38,23 @@ export class StepExecutor {
   ) {
     this.launcher = new Launcher(context, userData);
     this.terminator = new Terminator(context);
+    const onFailure = (failure: Failure): void =>
+      void this.failures.push({ error: new RolloutError(failure) });
+    this.verifier = new Verifier(context, store, onFailure);
     this.joinTracker = new JoinTracker(context, this.launcher, {
       onJoin: () => (progress.canaryPassed = true),
-      onFailure: (failure) => this.failures.push({ error: new RolloutError(failure) }),
+      onFailure,
+      isOurs: (name) => progress.created.some((entry) => entry.name === name),
     });
   }
 
+  /** A step is under way, or the pods that one has displaced are awaited. */
+  get isDisrupting(): boolean {
+    return this.stepsUnderWay > 0 || this.verifier.isWaiting;
+  }
+
   get isIdle(): boolean {
-    return this.stepsUnderWay === 0 && !this.joinTracker.isWaiting && !this.launcher.isBuilding;
+    return !this.isDisrupting && !this.joinTracker.isWaiting && !this.launcher.isBuilding;
   }
 
   /** The part of the run's state that its steps change. */
@@ -47,6 +62,11 @@ export class StepExecutor {
     return {
       canaryPassed: this.progress.canaryPassed,
       windingDown: this.failures.length > 0,
+      rollingBack: this.verifier.hasFailed,
+      podsHaveMoved:
+        this.progress.podsHaveMoved || workloadTimeoutOf(this.context.group.settings) === 0,
+      displaced: this.store.record.displaced ?? [],
+      inTheWay: this.verifier.inTheWay(),
       surgeLimit: this.surgeLimit,
       launching: this.launcher.onOrder(),
       awaited: new Set(this.joinTracker.awaited().map(({ id }) => id)),
@@ -87,6 +107,7 @@ export class StepExecutor {
       terminating: this.terminator.activities(),
       creating: this.launcher.onOrder().length,
       joining: joining.map(({ name }) => name),
+      shortfalls: this.verifier.shortfalls(),
     };
   }
 
@@ -120,27 +141,45 @@ export class StepExecutor {
   }
 
   private async terminate(step: Termination, plan: RolloutPlan): Promise<void> {
-    const { member, pendingReplacement } = step;
+    const { member } = step;
     const { id, name } = member.server;
     const slot = plan.replace.find(({ outdated }) => outdated === member);
     if (slot) this.noteBegun(id);
     this.joinTracker.forget(id);
     try {
-      if (step.kind === "drain") {
-        const goesFirst = slot !== undefined && !slot.upToDate;
-        const checkSupply = (): Promise<void> =>
-          this.launcher.refuseHopeless(replacementOf(member).location);
-        const before = goesFirst ? checkSupply : undefined;
-        return await this.terminator.drain(member, { leaveLoadBalancers: true, before });
-      }
-      const record = pendingReplacement && (() => this.store.addPending(pendingReplacement));
-      if (await this.terminator.delete(member, record)) {
+      if (step.kind === "drain") return await this.drain(member, plan, slot);
+      if (await this.delete(step, slot)) {
         const entry = { name, reasons: whyItGoes(member, plan) };
         (slot ? this.progress.replaced : this.progress.removed).push(entry);
       }
     } catch (error) {
       this.failures.push({ error, serverId: id, kept: this.context.inventory.get(id)?.name });
     }
+  }
+
+  /** `slot` is given when the member is being replaced. */
+  private drain(member: Member, plan: RolloutPlan, slot: Slot | undefined): Promise<void> {
+    const checkSupply = (): Promise<void> =>
+      this.launcher.refuseHopeless(replacementOf(member).location);
+    return this.terminator.drain(member, {
+      leaveLoadBalancers: true,
+      before: slot && !slot.upToDate ? checkSupply : undefined,
+      beforeEviction: slot && (() => this.verifier.record(member, plan)),
+    });
+  }
+
+  private delete({ member, pendingReplacement }: Termination, slot?: Slot): Promise<boolean> {
+    const { nodes } = this.context.inventory;
+    const successor =
+      member.ready && isAvailable(slot?.upToDate) ? slot?.upToDate?.node : undefined;
+    const isNeededAgain = (): boolean => {
+      const latest = successor && nodes.get(successor.metadata.name);
+      return successor !== undefined && !(latest && isReady(latest));
+    };
+    // If it goes before its pods are back, they hold up the next drain by themselves.
+    if (slot && member.ready && member.pods > 0) this.progress.podsHaveMoved = true;
+    const beforeShutdown = pendingReplacement && (() => this.store.addPending(pendingReplacement));
+    return this.terminator.delete(member, { beforeShutdown, isNeededAgain });
   }
 
   private noteBegun(serverId: number): void {

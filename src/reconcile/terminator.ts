@@ -16,10 +16,18 @@ export interface DrainOptions {
   readonly deletingGroup?: boolean;
   /** A last check, before the Node is touched. */
   readonly before?: () => Promise<void>;
+  /** Called once no further pod can land on the Node. */
+  readonly beforeEviction?: () => Promise<void>;
+}
+
+export interface DeleteOptions {
+  readonly beforeShutdown?: () => Promise<void>;
+  /** Asked once the server is off, which is the last moment at which it can be started again. */
+  readonly isNeededAgain?: () => boolean;
 }
 
 /**
- * Takes members through the phases `draining`, `drained` and `deleting`. A member is in the new
+ * Takes members through the phases `draining`, `verifying` and `deleting`. A member is in the new
  * phase as soon as a method is called. If that fails, the member's Node tells its phase again.
  */
 export class Terminator {
@@ -60,8 +68,9 @@ export class Terminator {
     try {
       await options.before?.();
       await this.cordon(member, options);
+      await options.beforeEviction?.();
       await this.evictPods(id, name, options);
-      this.inHand.set(id, { name, phase: "drained" });
+      this.inHand.set(id, { name, phase: "verifying" });
     } catch (error) {
       this.inHand.delete(id);
       throw error;
@@ -70,9 +79,9 @@ export class Terminator {
 
   /**
    * Shuts a drained member down and deletes it, then its Node. It returns false if the server had
-   * left the group, was gone already, or turns out to need a drain.
+   * left the group, was gone already, turns out to need a drain, or is needed again.
    */
-  async delete(member: Member, beforeShutdown?: () => Promise<void>): Promise<boolean> {
+  async delete(member: Member, options: DeleteOptions = {}): Promise<boolean> {
     const { server, node } = member;
     const { hetzner, inventory } = this.context;
     this.inHand.set(server.id, { name: server.name, phase: "deleting" });
@@ -84,11 +93,11 @@ export class Terminator {
       // It has joined after all, and may have pods. The next plan drains it.
       if (!node && nodeFinder(inventory.nodes.all())(latest)) return false;
       await this.markStopping(member, true);
-      await beforeShutdown?.();
+      await options.beforeShutdown?.();
 
       // One that is still booting has nothing to lose, and must not get the time to join.
       const needsShutdown = latest.status !== "off" && member.phase !== "provisioning";
-      if (needsShutdown && !(await this.shutDown(member))) return false;
+      if (needsShutdown && !(await this.shutDown(member, options))) return false;
       await hetzner.delete(server.id);
       inventory.noteDeleted(server);
       if (node) await inventory.nodes.delete(node);
@@ -115,13 +124,13 @@ export class Terminator {
     throw new RolloutError({ code: "drain-timeout", deletingGroup, ...timeout });
   }
 
-  /** A server that leaves the group or gets delete protection meanwhile is started again. */
-  private async shutDown(member: Member): Promise<boolean> {
+  /** A server that leaves the group, gets delete protection or is needed meanwhile is started again. */
+  private async shutDown(member: Member, { isNeededAgain }: DeleteOptions): Promise<boolean> {
     const { hetzner, inventory } = this.context;
     const { id } = member.server;
     await hetzner.power(id, "shutdown");
     const latest = (await this.power.untilOff(id)) ?? (await inventory.reload(id));
-    if (latest && !latest.protection?.delete) return true;
+    if (latest && !latest.protection?.delete && !isNeededAgain?.()) return true;
 
     await hetzner.power(id, "poweron");
     await this.markStopping(member, false);

@@ -156,13 +156,15 @@ function readTiming(
   }
   for (const { path, message } of issues) report(path, message);
 
-  const { joinTimeout, drainTimeout, minReadyTime, deleteLocalVolumes, ...rest } = parsed;
+  const { joinTimeout, drainTimeout, minReadyTime, workloadTimeout, deleteLocalVolumes, ...rest } =
+    parsed;
   const policy: MaybeUnknown<RollingUpdate> = {
     ...rest,
     ...(deleteLocalVolumes && { deleteLocalVolumes }),
     joinTimeoutMs: joinTimeout,
     drainTimeoutMs: drainTimeout,
     minReadyTimeMs: minReadyTime,
+    ...(workloadTimeout !== undefined && { workloadTimeoutMs: workloadTimeout }),
   };
   let expireAfterMs = given.expireAfter;
   if (

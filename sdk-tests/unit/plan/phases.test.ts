@@ -16,7 +16,9 @@ const NOTHING: Evidence = {
   isMarkedRetiring: false,
   isCordoned: false,
   hasStopped: false,
+  awaitsPods: false,
 };
+const LIVE = { hasNode: true, mustGoFirst: false };
 const PHASES = [...new Set(TRANSITIONS.flatMap(({ from, to }) => [...from, to]))];
 
 /** Every combination that can occur: a Node cannot be Ready and overdue at once. */
@@ -36,6 +38,8 @@ describe("the phases of a server", () => {
     ["it has failed once it is overdue", { hasNode: true, isOverdue: true }, "failed"],
     ["one that a killed run was draining waits to drain", retiring, "waitingToDrain"],
     ["one that a killed run shut down is stopping", { ...retiring, hasStopped: true }, "stopping"],
+    ["an emptied node waits for its pods", { ...retiring, awaitsPods: true }, "verifying", "verifying"],
+    ["it is drained once they are back", retiring, "drained", "verifying"],
     ["a drained node stays so while it is cordoned", retiring, "drained", "drained"],
     [
       "a drained node that is uncordoned must drain again",
@@ -67,13 +71,13 @@ describe("the phases of a server", () => {
   });
 
   it("let a server that has a Node be deleted only after a drain", () => {
-    const deletable = PHASES.filter((phase) => terminationStep(phase, true) === "delete");
+    const deletable = PHASES.filter((phase) => terminationStep(phase, LIVE) === "delete");
     expect(deletable).to.have.members(["drained", "stopping"]);
   });
 
   it("offer no second step while one is under way", () => {
-    const stepless = PHASES.filter((phase) => !terminationStep(phase, true));
-    expect(stepless).to.have.members(["draining", "deleting"]);
+    const stepless = PHASES.filter((phase) => !terminationStep(phase, LIVE));
+    expect(stepless).to.have.members(["draining", "verifying", "deleting"]);
   });
 
   it("are drawn in docs/architecture.md, with no arrow that the table lacks", () => {

@@ -112,6 +112,16 @@ export class KubernetesClient {
     return all;
   }
 
+  /** Undefined when the kubeconfig's user may not list them. */
+  async listIfAllowed<T>(path: string): Promise<T[] | undefined> {
+    try {
+      return await this.list<T>(path);
+    } catch (error) {
+      if (error instanceof KubernetesError && error.status === 403) return undefined;
+      throw error;
+    }
+  }
+
   /** Reads a stream of JSON lines until it ends. It throws if the stream is refused or breaks. */
   stream(path: string, timeoutMs: number, onLine: (json: unknown) => void): Promise<void> {
     return withDeadline(this.clock, timeoutMs, this.options.signal, async (signal) => {

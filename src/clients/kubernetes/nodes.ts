@@ -15,10 +15,12 @@ interface WatchEvent {
 
 /** A Node lists its images and more, which a thousand times over is worth dropping. */
 function trim({ metadata, spec, status }: Node): Node {
-  const { name, uid, resourceVersion, labels, annotations } = metadata;
-  const conditions = status?.conditions?.filter(({ type }) => type === "Ready");
+  const { name, uid, resourceVersion, creationTimestamp, labels, annotations } = metadata;
+  const conditions = status?.conditions?.filter(
+    ({ type, status }) => type === "Ready" || status === "True",
+  );
   return {
-    metadata: { name, uid, resourceVersion, labels, annotations },
+    metadata: { name, uid, resourceVersion, creationTimestamp, labels, annotations },
     spec,
     status: {
       conditions,

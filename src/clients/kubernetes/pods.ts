@@ -1,36 +1,21 @@
-import { Annotation, TaintKey } from "../../model/keys";
-import { tolerates, type Pod } from "../../model/kubernetes";
+import type { Pod } from "../../model/kubernetes";
 import type { PodObstacle } from "../../plan/obstacles";
+import { belongsToNode, isFinished, podName } from "../../plan/pods";
 import { KubernetesError, type KubernetesClient, type Status } from "./client";
 
 const PODS = "/api/v1/pods";
 
-export const podName = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
-
 export const podPath = ({ metadata }: Pod): string =>
   `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
-export const isFinished = ({ status }: Pod): boolean =>
-  status?.phase === "Succeeded" || status?.phase === "Failed";
-
-/** DaemonSet pods and static pods belong to the node, and go with it. */
-export function belongsToNode({ metadata }: Pod): boolean {
-  const owner = metadata.ownerReferences?.find(({ controller }) => controller);
-  return (
-    owner?.kind === "DaemonSet" || "kubernetes.io/config.mirror" in (metadata.annotations ?? {})
-  );
-}
-
-export const mustFinish = (pod: Pod): boolean =>
-  pod.metadata.annotations?.[Annotation.safeToEvict] === "false" && !isFinished(pod);
-
-export function ignoresCordon({ spec }: Pod): boolean {
-  const cordon = { key: TaintKey.unschedulable, effect: "NoSchedule" } as const;
-  return spec?.tolerations?.some((toleration) => tolerates(toleration, cordon)) ?? false;
-}
-
 export function podsOn(client: KubernetesClient, node: string): Promise<Pod[]> {
   return client.list<Pod>(PODS, { fieldSelector: `spec.nodeName=${node}` });
+}
+
+export const unscheduledPods = (client: KubernetesClient): Promise<Pod[]> => podsOn(client, "");
+
+export function podsIn(client: KubernetesClient, namespace: string): Promise<Pod[]> {
+  return client.list<Pod>(`/api/v1/namespaces/${namespace}/pods`);
 }
 
 /** How many pods a drain would move off each node. */

@@ -48,6 +48,16 @@ export interface RollingUpdateArgs {
   readonly minReadyTime?: Duration;
 
   /**
+   * How long the pods that a drain has displaced get to be Ready elsewhere. After that, the old
+   * node goes back into service, its successor is removed, and `pulumi up` fails. With `"0s"`, a
+   * roll waits for no pod, not even a DaemonSet's.
+   *
+   * @default "10m"
+   * @replaces no
+   */
+  readonly workloadTimeout?: Duration;
+
+  /**
    * Delete a server that has not drained by `drainTimeout`, even if that breaks a
    * PodDisruptionBudget.
    *

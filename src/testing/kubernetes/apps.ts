@@ -48,12 +48,16 @@ export class Apps {
     this.store.ensureNamespace(namespace);
     const stateful = options.stateful ?? options.localVolume;
     this.apps.set(key, { ...options, namespace, stateful, template: podTemplate(options) });
+    const controller = { metadata: { namespace, name }, spec: { replicas: options.replicas } };
+    (stateful ? this.store.statefulSets : this.store.replicaSets).put(controller);
     this.reconcile(key);
     return key;
   }
 
   remove(key: string): void {
     this.apps.delete(key);
+    this.store.replicaSets.remove(key);
+    this.store.statefulSets.remove(key);
     for (const pod of this.active.get(key)) deletePod(this.store, pod);
   }
 

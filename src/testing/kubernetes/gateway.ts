@@ -1,5 +1,6 @@
 import type { Clock } from "../clock";
 import type { HttpRequest, HttpResponse } from "../http";
+import type { Pod } from "./objects";
 import type { Api } from "./api";
 import { respond } from "./api";
 import { StatusError } from "./status";
@@ -30,6 +31,8 @@ export type KubernetesFault =
 
 /** Hooks that make the API server misbehave. Assign and delete them at any time. */
 export interface KubernetesFaults {
+  /** Whether a pod that is starting on its node crashes instead, and so never gets Ready. */
+  crash?: (pod: Pod) => boolean;
   /** Sees each request before it is carried out. */
   request?: (call: KubernetesCall) => KubernetesFault | undefined;
 }

@@ -95,7 +95,7 @@ export class KubernetesCluster {
     runProvisioner(this.store);
     runDaemonSets(this.store);
     runNodeLifecycle(this.store);
-    runKubelets(this.store, durations);
+    runKubelets(this.store, durations, (pod) => this.faults.crash?.(pod) ?? false);
     runVolumeController(this.store, durations.volumeDetach);
 
     this.api = new Api(this.store, this.budgets, () => this.version);

@@ -18,8 +18,27 @@ export function podStatus(ready: boolean): Pod["status"] {
   return { phase: "Running", conditions: [{ type: "Ready", status: ready ? "True" : "False" }] };
 }
 
+const CRASHING = {
+  ...podStatus(false),
+  containerStatuses: [
+    {
+      name: "main",
+      state: {
+        waiting: {
+          reason: "CrashLoopBackOff",
+          message: "back-off 10s restarting failed container",
+        },
+      },
+    },
+  ],
+};
+
 /** Starts and stops the pods of every node that is alive. On a dead one nothing happens. */
-export function runKubelets(store: Store, durations: KubernetesDurations): void {
+export function runKubelets(
+  store: Store,
+  durations: KubernetesDurations,
+  crashes: (pod: Pod) => boolean,
+): void {
   const nodeStatus = (pod: Pod): string => {
     const node = store.nodes.get(pod.spec.nodeName ?? "");
     return (node && readyStatus(node)) ?? "Unknown";
@@ -34,7 +53,8 @@ export function runKubelets(store: Store, durations: KubernetesDurations): void 
 
   const start = (pod: Pod): void => {
     if (nodeStatus(pod) !== "True" || isTerminating(pod) || isFinished(pod)) return;
-    if (readyStatus(pod) !== "True") store.pods.put({ ...pod, status: podStatus(true) });
+    if (readyStatus(pod) === "True") return;
+    store.pods.put({ ...pod, status: crashes(pod) ? CRASHING : podStatus(true) });
   };
 
   const stop = (pod: Pod): void => {

@@ -41,6 +41,17 @@ class Ranking {
   }
 }
 
+function markUnschedulable(store: Store, { pending }: Ranking): void {
+  const message = `0/${store.nodes.all().length} nodes are available.`;
+  const conditions = [{ type: "PodScheduled", status: "False", reason: "Unschedulable", message }];
+  for (const key of pending) {
+    const pod = store.pods.get(key);
+    if (pod && !pod.spec.nodeName && !pod.status?.conditions) {
+      store.pods.put({ ...pod, status: { phase: "Pending", conditions } });
+    }
+  }
+}
+
 /** Binds each new pod to the emptiest node that admits it. CPU and memory are not counted. */
 export function runScheduler(store: Store): void {
   const rankings = new Map<string, Ranking>();
@@ -48,9 +59,10 @@ export function runScheduler(store: Store): void {
   const schedule = workQueue(store.clock, (ranking: Ranking) => {
     for (const key of ranking.pending) {
       const [pod, nodeName] = [store.pods.get(key), ranking.best()];
-      if (nodeName === undefined) return;
+      if (nodeName === undefined) return markUnschedulable(store, ranking);
       ranking.pending.delete(key);
-      if (pod && !pod.spec.nodeName) store.pods.put({ ...pod, spec: { ...pod.spec, nodeName } });
+      if (pod && !pod.spec.nodeName)
+        store.pods.put({ ...pod, spec: { ...pod.spec, nodeName }, status: { phase: "Pending" } });
     }
   });
 

@@ -154,6 +154,27 @@ export class Store {
     "persistentvolumeclaims",
     true,
   );
+  readonly replicaSets = new Collection<KubeObject>(
+    this,
+    "ReplicaSet",
+    "apps/v1",
+    "replicasets",
+    true,
+  );
+  readonly statefulSets = new Collection<KubeObject>(
+    this,
+    "StatefulSet",
+    "apps/v1",
+    "statefulsets",
+    true,
+  );
+  readonly csiNodes = new Collection<KubeObject>(
+    this,
+    "CSINode",
+    "storage.k8s.io/v1",
+    "csinodes",
+    false,
+  );
   readonly collections = [
     this.namespaces,
     this.nodes,
@@ -164,6 +185,9 @@ export class Store {
     this.budgets,
     this.volumes,
     this.claims,
+    this.replicaSets,
+    this.statefulSets,
+    this.csiNodes,
   ] as unknown as readonly Collection<KubeObject>[];
   readonly podsByNode = new PodIndex(this.pods, (pod) => pod.spec.nodeName);
 

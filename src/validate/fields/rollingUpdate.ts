@@ -24,6 +24,7 @@ export const rollingUpdateFields = {
   joinTimeout: duration(SECOND, WEEK).prefault("10m"),
   drainTimeout: duration(SECOND, WEEK).prefault("15m"),
   minReadyTime: duration(0, WEEK).prefault("0s"),
+  workloadTimeout: duration(0, WEEK).optional(),
   deleteAfterDrainTimeout: flag.default(false),
   deleteLocalVolumes: flag.default(false),
   maxReplacements: wholeNumber(1, MAX_SERVERS).optional(),

@@ -1,0 +1,61 @@
+// How the wait for displaced pods fits into a roll.
+
+import { MINUTE } from "../model/duration";
+import type { Displaced } from "../model/groupRecord";
+import type { Node } from "../model/kubernetes";
+import type { GroupSettings } from "../model/types";
+import type { Member } from "./members";
+import { isRetiring } from "./phases";
+import { slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
+import type { RunState } from "./runState";
+import { isGap, membersOf } from "./slots";
+import type { PassingRoom } from "./workloads";
+
+export function workloadTimeoutOf({ rollingUpdate }: Pick<GroupSettings, "rollingUpdate">): number {
+  return rollingUpdate.workloadTimeoutMs ?? 10 * MINUTE;
+}
+
+export function passingRoom(plan: RolloutPlan): PassingRoom {
+  const nodesOf = (members: (Member | undefined)[]): Node[] =>
+    members.flatMap((member) => member?.node ?? []);
+  return {
+    leaving: nodesOf(unneededMembers(plan)),
+    surge: nodesOf(plan.replace.map(({ upToDate }) => upToDate)),
+  };
+}
+
+/**
+ * The displaced workloads, each with only those servers that have given up all its pods. The clock
+ * stands while another server is still giving some up, and while a successor is still to come.
+ */
+export function dueForLook(
+  displaced: readonly Displaced[],
+  members: readonly Member[],
+  plan: RolloutPlan,
+): { displaced: Displaced; isTimed: boolean }[] {
+  if (displaced.length === 0) return [];
+  const phases = new Map(members.map(({ server, phase }) => [server.id, phase]));
+  const isDraining = (id: number): boolean => phases.get(id) === "draining";
+  const isEmptied = (id: number): boolean => !isDraining(id) && phases.get(id) !== "waitingToDrain";
+  const hasAllItsRoom = !slotsOf(plan).some(isGap);
+  return displaced
+    .map((each) => ({
+      displaced: { ...each, serverIds: each.serverIds.filter(isEmptied) },
+      isTimed: hasAllItsRoom && !each.serverIds.some(isDraining),
+    }))
+    .filter((each) => each.displaced.serverIds.length > 0);
+}
+
+/** How many more live nodes may give up their pods to be replaced. */
+export function drainsAllowed(plan: RolloutPlan, run: RunState): number {
+  const members = slotsOf(plan).flatMap(membersOf);
+  const retiring = new Set(members.filter(isRetiring).map(({ server }) => server.id));
+  // Their node could not wait for these pods, so the next one does.
+  const isOverdue = ({ serverIds }: Displaced): boolean =>
+    !serverIds.every((id) => retiring.has(id));
+  if (run.displaced.some(isOverdue)) return 0;
+  if (run.podsHaveMoved) return Infinity;
+
+  const isMoving = members.some(({ phase, pods }) => phase === "draining" && pods > 0);
+  return isMoving || run.displaced.length > 0 ? 0 : 1;
+}

@@ -1,0 +1,76 @@
+import { SECOND } from "../clients/clock";
+import { forEachLimited } from "../clients/concurrency";
+import { podsOn, unscheduledPods } from "../clients/kubernetes/pods";
+import { csiDriversOn } from "../clients/kubernetes/workloads";
+import { daemonsAmong, isMeantFor, type Daemons } from "../plan/availability";
+import { predecessorId, type Member } from "../plan/members";
+import { isReady } from "../plan/nodes";
+import { isRetiring } from "../plan/phases";
+import type { ReconcileContext } from "./context";
+
+const LOOK_EVERY = SECOND;
+const LOOKS_AT_ONCE = 10;
+
+/** Finds out which DaemonSets and CSI drivers are up on successors and on their predecessors. */
+export class DaemonProbe {
+  /** By node name. */
+  readonly seen = new Map<string, Daemons>();
+  private readonly firstLookAt = new Map<string, number>();
+  private isPolling = false;
+  private mayGetCsiNodes = true;
+
+  constructor(private readonly context: ReconcileContext) {}
+
+  /** Looks at the nodes that are new to it. It returns true if there were any. */
+  async meet(members: readonly Member[]): Promise<boolean> {
+    const successors = members.filter(
+      ({ node, inherited }) => inherited && node !== undefined && isReady(node),
+    );
+    const predecessors = new Set(successors.map(({ server }) => predecessorId(server)));
+    // With no surge, a predecessor is gone before its successor is there.
+    const others = members.filter((each) => predecessors.has(each.server.id) || isRetiring(each));
+    const unseen = nodeNames([...successors, ...others]).filter((name) => !this.seen.has(name));
+    await this.look(unseen, false);
+    return unseen.length > 0;
+  }
+
+  /** Looks again, in the background, at the successors that still lack something. */
+  poll(members: readonly Member[]): void {
+    const lacking = nodeNames(
+      members.filter(({ unfit }) => unfit?.kind === "DaemonSet" || unfit?.kind === "CSI driver"),
+    );
+    if (this.isPolling || lacking.length === 0) return;
+    this.isPolling = true;
+    const { tasks } = this.context;
+    const again = tasks.sleep(LOOK_EVERY).then(() => this.look(lacking, true));
+    tasks.spawn(again.finally(() => (this.isPolling = false)));
+  }
+
+  /** A daemon's pod that does not fit its node is among the unscheduled ones. */
+  private async look(nodes: readonly string[], unscheduledToo: boolean): Promise<void> {
+    const { kubernetes, clock } = this.context;
+    const startedAt = clock.now();
+    const unscheduled = unscheduledToo ? await unscheduledPods(kubernetes) : [];
+    await forEachLimited(nodes, LOOKS_AT_ONCE, async (node) => {
+      const meantForIt = unscheduled.filter((pod) => isMeantFor(pod, node));
+      const daemons = daemonsAmong([...(await podsOn(kubernetes, node)), ...meantForIt]);
+      const csiDrivers = await this.csiDrivers(node);
+      const first = this.firstLookAt.get(node) ?? startedAt;
+      this.firstLookAt.set(node, first);
+      this.seen.set(node, { ...daemons, csiDrivers, watchedMs: startedAt - first });
+    });
+  }
+
+  private async csiDrivers(node: string): Promise<string[] | undefined> {
+    const { kubernetes, report } = this.context;
+    const drivers = this.mayGetCsiNodes ? await csiDriversOn(kubernetes, node) : undefined;
+    if (!drivers || Array.isArray(drivers)) return drivers;
+    if (this.mayGetCsiNodes) report.warn({ kind: "may not get csinodes" });
+    this.mayGetCsiNodes = false;
+    return undefined;
+  }
+}
+
+function nodeNames(members: readonly Member[]): string[] {
+  return [...new Set(members.flatMap(({ node }) => node?.metadata.name ?? []))];
+}
