@@ -57,6 +57,20 @@ export interface Fallback {
 /** A number of servers, or a share of the group's target size. */
 export type Amount = { readonly count: number } | { readonly percent: number };
 
+/** The objects that a health check is about. At most one of `name` and `selector` is set. */
+export interface HealthCheckTarget {
+  readonly apiVersion: string;
+  /** In any letter case. */
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly selector?: string;
+}
+
+/** A `condition` is `Type` or `Type=Status`. A `jsonPath` is one that `parseJsonPath` reads. */
+export type HealthCheck = HealthCheckTarget &
+  ({ readonly condition: string } | { readonly jsonPath: string; readonly value: string });
+
 export interface RollingUpdate {
   readonly maxSurge: Amount;
   readonly maxUnavailable: Amount;
@@ -65,6 +79,8 @@ export interface RollingUpdate {
   readonly minReadyTimeMs: number;
   /** Left out unless it is set. Read it with `workloadTimeoutOf`. */
   readonly workloadTimeoutMs?: number;
+  /** Left out when there are none. */
+  readonly healthChecks?: readonly HealthCheck[];
   readonly deleteAfterDrainTimeout: boolean;
   /** Left out unless it is set, so that older states and records read the same. */
   readonly deleteLocalVolumes?: boolean;

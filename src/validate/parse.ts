@@ -156,11 +156,19 @@ function readTiming(
   }
   for (const { path, message } of issues) report(path, message);
 
-  const { joinTimeout, drainTimeout, minReadyTime, workloadTimeout, deleteLocalVolumes, ...rest } =
-    parsed;
+  const {
+    joinTimeout,
+    drainTimeout,
+    minReadyTime,
+    workloadTimeout,
+    deleteLocalVolumes,
+    healthChecks,
+    ...rest
+  } = parsed;
   const policy: MaybeUnknown<RollingUpdate> = {
     ...rest,
     ...(deleteLocalVolumes && { deleteLocalVolumes }),
+    ...(healthChecks?.length && { healthChecks }),
     joinTimeoutMs: joinTimeout,
     drainTimeoutMs: drainTimeout,
     minReadyTimeMs: minReadyTime,

@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Duration } from "./values";
+import type { HealthCheckArgs } from "./healthCheck";
+import type { Duration, InputList } from "./values";
 
 /** How servers are replaced. Each duration is at most 7 days. */
 export interface RollingUpdateArgs {
@@ -56,6 +57,16 @@ export interface RollingUpdateArgs {
    * @replaces no
    */
   readonly workloadTimeout?: Duration;
+
+  /**
+   * What must hold in the cluster before a roll drains a node, and before it deletes one; at most
+   * 32 checks. They get `workloadTimeout`. After that, drained nodes go back into service and
+   * `pulumi up` fails.
+   *
+   * @default none
+   * @replaces no
+   */
+  readonly healthChecks?: InputList<HealthCheckArgs>;
 
   /**
    * Delete a server that has not drained by `drainTimeout`, even if that breaks a

@@ -1,5 +1,6 @@
 import type { HttpRequest, HttpResponse } from "../http";
 import type { Budgets } from "./budgets";
+import { discover } from "./discovery";
 import { Lists } from "./lists";
 import type { KubeObject, Pod } from "./objects";
 import { keyOf } from "./objects";
@@ -83,6 +84,8 @@ export class Api {
     try {
       const { pathname, searchParams } = new URL(request.path, "http://kubernetes");
       if (/^\/version\/?$/.test(pathname)) return respond(200, this.versionInfo());
+      const discovery = request.method === "GET" && discover(this.store, pathname);
+      if (discovery) return discovery;
       const target = this.route(pathname, searchParams);
       return target.name === undefined
         ? this.onCollection(request, target)
@@ -101,9 +104,9 @@ export class Api {
 
   private route(path: string, query: URLSearchParams): Target {
     const [, core, group, namespace, plural, name, subresource] = PATH.exec(path) ?? [];
-    const collection = this.store.collections.find(
-      (each) => each.plural === plural && each.apiVersion === (core ?? group),
-    );
+    const collection = this.store
+      .served(core ?? group ?? "")
+      .find((each) => each.plural === plural);
     if (!collection || (namespace && !collection.namespaced)) {
       throw new StatusError(404, "NotFound", "the server could not find the requested resource");
     }

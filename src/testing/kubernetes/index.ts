@@ -9,6 +9,8 @@ import { Apps } from "./apps";
 import type { BudgetOptions } from "./budgets";
 import { Budgets } from "./budgets";
 import { runProvisioner } from "./claims";
+import type { CustomKind, KindOptions } from "./customResources";
+import { defineKind } from "./customResources";
 import { daemonSet, runDaemonSets } from "./daemonSets";
 import type { KubernetesCall, KubernetesFaults } from "./gateway";
 import { Gateway } from "./gateway";
@@ -29,6 +31,7 @@ import { mergePatch, update } from "./writes";
 
 export type { AppOptions, BudgetOptions, Change, EvictionRecord, WorkloadOptions };
 export type { ConfigMap, KubeObject, KubernetesDurations, Lease, Node, PersistentVolume, Pod };
+export type { CustomKind, CustomObject, KindOptions } from "./customResources";
 export type { KubernetesCall, KubernetesFault, KubernetesFaults } from "./gateway";
 export type { Taint, Toleration } from "./objects";
 
@@ -226,8 +229,13 @@ export class KubernetesCluster {
     this.store.daemonSets.remove(qualified(name));
   }
 
+  /** Adds a kind to the API, as a CustomResourceDefinition does. */
+  defineKind(options: KindOptions): CustomKind {
+    return defineKind(this.store, options);
+  }
+
   /**
-   * Calls back after each write to any object. Returns a function that unsubscribes. What the
+   * Calls back after each write to a built-in object. Returns a function that unsubscribes. What the
    * listener throws is thrown again by the clock, so that no client takes it for a network fault.
    */
   onChange(listener: (change: Change) => void): () => void {

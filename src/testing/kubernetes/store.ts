@@ -189,6 +189,8 @@ export class Store {
     this.statefulSets,
     this.csiNodes,
   ] as unknown as readonly Collection<KubeObject>[];
+  /** The kinds that CustomResourceDefinitions have added. */
+  readonly customCollections = new Set<Collection<KubeObject>>();
   readonly podsByNode = new PodIndex(this.pods, (pod) => pod.spec.nodeName);
 
   /** The newest resource version. One counter serves all kinds. */
@@ -204,6 +206,12 @@ export class Store {
   nextUid(): string {
     const hex = (value: number, width: number): string => value.toString(16).padStart(width, "0");
     return `${hex(this.clusterId, 8)}-0000-4000-8000-${hex(++this.uids, 12)}`;
+  }
+
+  /** Every kind that the API serves in this group and version. */
+  served(apiVersion: string): Collection<KubeObject>[] {
+    const all = [...this.collections, ...this.customCollections];
+    return all.filter((collection) => collection.apiVersion === apiVersion);
   }
 
   ensureNamespace(name: string): void {

@@ -1,6 +1,7 @@
 import { reading, refuse } from "../check";
 import { DAY, MINUTE, SECOND } from "../../model/duration";
 import type { Amount } from "../../model/types";
+import { healthChecks } from "./healthChecks";
 import { duration, flag, lineOrNumber, MAX_SERVERS, quote, wholeNumber } from "./scalars";
 
 const WEEK = 7 * DAY;
@@ -25,6 +26,7 @@ export const rollingUpdateFields = {
   drainTimeout: duration(SECOND, WEEK).prefault("15m"),
   minReadyTime: duration(0, WEEK).prefault("0s"),
   workloadTimeout: duration(0, WEEK).optional(),
+  healthChecks: healthChecks.optional(),
   deleteAfterDrainTimeout: flag.default(false),
   deleteLocalVolumes: flag.default(false),
   maxReplacements: wholeNumber(1, MAX_SERVERS).optional(),
