@@ -38,11 +38,9 @@ function describeValue(path: string, wanted: string, found: Finding): string {
   }
 }
 
-function describeNoObject({ kind, namespace, name, selector }: HealthCheck): string {
-  const where = namespace ? ` in namespace ${namespace}` : "";
+function describeNoObject({ kind, name, selector }: HealthCheck, where: string): string {
   if (selector) return `no ${kind}${where} matches the selector "${selector}"`;
-  if (!name) return `there is no ${kind}${where}`;
-  return `there is no ${kind} named ${name}${where || " (the check names no namespace)"}`;
+  return `there is no ${kind}${name ? ` named ${name}` : ""}${where}`;
 }
 
 function describeKind({ apiVersion, kind }: HealthCheck): string {
@@ -51,7 +49,8 @@ function describeKind({ apiVersion, kind }: HealthCheck): string {
 
 /** A clause, such as `Cluster db/pg has Ready=False, not True`. */
 export function describeFailedCheck(failed: FailedCheck): string {
-  const { check } = failed;
+  const { check, namespace } = failed;
+  const where = namespace ? ` in namespace ${namespace}` : "";
   switch (failed.kind) {
     case "not met": {
       const state =
@@ -61,13 +60,12 @@ export function describeFailedCheck(failed: FailedCheck): string {
       return `${check.kind} ${failed.object} ${state}`;
     }
     case "no object":
-      return describeNoObject(check);
+      return describeNoObject(check, where);
     case "unknown kind":
       return `the cluster knows no ${describeKind(check)}`;
     case "forbidden": {
       const user = "the kubeconfig's user may not";
       if (!failed.resource) return `${user} get the API discovery of ${check.apiVersion}`;
-      const where = check.namespace ? ` in namespace ${check.namespace}` : "";
       return `${user} ${failed.verb} ${failed.resource}${where}`;
     }
     case "api error":

@@ -38,7 +38,11 @@ export type Unread =
   /** Such as when a conversion webhook is down. */
   | { readonly kind: "api error"; readonly status: number };
 
-export type FailedCheck = { readonly check: HealthCheck } & (
+export type FailedCheck = {
+  readonly check: HealthCheck;
+  /** Where objects were looked for in vain, if that was one namespace. */
+  readonly namespace?: string;
+} & (
   | Unread
   | { readonly kind: "no object" }
   /** `object` is the first that fails, as `namespace/name` or as its name alone. */

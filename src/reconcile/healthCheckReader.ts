@@ -1,5 +1,10 @@
 import { KubernetesError, type KubernetesClient } from "../clients/kubernetes/client";
-import { discoverResource, scanObjects, type ApiResource } from "../clients/kubernetes/resources";
+import {
+  discoverResource,
+  namespaceOf,
+  scanObjects,
+  type ApiResource,
+} from "../clients/kubernetes/resources";
 import type { HealthCheck } from "../model/types";
 import { judgeCheck, type CheckedObject, type FailedCheck } from "../plan/healthChecks";
 
@@ -17,7 +22,14 @@ function forbidden(check: HealthCheck, resource: ApiResource | undefined): Faile
   if (!resource) return { kind: "forbidden", check, verb: "get" };
   const group = check.apiVersion.split("/").slice(0, -1);
   const verb = check.name ? "get" : "list";
-  return { kind: "forbidden", check, verb, resource: [resource.name, ...group].join(".") };
+  const namespace = namespaceOf(resource, check);
+  return {
+    kind: "forbidden",
+    check,
+    namespace,
+    verb,
+    resource: [resource.name, ...group].join("."),
+  };
 }
 
 /** Reads the objects of `rollingUpdate.healthChecks`. A check that cannot be read does not hold. */
@@ -71,7 +83,8 @@ export class HealthCheckReader {
     await scanObjects<CheckedObject>(this.kubernetes, resource, check, (objects) => {
       if (objects.length > 0 && failure?.kind !== "not met") failure = judgeCheck(check, objects);
     });
-    return failure;
+    if (failure?.kind !== "no object") return failure;
+    return { ...failure, namespace: namespaceOf(resource, check) };
   }
 
   private async resourceOf(check: HealthCheck): Promise<ApiResource | undefined> {

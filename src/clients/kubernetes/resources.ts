@@ -32,6 +32,14 @@ export async function discoverResource(
   }
 }
 
+/** Undefined for all namespaces, and for a kind that has none. */
+export function namespaceOf(
+  { namespaced }: ApiResource,
+  { namespace, name }: HealthCheckTarget,
+): string | undefined {
+  return namespaced ? (namespace ?? (name && "default")) : undefined;
+}
+
 /** Hands over the objects that match, a page at a time. A page may be empty. */
 export async function scanObjects<T>(
   client: KubernetesClient,
@@ -39,8 +47,9 @@ export async function scanObjects<T>(
   target: HealthCheckTarget,
   onPage: (objects: T[]) => void,
 ): Promise<void> {
-  const { apiVersion, name, selector, namespace = name && "default" } = target;
-  const scope = resource.namespaced && namespace ? `/namespaces/${namespace}` : "";
+  const { apiVersion, name, selector } = target;
+  const namespace = namespaceOf(resource, target);
+  const scope = namespace ? `/namespaces/${namespace}` : "";
   const path = `${rootOf(apiVersion)}${scope}/${resource.name}`;
   if (name) {
     const object = await client.get<T>(`${path}/${encodeURIComponent(name)}`);

@@ -44,12 +44,12 @@ function readCondition(given: string): string {
 }
 
 function readJsonPath(given: string): string {
-  // What follows the path may be a Secret's value, so it is not quoted.
-  if (/\}['"]?\s*=|^[^(]*=/.test(given)) {
-    refuse(`must be the path alone, such as "{.status.phase}". What it must equal goes in value`);
-  }
   const path = parseJsonPath(given);
   if (!("unsupported" in path)) return given;
+  // What follows the path may be a Secret's value, so it is not quoted.
+  if (given.replace(/\[.*?\]/g, "").includes("=")) {
+    refuse(`must be the path alone, such as "{.status.phase}". What it must equal goes in value`);
+  }
   return refuse(
     `cannot be read from ${quote(path.unsupported)} on. A path leads to one value, by keys ` +
       `(.status.phase, with \\. for a dot in a key), indexes ([0]) and filters ` +
