@@ -95,7 +95,7 @@ async function demo(simulator: RunningSimulator, stack: TestStack): Promise<void
 function milestones(show: (line: string) => void): (message: Message) => void {
   const shown = new Set<string>();
   return ({ text, ephemeral }) => {
-    const line = text.replace(/ to release .*/, "");
+    const line = text.replace(/the eviction of pod \S+ (budget \S+).*/, "$1");
     if (!ephemeral || shown.has(line) || !/to join|for budget|deleting/.test(line)) return;
     shown.add(line);
     show(line);

@@ -55,7 +55,7 @@ describe("a node group on the real engine", function () {
   it("describes its servers and nodes in its outputs", () => {
     const { groupId, servers, serverSelector, userDataHash, nodeSelector } = outputs;
     expect(groupId).to.match(/^sim-workers-[a-z0-9]{5}$/);
-    expect(serverSelector).to.equal(`${Label.group}=${groupId}`);
+    expect(serverSelector).to.equal(`${Label.group}=${groupId},!${Label.excluded}`);
     expect(servers.map(({ name }: any) => name)).to.deep.equal(scene.servers());
     expect(outputs.lastRollout.created.map(({ name }: any) => name)).to.have.members(
       scene.servers(),

@@ -10,7 +10,7 @@ describe("a drain", () => {
     const progress: string[] = [];
     const message = await failureOf(group.up(BIGGER, { onLog: (_, text) => progress.push(text) }));
     expect(progress.at(-1)).to.match(
-      /replacing 1\/2: draining .* budget default\/web .* default\/web-\w+/,
+      /replacing 1\/2: draining .* pod default\/web-\w+: budget default\/web/,
     );
     expect(message).to.match(/did not drain within 15m.*budget default\/web.*kept.*drainTimeout/);
     expect(group.deleted).to.be.empty;

@@ -50,7 +50,7 @@ export function groupOutputs(
     servers: rollout.servers,
     nodeSelector: afterRollout(nodeSelector),
     tolerations: afterRollout(taints.apply((all) => all.map(toleration))),
-    serverSelector: pulumi.interpolate`${Label.group}=${serverGroup.id}`,
+    serverSelector: pulumi.interpolate`${Label.group}=${serverGroup.id},!${Label.excluded}`,
     userDataHash: fromUserData(group, "hash"),
     autoscalerConfig: pulumi.secret(autoscalerConfig),
     lastRollout: rollout.lastRollout,

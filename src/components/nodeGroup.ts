@@ -19,7 +19,10 @@ export class NodeGroup extends pulumi.ComponentResource {
   readonly nodeSelector: pulumi.Output<Record<string, string>>;
   /** Lets a pod past the group's `taints`, but not its startup taints. */
   readonly tolerations: pulumi.Output<Toleration[]>;
-  /** The Hetzner label selector of the members, as for a load balancer's targets. */
+  /**
+   * The Hetzner label selector for a load balancer's targets. It selects the members, except those
+   * that are leaving their balancers to be removed. For a firewall, use `hcloud/node-group=<groupId>`.
+   */
   readonly serverSelector: pulumi.Output<string>;
   /** The hash that a current server has. */
   readonly userDataHash: pulumi.Output<string>;

@@ -13,6 +13,7 @@ import {
 import { describeOffer } from "../template/catalogue";
 import { describeEdit } from "./changes";
 import { count, someOf } from "./count";
+import { adviseOn, adviseOnHooks, describeHookTimeout, describeRetry } from "./drain";
 import {
   ANOTHER_CLUSTER,
   describeBlockage,
@@ -21,6 +22,8 @@ import {
   describeSetback,
 } from "./obstacles";
 import { describeWorkloadTimeout } from "./workloads";
+
+const STILL_CORDONED = "The node is still cordoned and its server was kept.";
 
 /** What to tell a person of an error. Undefined means that it was not foreseen, and is a bug. */
 export function describeError(error: unknown): string | undefined {
@@ -83,14 +86,16 @@ export function describeFailure(failure: Failure): string {
       return describeSoldOut(failure);
     case "quota":
       return describeQuota(failure);
-    case "drain-timeout": {
-      const orForce = `, or set ${Variable.forceDelete}=true to delete without draining`;
+    case "drain-timeout":
       return (
-        `${describeDrainTimeout(failure)} The node is still cordoned and its server was kept. ` +
-        `Relax the budget, remove the pod or raise rollingUpdate.drainTimeout` +
-        `${failure.deletingGroup ? orForce : ""}, then try again.`
+        `${describeDrainTimeout(failure)} ${STILL_CORDONED} ${adviseOn(failure.obstacle)} ` +
+        describeRetry(failure.deletingGroup)
       );
-    }
+    case "hook-timeout":
+      return (
+        `${describeHookTimeout(failure)} ${STILL_CORDONED} ${adviseOnHooks(failure)} ` +
+        describeRetry(failure.deletingGroup)
+      );
     case "delete-protection":
       return (
         `${failure.server} has delete protection, so it was kept. Lift that with ` +

@@ -6,6 +6,7 @@ import type { UnreadyPod } from "../plan/pods";
 import { workloadKey, type Shortfall } from "../plan/workloads";
 import type { DrainTimeout, Setback } from "../reconcile/failures";
 import { count, someOf } from "./count";
+import { describeBalancers, describeBudget, describeHooks } from "./drain";
 import { describeReason } from "./reasons";
 
 export const ANOTHER_CLUSTER =
@@ -15,7 +16,7 @@ export const ANOTHER_CLUSTER =
 export function describeDrainObstacle(obstacle: DrainObstacle): string {
   switch (obstacle.kind) {
     case "budget":
-      return `budget ${obstacle.budget} to release pod ${obstacle.pod}`;
+      return `the eviction of pod ${obstacle.pod}: ${describeBudget(obstacle)}`;
     case "refused":
       return `the API server ("${obstacle.answer}") to release pod ${obstacle.pod}`;
     case "must finish":
@@ -24,6 +25,12 @@ export function describeDrainObstacle(obstacle: DrainObstacle): string {
       return `pod ${obstacle.pod}${obstacle.others > 0 ? ` and ${obstacle.others} more` : ""} to stop`;
     case "volumes":
       return "its volumes to detach";
+    case "hooks":
+      return describeHooks(obstacle.hooks);
+    case "load balancers":
+      return `it to leave ${describeBalancers(obstacle.routes)}`;
+    case "connections":
+      return "its last connections from load balancers to end";
   }
 }
 

@@ -11,7 +11,9 @@ export function describeProgress(progress: Progress): string {
       return describeRoll(progress);
     case "deleting": {
       const parts = [`deleting ${count(progress.left, "server")}`, foremost(progress.terminating)];
-      const hint = progress.skippable ? ` (${Variable.forceDelete}=true skips the wait)` : "";
+      const hint = progress.skippable
+        ? ` (${Variable.forceDelete}=true skips the wait, and stops every pod)`
+        : "";
       return parts.filter(Boolean).join(": ") + hint;
     }
     case "adopting":
@@ -27,7 +29,7 @@ export function describeProgress(progress: Progress): string {
   }
 }
 
-/** Such as `replacing 3/8: draining web-x1, waiting for budget default/web to release …`. */
+/** Such as `replacing 3/8: draining web-x1, waiting for its volumes to detach`. */
 function describeRoll(progress: Progress & { kind: "rolling" }): string {
   const { mode, replaced, toReplace, terminating, creating, joining, shortfalls } = progress;
   const who = joining.length > 1 ? count(joining.length, "node") : joining[0];

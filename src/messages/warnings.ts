@@ -1,6 +1,7 @@
 import { Label } from "../model/keys";
 import { REPAIRABLE_SHARE } from "../plan/repair";
 import type { Warning } from "../reconcile/events";
+import { describeDrainWarning } from "./drain";
 import { describeHeldData, describeLostData, describeMissingRight } from "./localVolumes";
 import { describeBlockage, describeDrainTimeout, describeSetback } from "./obstacles";
 
@@ -10,6 +11,8 @@ export function describeWarning(warning: Warning): string {
       return `giving up on ${warning.server}: ${describeSetback(warning.setback)}`;
     case "drain cut short":
       return `${describeDrainTimeout(warning)} Deleting it, as deleteAfterDrainTimeout asks.`;
+    case "drain":
+      return describeDrainWarning(warning);
     case "volume left behind":
       return `a deleted node had a volume in ${warning.location}, which its successor cannot attach`;
     case "local volumes held":

@@ -22,3 +22,14 @@ export interface PodDisruptionBudget {
     readonly expectedPods: number;
   };
 }
+
+/** A selector as the API's parameter `labelSelector` takes it. */
+export function formatSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
+  const equalities = Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`);
+  const expressions = matchExpressions.map(({ key, operator, values = [] }) => {
+    if (operator === "Exists") return key;
+    if (operator === "DoesNotExist") return `!${key}`;
+    return `${key} ${operator.toLowerCase()} (${values.join(",")})`;
+  });
+  return [...equalities, ...expressions].join(",");
+}

@@ -49,6 +49,30 @@ export interface Server {
   readonly placement_group?: { readonly id: number } | null;
   readonly volumes?: readonly number[];
   readonly protection?: { readonly delete: boolean };
+  readonly load_balancers?: readonly number[];
+}
+
+/** A server, an address, or a label selector with the servers that it resolves to. */
+export interface LoadBalancerTarget {
+  readonly server?: { readonly id: number } | null;
+  readonly health_status?: readonly { readonly status?: string }[] | null;
+  readonly label_selector?: { readonly selector: string } | null;
+  readonly targets?: readonly LoadBalancerTarget[] | null;
+}
+
+export interface LoadBalancer {
+  readonly id: number;
+  readonly name: string;
+  readonly labels: Labels;
+  readonly targets: readonly LoadBalancerTarget[];
+}
+
+export interface Firewall {
+  readonly id: number;
+  readonly name: string;
+  readonly applied_to: readonly {
+    readonly label_selector?: { readonly selector: string } | null;
+  }[];
 }
 
 export interface Image {

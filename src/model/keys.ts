@@ -16,10 +16,17 @@ export const Label = {
   needsUpdate: `${OURS}needs-update`,
   /** On a server: `pulumi`, `adopted`, or `trial` for one that only tries a template. */
   origin: `${OURS}origin`,
+  /** On a server that is being removed: `serverSelector` leaves it out. */
+  excluded: `${OURS}exclude-from-load-balancers`,
   /** On the ConfigMap that describes a group. */
   summary: `${OURS}summary`,
   excludeFromLoadBalancers: "node.kubernetes.io/exclude-from-external-load-balancers",
+  /** On a load balancer that Hetzner's cloud controller keeps for a Service. */
+  serviceUid: "hcloud-ccm/service-uid",
 } as const;
+
+/** The value of `Label.excluded`. */
+export const EXCLUDED = "true";
 
 export const Annotation = {
   /** On a node: its group id, and the labels and taints that the group put there. */
@@ -30,10 +37,18 @@ export const Annotation = {
   labeled: `${OURS}labeled`,
   /** On a node: how far its retirement has come, and what to undo if that is called off. */
   retiring: `${OURS}retiring`,
+  /** On a retiring node: its phase, for others to read. No run does. */
+  phase: `${OURS}phase`,
   /** On a node: `scaleDownDisabled` is ours to lift. */
   shielded: `${OURS}shielded`,
   scaleDownDisabled: "cluster-autoscaler.kubernetes.io/scale-down-disabled",
   safeToEvict: "cluster-autoscaler.kubernetes.io/safe-to-evict",
+} as const;
+
+/** A node annotation with such a prefix is a hook: the step waits until it is gone. */
+export const HookPrefix = {
+  "pre-drain": `pre-drain.${OURS}`,
+  "pre-delete": `pre-delete.${OURS}`,
 } as const;
 
 export const TaintKey = {

@@ -1,6 +1,7 @@
 // Hetzner's label selectors: `k=v`, `k==v`, `k!=v`, `k`, `!k`, `k in (a,b)`, `k notin (a,b)`.
 
 import { isLabelKey, isLabelValue } from "./labelSyntax";
+import type { Labels } from "./types";
 
 /** `k=v` is `in` with one value, and `k!=v` is `notin`. */
 export interface SelectorTerm {
@@ -35,4 +36,15 @@ export function selectorNames(selector: string, key: string, value: string): boo
   return (parseSelector(selector) ?? []).some(
     (term) => term.key === key && term.operator === "in" && term.values.includes(value),
   );
+}
+
+/** A selector that is malformed matches nothing. */
+export function selectorMatches(selector: string, labels: Labels): boolean {
+  const holds = ({ key, operator, values }: SelectorTerm): boolean => {
+    const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+    if (value === undefined) return operator === "absent" || operator === "notin";
+    if (operator === "exists" || operator === "absent") return operator === "exists";
+    return values.includes(value) === (operator === "in");
+  };
+  return parseSelector(selector)?.every(holds) ?? false;
 }

@@ -1,7 +1,7 @@
 // What is changed in place, on the members that a roll does not remove.
 
 import type { GroupRecord } from "../model/groupRecord";
-import { Label } from "../model/keys";
+import { EXCLUDED, Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
 import type { Labels } from "../model/types";
 import { imageOf, isCurrentHash } from "../template/drift";
@@ -66,7 +66,11 @@ export function serverEdit(member: Member, record: GroupRecord): ServerEdit | un
       ...(marked && { [Label.needsUpdate]: OUTDATED_MARK }),
       ...(isKeptTrial && { [Label.origin]: "pulumi" }),
     },
-    [...record.undeclared.serverLabels, `${Label.needsUpdate}=${OUTDATED_MARK}`],
+    [
+      ...record.undeclared.serverLabels,
+      `${Label.needsUpdate}=${OUTDATED_MARK}`,
+      `${Label.excluded}=${EXCLUDED}`,
+    ],
   );
   if (changes.length === 0 && automatic.length === 0) return undefined;
   const edited = Object.entries({ ...actual, ...entriesFor(changes) });

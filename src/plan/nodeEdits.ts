@@ -177,10 +177,11 @@ function hasAnnotation(node: Node, key: string): boolean {
 /** Undoes what `cordonPatch` did to a node whose drain was called off. */
 function returnToService(node: Node): PartialEdit {
   const marks = retiringMarks(node);
-  if (marks.length === 0) return {};
+  const phase: Entries = hasAnnotation(node, Annotation.phase) ? { [Annotation.phase]: null } : {};
+  if (marks.length === 0) return { annotations: phase };
   return {
     labels: marks.includes("excluded") ? { [Label.excludeFromLoadBalancers]: null } : {},
-    annotations: { [Annotation.retiring]: null },
+    annotations: { [Annotation.retiring]: null, ...phase },
     spec: marks.includes("cordoned") ? { unschedulable: false } : {},
     changes: [{ kind: "returnToService" }],
   };

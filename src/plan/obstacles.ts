@@ -4,20 +4,46 @@ import type { Bootstrap } from "../model/types";
 import { TaintKey } from "../model/keys";
 import { readyCondition } from "../model/kubernetes";
 import type { Unfitness } from "./availability";
+import type { Route } from "./loadBalancers";
 import type { Member } from "./members";
 import { hasTaint } from "./nodes";
+import type { UnreadyPod } from "./pods";
 import { sortBy } from "./sortBy";
+
+/** The pods of a budget that allows no disruption. */
+export interface BudgetCounts {
+  readonly healthy: number;
+  readonly needed: number;
+  /** Only the budget itself tells, and not the answer to an eviction. */
+  readonly expected?: number;
+}
+
+export interface BudgetObstacle {
+  readonly kind: "budget";
+  readonly pod: string;
+  readonly budget: string;
+  /** The API server's own words. */
+  readonly answer: string;
+  readonly counts?: BudgetCounts;
+  /** The budget's pods that are not Ready, once they have been looked at. */
+  readonly unready?: readonly UnreadyPod[];
+}
 
 /** Pods and budgets are named as `namespace/name`. */
 export type PodObstacle =
-  | { readonly kind: "budget"; readonly pod: string; readonly budget: string }
+  | BudgetObstacle
   /** It is annotated `safe-to-evict: "false"`. */
   | { readonly kind: "must finish"; readonly pod: string }
   /** The API server refused the eviction, and named no budget. */
   | { readonly kind: "refused"; readonly pod: string; readonly answer: string }
   | { readonly kind: "terminating"; readonly pod: string; readonly others: number };
 
-export type DrainObstacle = PodObstacle | { readonly kind: "volumes" };
+/** What a node waits for, from its cordon to its shutdown. */
+export type DrainObstacle =
+  | PodObstacle
+  | { readonly kind: "volumes" | "connections" }
+  | { readonly kind: "hooks"; readonly hooks: readonly string[] }
+  | { readonly kind: "load balancers"; readonly routes: readonly Route[] };
 
 const MOST_PRESSING_FIRST: readonly PodObstacle["kind"][] = ["budget", "must finish", "refused"];
 

@@ -1,19 +1,26 @@
-import { MINUTE, SECOND, sleep } from "../clients/clock";
+import { MINUTE, SECOND, sleep, type Clock } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
 import { readyCondition, type Node, type Pod } from "../model/kubernetes";
 import type { KubernetesClient } from "../clients/kubernetes/client";
 import { evict, podsOn } from "../clients/kubernetes/pods";
 import { belongsToNode, ignoresCordon, mustFinish, podName } from "../plan/pods";
-import { mostPressing, type DrainObstacle, type PodObstacle } from "../plan/obstacles";
+import {
+  mostPressing,
+  type BudgetObstacle,
+  type DrainObstacle,
+  type PodObstacle,
+} from "../plan/obstacles";
 
 const VOLUME_TIMEOUT = 2 * MINUTE;
 const EVICTIONS_AT_ONCE = 10;
+const EXPLAIN_EVERY = 15 * SECOND;
 
 export interface Drain {
   readonly name: string;
   /** The Node as it is now, since it may die or go while it drains. */
   readonly node: () => Node | undefined;
   readonly timeoutMs: number;
+  readonly explain: (refusal: BudgetObstacle) => Promise<BudgetObstacle>;
   readonly onWait: (obstacle: DrainObstacle) => void;
 }
 
@@ -42,6 +49,7 @@ export async function drain(
   const { clock, options } = client;
   const started = clock.now();
   let firstSeen: ReadonlySet<string | undefined> | undefined;
+  const explain = explainer(job, clock);
   for (;;) {
     const pods = await podsOn(client, job.name);
     const original = (firstSeen ??= new Set(pods.map((pod) => pod.metadata.uid)));
@@ -62,10 +70,27 @@ export async function drain(
       others: leaving.length - 1,
     };
     const elapsed = clock.now() - started;
-    if (elapsed >= job.timeoutMs) return obstacle;
-    job.onWait(obstacle);
+    if (elapsed >= job.timeoutMs) return explain(obstacle, 0);
+    job.onWait(await explain(obstacle, EXPLAIN_EVERY));
     await sleep(clock, pause(elapsed), options.signal);
   }
+}
+
+/** An explanation lists pods, so it is kept for a while as long as the refusal stays the same. */
+function explainer(
+  job: Drain,
+  clock: Clock,
+): (obstacle: PodObstacle, maxAgeMs: number) => Promise<PodObstacle> {
+  let last: { readonly at: number; readonly explained: BudgetObstacle } | undefined;
+  return async (obstacle, maxAgeMs) => {
+    if (obstacle.kind !== "budget") return obstacle;
+    const isSame =
+      last?.explained.pod === obstacle.pod && last.explained.answer === obstacle.answer;
+    if (!last || !isSame || clock.now() - last.at >= maxAgeMs) {
+      last = { explained: await job.explain(obstacle), at: clock.now() };
+    }
+    return last.explained;
+  };
 }
 
 /** Returns what keeps any of the pods from being evicted. */

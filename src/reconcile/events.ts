@@ -6,6 +6,7 @@ import type { Phase } from "../plan/phases";
 import type { Outage } from "../plan/repair";
 import type { Mode } from "../plan/runState";
 import type { Shortfall } from "../plan/workloads";
+import type { DrainWarning } from "./drainWarnings";
 import type { DrainTimeout, Setback } from "./failures";
 
 /** A server that a run is at work on. */
@@ -43,6 +44,7 @@ export type Progress =
 export type Warning =
   | { readonly kind: "gave up"; readonly server: string; readonly setback: Setback }
   | ({ readonly kind: "drain cut short" } & DrainTimeout)
+  | DrainWarning
   | { readonly kind: "volume left behind"; readonly location: string }
   | ({ readonly kind: "local volumes held" | "local volumes lost" } & LocalData)
   | { readonly kind: "restarting for local volumes"; readonly server: string }

@@ -1,6 +1,7 @@
 // The ways in which work on a group fails, as data. `messages/failures.ts` puts them into words.
 
 import type { Offer, GroupSettings } from "../model/types";
+import type { HookPoint } from "../plan/hooks";
 import type { Launch } from "../plan/launch";
 import type { EditChange } from "../plan/nodeEdits";
 import type { Blockage, JoinObstacle, PodObstacle } from "../plan/obstacles";
@@ -18,6 +19,14 @@ export interface DrainTimeout {
   readonly node: string;
   readonly timeoutMs: number;
   readonly obstacle: PodObstacle;
+}
+
+export interface HookTimeout {
+  readonly node: string;
+  readonly timeoutMs: number;
+  readonly point: HookPoint;
+  /** The keys of the annotations. */
+  readonly hooks: readonly string[];
 }
 
 /** Why a run gives up on a server that it has created. */
@@ -60,6 +69,7 @@ export type Failure =
     }
   | { readonly code: "quota"; readonly purpose: Launch["purpose"]; readonly refusal: Error }
   | ({ readonly code: "drain-timeout"; readonly deletingGroup: boolean } & DrainTimeout)
+  | ({ readonly code: "hook-timeout"; readonly deletingGroup: boolean } & HookTimeout)
   | ({ readonly code: "workload-timeout" } & WorkloadTimeout)
   | { readonly code: "delete-protection"; readonly server: string }
   | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }

@@ -163,6 +163,7 @@ export class StepExecutor {
       this.launcher.refuseHopeless(replacementOf(member).location);
     return this.terminator.drain(member, {
       leaveLoadBalancers: true,
+      plansAgain: true,
       before: slot && !slot.upToDate ? checkSupply : undefined,
       beforeEviction: slot && (() => this.verifier.record(member, plan)),
     });
@@ -179,7 +180,7 @@ export class StepExecutor {
     // If it goes before its pods are back, they hold up the next drain by themselves.
     if (slot && member.ready && member.pods > 0) this.progress.podsHaveMoved = true;
     const beforeShutdown = pendingReplacement && (() => this.store.addPending(pendingReplacement));
-    return this.terminator.delete(member, { beforeShutdown, isNeededAgain });
+    return this.terminator.delete(member, { beforeShutdown, isNeededAgain, plansAgain: true });
   }
 
   private noteBegun(serverId: number): void {

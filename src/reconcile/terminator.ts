@@ -1,15 +1,34 @@
+import { SECOND } from "../clients/clock";
 import type { Server } from "../model/hetzner";
 import type { Member } from "../plan/members";
 import { nodeFinder } from "../plan/nodes";
+import type { DrainObstacle } from "../plan/obstacles";
 import { isBusy, type Phase } from "../plan/phases";
-import { cordonPatch, stoppingPatch } from "../plan/retirement";
+import {
+  cordonPatch,
+  phasePatch,
+  stoppingPatch,
+  type AnnouncedPhase,
+  type Cordon,
+} from "../plan/retirement";
+import { BudgetReader } from "./budgetReader";
 import type { ReconcileContext } from "./context";
 import { drain } from "./drain";
 import type { Activity } from "./events";
 import { RolloutError } from "./failures";
+import { HookWatch } from "./hookWatch";
+import { LoadBalancerGuard } from "./loadBalancerGuard";
 import { PowerWatch } from "./power";
 
-export interface DrainOptions {
+interface StepOptions {
+  /**
+   * A wait for a hook or a load balancer outdates the plan that chose the step. With this, the step
+   * ends after such a wait, and the member is ready for the next plan to choose it again.
+   */
+  readonly plansAgain?: boolean;
+}
+
+export interface DrainOptions extends StepOptions {
   /** Not when all nodes go at once, which would leave a load balancer no target. */
   readonly leaveLoadBalancers: boolean;
   /** The whole group is being deleted, which gives a person one more way out of a timeout. */
@@ -20,9 +39,9 @@ export interface DrainOptions {
   readonly beforeEviction?: () => Promise<void>;
 }
 
-export interface DeleteOptions {
+export interface DeleteOptions extends StepOptions {
   readonly beforeShutdown?: () => Promise<void>;
-  /** Asked once the server is off, which is the last moment at which it can be started again. */
+  /** Asked after any wait, and once the server is off, while it can still be started again. */
   readonly isNeededAgain?: () => boolean;
 }
 
@@ -32,10 +51,18 @@ export interface DeleteOptions {
  */
 export class Terminator {
   private readonly inHand = new Map<number, Activity>();
+  /** How each server was drained. One that goes undrained waits for no hook and no balancer. */
+  private readonly drains = new Map<number, DrainOptions>();
   private readonly power: PowerWatch;
+  private readonly hooks: HookWatch;
+  private readonly balancers: LoadBalancerGuard;
+  private readonly budgets: BudgetReader;
 
   constructor(private readonly context: ReconcileContext) {
     this.power = new PowerWatch(context);
+    this.hooks = new HookWatch(context);
+    this.balancers = new LoadBalancerGuard(context);
+    this.budgets = new BudgetReader(context);
   }
 
   /** By server id. */
@@ -50,13 +77,19 @@ export class Terminator {
   /** A drained member stays after all. */
   callOff(id: number): void {
     this.inHand.delete(id);
+    this.drains.delete(id);
   }
 
-  async cordon({ node, server }: Member, { leaveLoadBalancers }: DrainOptions): Promise<void> {
+  async cordon(
+    { node, server }: Member,
+    { leaveLoadBalancers }: DrainOptions,
+    phase: () => Cordon["phase"] = () => "waitingToDrain",
+  ): Promise<void> {
     if (!node) return;
-    const { nodes } = this.context.inventory;
     const how = { leaveLoadBalancers, hasVolume: Boolean(server.volumes?.length) };
-    await nodes.edit(node.metadata.name, (latest) => cordonPatch(latest, how));
+    await this.context.inventory.nodes.edit(node.metadata.name, (latest) =>
+      cordonPatch(latest, { ...how, phase: phase() }),
+    );
   }
 
   async drain(member: Member, options: DrainOptions): Promise<void> {
@@ -67,31 +100,43 @@ export class Terminator {
     this.inHand.set(id, { name, phase: "draining" });
     try {
       await options.before?.();
-      await this.cordon(member, options);
+      while (await this.cordonAndAwaitHooks(member, name, options)) {
+        if (options.plansAgain) return this.callOff(id);
+      }
+      this.inHand.set(id, { name, phase: "draining" });
+      if (options.leaveLoadBalancers) await this.balancers.beginToLeave(member.server);
       await options.beforeEviction?.();
       await this.evictPods(id, name, options);
+      await this.announce(name, "verifying");
+      this.drains.set(id, options);
       this.inHand.set(id, { name, phase: "verifying" });
     } catch (error) {
-      this.inHand.delete(id);
+      this.callOff(id);
       throw error;
     }
   }
 
   /**
    * Shuts a drained member down and deletes it, then its Node. It returns false if the server had
-   * left the group, was gone already, turns out to need a drain, or is needed again.
+   * left the group, was gone already, turns out to need a drain, is needed again, or is left to the
+   * next plan.
    */
   async delete(member: Member, options: DeleteOptions = {}): Promise<boolean> {
     const { server, node } = member;
     const { hetzner, inventory } = this.context;
-    this.inHand.set(server.id, { name: server.name, phase: "deleting" });
+    const activity: Activity = { name: server.name, phase: "deleting" };
+    let staysDrained = false;
+    this.inHand.set(server.id, activity);
     try {
-      // A drain is long, and the list older still. Someone may have changed their mind.
-      const latest = await inventory.reload(server.id);
+      let latest = await this.lookAgain(member);
+      while (latest && (await this.awaitRelease(member, latest, options))) {
+        if (options.isNeededAgain?.()) return await this.spare(member);
+        staysDrained = options.plansAgain ?? false;
+        if (staysDrained) return false;
+        this.inHand.set(server.id, activity);
+        latest = await this.lookAgain(member);
+      }
       if (!latest) return false;
-      refuseProtected(latest);
-      // It has joined after all, and may have pods. The next plan drains it.
-      if (!node && nodeFinder(inventory.nodes.all())(latest)) return false;
       await this.markStopping(member, true);
       await options.beforeShutdown?.();
 
@@ -103,8 +148,69 @@ export class Terminator {
       if (node) await inventory.nodes.delete(node);
       return true;
     } finally {
-      this.inHand.delete(server.id);
+      if (staysDrained) this.inHand.set(server.id, { ...activity, phase: "verifying" });
+      else this.callOff(server.id);
     }
+  }
+
+  /** It returns true if it had to wait, and the Node is then yet to be marked as draining. */
+  private async cordonAndAwaitHooks(
+    member: Member,
+    node: string,
+    options: DrainOptions,
+  ): Promise<boolean> {
+    // Decided with the patch, which fails and is decided again if a hook is added meanwhile.
+    let isHeld = false;
+    await this.cordon(member, options, () => {
+      isHeld = this.hooks.holds(node, "pre-drain");
+      return isHeld ? "waitingToDrain" : "draining";
+    });
+    if (!isHeld) return false;
+    const { deletingGroup = false } = options;
+    const onWait = this.noteWait(member.server.id);
+    await this.hooks.untilGone({ node, point: "pre-drain", deletingGroup, onWait });
+    return true;
+  }
+
+  /** A drain is long, and the list older still. Someone may have changed their mind. */
+  private async lookAgain({ server, node }: Member): Promise<Server | undefined> {
+    const { inventory } = this.context;
+    const latest = await inventory.reload(server.id);
+    if (!latest) return undefined;
+    refuseProtected(latest);
+    // It has joined after all, and may have pods. The next plan drains it.
+    return !node && nodeFinder(inventory.nodes.all())(latest) ? undefined : latest;
+  }
+
+  /** Waits for the pre-delete hooks, or else for the load balancers. It returns whether it did. */
+  private async awaitRelease(
+    member: Member,
+    latest: Server,
+    { isNeededAgain: isMoot }: DeleteOptions,
+  ): Promise<boolean> {
+    const { context } = this;
+    const drained = this.drains.get(latest.id);
+    const node = member.node?.metadata.name;
+    if (!drained || node === undefined) return false;
+
+    const { deletingGroup = false, leaveLoadBalancers } = drained;
+    const onWait = this.noteWait(latest.id);
+    if (this.hooks.holds(node, "pre-delete")) {
+      await this.announce(node, "drained");
+      await this.hooks.untilGone({ node, point: "pre-delete", deletingGroup, onWait, isMoot });
+    } else {
+      if (!leaveLoadBalancers || !(await this.balancers.finishLeaving(latest, onWait)))
+        return false;
+      this.drains.set(latest.id, { ...drained, leaveLoadBalancers: false });
+    }
+    while (!context.mayAct) await context.tasks.sleep(SECOND);
+    return true;
+  }
+
+  /** Tells the owners of its hooks that the node is not about to go after all. */
+  private async spare({ node }: Member): Promise<false> {
+    if (node) await this.announce(node.metadata.name, "waitingToDrain");
+    return false;
   }
 
   private async evictPods(id: number, name: string, options: DrainOptions): Promise<void> {
@@ -114,7 +220,8 @@ export class Terminator {
       name,
       node: () => inventory.nodes.get(name),
       timeoutMs,
-      onWait: (obstacle) => this.inHand.set(id, { name, phase: "draining", obstacle }),
+      explain: (refusal) => this.budgets.explain(refusal),
+      onWait: this.noteWait(id),
     });
     if (!obstacle) return;
 
@@ -136,6 +243,17 @@ export class Terminator {
     await this.markStopping(member, false);
     if (latest) refuseProtected(inventory.note(id, latest) ?? latest);
     return false;
+  }
+
+  private noteWait(id: number): (obstacle: DrainObstacle) => void {
+    return (obstacle) => {
+      const activity = this.inHand.get(id);
+      if (activity) this.inHand.set(id, { ...activity, obstacle });
+    };
+  }
+
+  private announce(node: string, phase: AnnouncedPhase): Promise<void> {
+    return this.context.inventory.nodes.edit(node, (latest) => phasePatch(latest, phase));
   }
 
   private async markStopping({ node }: Member, stopping: boolean): Promise<void> {

@@ -112,7 +112,7 @@ describe("NodeGroup", () => {
     expect(id).to.match(/^sim-workers-\w{5}$/);
     expect(await valueOf(plain)).to.deep.equal({
       groupId: id,
-      serverSelector: `hcloud/node-group=${id}`,
+      serverSelector: `hcloud/node-group=${id},!hcloud-nodegroup/exclude-from-load-balancers`,
       userDataHash: server.labels["hcloud-nodegroup/user-data-hash"],
       nodeSelector: { "hcloud-nodegroup/name": "workers" },
       tolerations: [
@@ -239,7 +239,9 @@ describe("NodeGroup", () => {
       let text = "";
       for await (const chunk of response.body) text += chunk;
       const [applied] = JSON.parse(text).firewall.applied_to;
-      expect(applied.label_selector.selector).to.equal(await valueOf(group.serverSelector));
+      expect(applied.label_selector.selector).to.equal(
+        `hcloud/node-group=${await valueOf(group.groupId)}`,
+      );
 
       await stack.destroy();
       expect(changingCalls().filter((call) => call !== "shutdown")).to.deep.equal([

@@ -7,7 +7,13 @@ const slow: Activity = { name: "b", phase: "draining", obstacle: { kind: "volume
 const blocked: Activity = {
   name: "c",
   phase: "draining",
-  obstacle: { kind: "budget", budget: "shop/web", pod: "shop/web-0" },
+  obstacle: {
+    kind: "budget",
+    budget: "shop/web",
+    pod: "shop/web-0",
+    answer: "",
+    counts: { healthy: 1, needed: 1, expected: 2 },
+  },
 };
 
 describe("the progress line of a roll", () => {
@@ -28,12 +34,19 @@ describe("the progress line of a roll", () => {
     [
       "puts a budget before all else",
       { terminating: [deleting, slow, blocked] },
-      "draining c, waiting for budget shop/web to release pod shop/web-0 (and 2 more)",
+      "draining c, waiting for the eviction of pod shop/web-0: budget shop/web allows 0: 1 of 2 healthy (and 2 more)",
     ],
   ];
   for (const [rule, progress, line] of cases) {
     it(rule, () => {
-      const idle = { replaced: 0, toReplace: 0, terminating: [], creating: 0, joining: [], shortfalls: [] };
+      const idle = {
+        replaced: 0,
+        toReplace: 0,
+        terminating: [],
+        creating: 0,
+        joining: [],
+        shortfalls: [],
+      };
       const given = { kind: "rolling", mode: "rollout", ...idle, ...progress } as const;
       expect(describeProgress(given)).to.equal(line);
     });

@@ -5,7 +5,10 @@ import type { Labels } from "../../../src/model/types";
 import { cordonPatch, stoppingPatch } from "../../../src/plan/retirement";
 
 const excluded = { [Label.excludeFromLoadBalancers]: "" };
-const retiring = (marks: string) => ({ [Annotation.retiring]: marks });
+const retiring = (marks: string, phase = "draining") => ({
+  [Annotation.retiring]: marks,
+  [Annotation.phase]: phase,
+});
 
 type NodeSketch = { labels?: Labels; annotations?: Labels; unschedulable?: boolean };
 
@@ -44,6 +47,11 @@ describe("cordonPatch", () => {
       patch: cordon("draining,cordoned,volume"),
     },
     {
+      rule: "announces the drain of a node that was waiting, and keeps what there is to undo",
+      node: { unschedulable: true, annotations: retiring("draining,cordoned", "waitingToDrain") },
+      patch: cordon("draining,cordoned"),
+    },
+    {
       rule: "does not cordon twice",
       node: { unschedulable: true, annotations: retiring("draining,cordoned") },
     },
@@ -51,10 +59,23 @@ describe("cordonPatch", () => {
 
   for (const { rule, leaveLoadBalancers = false, hasVolume = false, ...given } of cases) {
     it(rule, () => {
-      const actual = cordonPatch(node(given.node), { leaveLoadBalancers, hasVolume });
+      const actual = cordonPatch(node(given.node), {
+        phase: "draining",
+        leaveLoadBalancers,
+        hasVolume,
+      });
       expect(actual).to.deep.equal(given.patch);
     });
   }
+
+  it("leaves a node in its load balancers while a hook holds its drain", () => {
+    const hooked = node({ annotations: { "pre-drain.hcloud-nodegroup/x": "" } });
+    const how = { phase: "waitingToDrain", leaveLoadBalancers: true, hasVolume: false } as const;
+    expect(cordonPatch(hooked, how)?.metadata).to.deep.equal({
+      labels: {},
+      annotations: retiring("draining,cordoned", "waitingToDrain"),
+    });
+  });
 });
 
 describe("stoppingPatch", () => {

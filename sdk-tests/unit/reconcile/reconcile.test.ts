@@ -76,7 +76,14 @@ describe("reconcile", () => {
       code: "drain-timeout",
       node: group.old[0].name,
       timeoutMs: 60_000,
-      obstacle: { kind: "budget", budget: "default/web", pod: `default/${pod.metadata.name}` },
+      obstacle: {
+        kind: "budget",
+        budget: "default/web",
+        pod: `default/${pod.metadata.name}`,
+        answer: "The disruption budget web needs 1 healthy pods and has 1 currently",
+        counts: { healthy: 1, needed: 1, expected: 1 },
+        unready: [],
+      },
       deletingGroup: false,
     });
   });

@@ -3,16 +3,12 @@ import { MINUTE, SECOND, sleep } from "../clock";
 import { NodeGroupError } from "../../model/errors";
 import type { HetznerApi } from "./api";
 import { hasCode } from "./errors";
-import { action } from "./schemas";
+import { action, firewall } from "./schemas";
 import { Servers } from "./servers";
 
 const TIMEOUT = 5 * MINUTE;
 
-const firewall = z.object({
-  firewall: z.object({
-    applied_to: z.array(z.object({ label_selector: z.object({ selector: z.string() }).nullish() })),
-  }),
-});
+const oneFirewall = z.object({ firewall });
 
 /** Applies a firewall to the servers that match a selector, now and later, or lifts it. */
 export async function setFirewall(
@@ -21,7 +17,7 @@ export async function setFirewall(
   selector: string,
   applied: boolean,
 ): Promise<void> {
-  const found = await api.callIfFound(firewall, { path: `/firewalls/${id}` });
+  const found = await api.callIfFound(oneFirewall, { path: `/firewalls/${id}` });
   const targets = found?.firewall.applied_to ?? [];
   if (applied === targets.some((target) => target.label_selector?.selector === selector)) return;
 

@@ -41,6 +41,28 @@ export const server = z.object({
   placement_group: identified.nullish(),
   volumes: z.array(id).optional(),
   protection: z.object({ delete: z.boolean() }),
+  load_balancers: z.array(id).optional(),
+});
+
+const labelSelector = z.object({ selector: z.string() }).nullish();
+const target = z.object({
+  server: identified.nullish(),
+  health_status: z.array(z.object({ status: z.string().optional() })).nullish(),
+});
+
+export const loadBalancer = z.object({
+  id,
+  name,
+  labels: z.record(z.string(), z.string()),
+  targets: z.array(
+    target.extend({ label_selector: labelSelector, targets: z.array(target).nullish() }),
+  ),
+});
+
+export const firewall = z.object({
+  id,
+  name,
+  applied_to: z.array(z.object({ label_selector: labelSelector })),
 });
 
 export const image = z.object({ id, name: name.nullable(), architecture, created: z.string() });

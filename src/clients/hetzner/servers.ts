@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Server } from "../../model/hetzner";
+import type { Firewall, LoadBalancer, Server } from "../../model/hetzner";
 import type { Labels } from "../../model/types";
 import { PAGE_SIZE, type HetznerApi } from "./api";
 import * as schemas from "./schemas";
@@ -31,7 +31,7 @@ const created = oneServer.extend({
 });
 const anything = z.unknown();
 
-/** The servers of a project. Every call ends when `signal` aborts. */
+/** The servers of a project, and what selects them. Every call ends when `signal` aborts. */
 export class Servers {
   constructor(
     private readonly api: HetznerApi,
@@ -87,6 +87,14 @@ export class Servers {
   async delete(id: number): Promise<void> {
     const path = `/servers/${id}`;
     await this.api.callIfFound(anything, { method: "DELETE", path, signal: this.signal });
+  }
+
+  loadBalancers(): Promise<LoadBalancer[]> {
+    return this.api.list("load_balancers", schemas.loadBalancer, {}, this.signal);
+  }
+
+  firewalls(): Promise<Firewall[]> {
+    return this.api.list("firewalls", schemas.firewall, {}, this.signal);
   }
 
   async actions(ids: readonly number[]): Promise<schemas.Action[]> {

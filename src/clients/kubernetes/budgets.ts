@@ -1,4 +1,5 @@
-import type { PodDisruptionBudget } from "../../model/budgets";
+import { formatSelector, type PodDisruptionBudget } from "../../model/budgets";
+import type { Pod } from "../../model/kubernetes";
 import type { KubernetesClient } from "./client";
 
 /** Those of one namespace, or of all. Undefined when the kubeconfig's user may not list them. */
@@ -8,4 +9,14 @@ export function listBudgets(
 ): Promise<PodDisruptionBudget[] | undefined> {
   const scope = namespace === undefined ? "" : `/namespaces/${namespace}`;
   return client.listIfAllowed(`/apis/policy/v1${scope}/poddisruptionbudgets`);
+}
+
+/** An empty selector selects every pod of the namespace, and a missing one selects none. */
+export async function podsGuardedBy(
+  client: KubernetesClient,
+  { metadata, spec }: PodDisruptionBudget,
+): Promise<Pod[]> {
+  if (!spec?.selector) return [];
+  const labelSelector = formatSelector(spec.selector);
+  return client.list<Pod>(`/api/v1/namespaces/${metadata.namespace}/pods`, { labelSelector });
 }

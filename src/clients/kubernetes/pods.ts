@@ -67,9 +67,12 @@ export async function evict(client: KubernetesClient, pod: Pod): Promise<PodObst
   if (status === 403 && cause("NamespaceTerminating") === undefined) {
     throw new KubernetesError(`POST ${path}`, status, message);
   }
-  // The API names the budget nowhere else. The name is for people, and decides nothing.
-  const budget = /disruption budget (\S+)/.exec(cause("DisruptionBudget") ?? "")?.[1];
+  // The API gives these nowhere else. They are for people, and decide no step.
+  const answer = cause("DisruptionBudget") ?? "";
+  const budget = /disruption budget (\S+)/.exec(answer)?.[1];
+  const [, needed, healthy] = /needs (\d+) healthy pods and has (\d+)/.exec(answer) ?? [];
+  const counts = needed ? { needed: Number(needed), healthy: Number(healthy) } : undefined;
   return budget
-    ? { kind: "budget", pod: podName(pod), budget: `${namespace}/${budget}` }
+    ? { kind: "budget", pod: podName(pod), budget: `${namespace}/${budget}`, answer, counts }
     : { kind: "refused", pod: podName(pod), answer: message };
 }

@@ -14,6 +14,7 @@ import type {
   ServerSeed,
   SimulatedFirewall,
   SimulatedImage,
+  SimulatedLoadBalancer,
   SimulatedNetwork,
   SimulatedPlacementGroup,
   SimulatedServer,
@@ -140,6 +141,19 @@ export class HetznerCloud {
     const appliedTo = { labelSelectors: new Set<string>(), serverIds: new Set<number>() };
     const firewall = { ...this.project.stamp(), name, rules, labels, ...appliedTo };
     return this.project.firewalls.add(firewall);
+  }
+
+  /** Adds a load balancer with no targets. Add them to its `serverIds` and `labelSelectors`. */
+  addLoadBalancer(name: string, options: { labels?: Labels } = {}): SimulatedLoadBalancer {
+    const { labels = {} } = options;
+    const targets = { labelSelectors: new Set<string>(), serverIds: new Set<number>() };
+    return this.project.loadBalancers.add({ ...this.project.stamp(), name, labels, ...targets });
+  }
+
+  /** The servers that a load balancer has as targets now, healthy or not. */
+  targetsOf(balancer: SimulatedLoadBalancer): SimulatedServer[] {
+    const { project } = this;
+    return this.servers().filter((server) => project.loadBalancersOf(server).includes(balancer));
   }
 
   /** The current system image of this name. */

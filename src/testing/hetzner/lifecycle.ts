@@ -2,7 +2,13 @@ import type { Clock } from "../clock";
 import type { Action, Actions } from "./actions";
 import type { Collection } from "./collection";
 import { ApiError, invalidInput } from "./errors";
-import type { Durations, HetznerFaults, SimulatedFirewall, SimulatedServer } from "./types";
+import type {
+  Durations,
+  HetznerFaults,
+  SimulatedFirewall,
+  SimulatedLoadBalancer,
+  SimulatedServer,
+} from "./types";
 
 type ServerEvent = "create" | "powerOn" | "powerOff" | "delete" | "gone";
 
@@ -25,6 +31,7 @@ interface ProjectResources {
   readonly servers: Collection<SimulatedServer>;
   readonly actions: Actions;
   readonly firewalls: Collection<SimulatedFirewall>;
+  readonly loadBalancers: Collection<SimulatedLoadBalancer>;
 }
 
 /** Moves servers from state to state as time passes. */
@@ -143,6 +150,7 @@ export class Lifecycle {
     for (const action of actions) this.end(server, action, "error");
     this.project.servers.delete(server.id);
     for (const firewall of this.project.firewalls.all()) firewall.serverIds.delete(server.id);
+    for (const balancer of this.project.loadBalancers.all()) balancer.serverIds.delete(server.id);
     server.status = "deleting";
     server.volumes = [];
     this.switchPower(server, false);

@@ -14,6 +14,7 @@ import type {
   Labels,
   SimulatedFirewall,
   SimulatedImage,
+  SimulatedLoadBalancer,
   SimulatedNetwork,
   SimulatedPlacementGroup,
   SimulatedServer,
@@ -33,6 +34,7 @@ export class Project {
   readonly sshKeys = new Collection<SimulatedSshKey>("SSH key");
   readonly placementGroups = new Collection<SimulatedPlacementGroup>("placement group");
   readonly firewalls = new Collection<SimulatedFirewall>("firewall");
+  readonly loadBalancers = new Collection<SimulatedLoadBalancer>("load balancer");
   readonly catalogue: Catalogue;
   readonly actions: Actions;
   readonly lifecycle: Lifecycle;
@@ -121,15 +123,20 @@ export class Project {
     return this.servers.all().filter((server) => server.placementGroup === group.id);
   }
 
+  loadBalancersOf(server: SimulatedServer): SimulatedLoadBalancer[] {
+    return this.loadBalancers.all().filter((balancer) => selects(balancer, server));
+  }
+
   /** Firewalls guard only the public interface. */
   firewallsOf(server: SimulatedServer): SimulatedFirewall[] {
     if (!server.ipv4 && !server.ipv6) return [];
-    return this.firewalls
-      .all()
-      .filter(
-        ({ serverIds, labelSelectors }) =>
-          serverIds.has(server.id) ||
-          [...labelSelectors].some((selector) => parseSelector(selector)(server.labels)),
-      );
+    return this.firewalls.all().filter((firewall) => selects(firewall, server));
   }
+}
+
+function selects(
+  { serverIds, labelSelectors }: SimulatedFirewall | SimulatedLoadBalancer,
+  { id, labels }: SimulatedServer,
+): boolean {
+  return serverIds.has(id) || [...labelSelectors].some((each) => parseSelector(each)(labels));
 }

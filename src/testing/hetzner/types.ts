@@ -95,6 +95,18 @@ export interface SimulatedFirewall {
   labels: Labels;
 }
 
+/** A load balancer with one service, on port 80. A target is healthy while its server runs. */
+export interface SimulatedLoadBalancer {
+  readonly id: number;
+  readonly name: string;
+  /** Its targets of the type `label_selector`. */
+  readonly labelSelectors: Set<string>;
+  /** Its targets of the type `server`. */
+  readonly serverIds: Set<number>;
+  readonly created: number;
+  labels: Labels;
+}
+
 /** The states that a simulated server goes through. */
 export type ServerStatus =
   "initializing" | "starting" | "running" | "stopping" | "off" | "deleting";

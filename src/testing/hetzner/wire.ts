@@ -8,6 +8,7 @@ import type {
   Deprecation,
   SimulatedFirewall,
   SimulatedImage,
+  SimulatedLoadBalancer,
   SimulatedNetwork,
   SimulatedPlacementGroup,
   SimulatedServer,
@@ -159,7 +160,7 @@ export function server(item: SimulatedServer, project: Project): object {
     included_traffic: INCLUDED_TRAFFIC,
     ingoing_traffic: 0,
     outgoing_traffic: 0,
-    load_balancers: [],
+    load_balancers: project.loadBalancersOf(item).map((balancer) => balancer.id),
     rescue_enabled: false,
     backup_window: null,
     iso: null,
@@ -218,5 +219,64 @@ export function firewall(item: SimulatedFirewall, { servers }: Project): object 
     ...common(item),
     rules: item.rules,
     applied_to: [...[...item.serverIds].map(toServer), ...[...item.labelSelectors].map(toSelector)],
+  };
+}
+
+const LOAD_BALANCER_TYPE = {
+  id: 1,
+  name: "lb11",
+  description: "LB11",
+  deprecated: null,
+  max_assigned_certificates: 10,
+  max_connections: 10_000,
+  max_services: 5,
+  max_targets: 25,
+  prices: [],
+};
+
+const TCP_SERVICE = {
+  protocol: "tcp",
+  listen_port: 80,
+  destination_port: 80,
+  proxyprotocol: false,
+  health_check: { protocol: "tcp", port: 80, interval: 15, timeout: 10, retries: 3 },
+};
+
+export function loadBalancer(item: SimulatedLoadBalancer, { servers }: Project): object {
+  const toServer = ({ id, status }: SimulatedServer): object => ({
+    type: "server",
+    server: { id },
+    use_private_ip: false,
+    health_status: [
+      {
+        listen_port: TCP_SERVICE.listen_port,
+        status: status === "running" ? "healthy" : "unhealthy",
+      },
+    ],
+  });
+  const toSelector = (selector: string): object => {
+    const matches = parseSelector(selector);
+    const selected = servers.all().filter(({ labels }) => matches(labels));
+    return {
+      type: "label_selector",
+      label_selector: { selector },
+      use_private_ip: false,
+      targets: selected.map(toServer),
+    };
+  };
+  const named = servers.all().filter(({ id }) => item.serverIds.has(id));
+  return {
+    ...common(item),
+    load_balancer_type: LOAD_BALANCER_TYPE,
+    location: location(locations.get("nbg1")),
+    algorithm: { type: "round_robin" },
+    public_net: { enabled: false, ipv4: {}, ipv6: {} },
+    private_net: [],
+    protection: { delete: false },
+    included_traffic: INCLUDED_TRAFFIC,
+    ingoing_traffic: 0,
+    outgoing_traffic: 0,
+    services: [TCP_SERVICE],
+    targets: [...named.map(toServer), ...[...item.labelSelectors].map(toSelector)],
   };
 }

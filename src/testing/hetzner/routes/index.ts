@@ -36,6 +36,7 @@ export const routes: Routes = {
   ...readable("network", (project) => project.networks, wire.network),
   ...readable("ssh_key", (project) => project.sshKeys, wire.sshKey),
   ...readable("placement_group", (project) => project.placementGroups, wire.placementGroup),
+  ...readable("load_balancer", (project) => project.loadBalancers, wire.loadBalancer),
   "GET /images": list("images", listedImages, wire.image),
   "GET /images/{id}": getImage,
   "GET /actions": list("actions", requestedActions, wire.action),
