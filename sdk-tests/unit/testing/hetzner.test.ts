@@ -41,6 +41,33 @@ describe("the simulated Hetzner API", () => {
     return reply.actions.map((action: { status: string }) => action.status);
   };
 
+  describe("load balancers", () => {
+    it("resolves selectors, shows each target's health, and is listed on its servers", async () => {
+      const named = cloud.addServer({ status: "off" });
+      const labelled = cloud.addServer({ labels: { role: "web" } });
+      const balancer = cloud.addLoadBalancer("front");
+      balancer.serverIds.add(named.id);
+      balancer.labelSelectors.add("role=web,!out");
+      const [direct, selector] = (await call("GET /load_balancers")).load_balancers[0].targets;
+      expect(direct).to.nested.include({
+        "server.id": named.id,
+        "health_status[0].status": "unhealthy",
+      });
+      expect(selector).to.nested.include({
+        "targets[0].server.id": labelled.id,
+        "targets[0].health_status[0].status": "healthy",
+      });
+      expect((await call(`GET /servers/${labelled.id}`)).server.load_balancers).to.eql([
+        balancer.id,
+      ]);
+
+      await call(`PUT /servers/${labelled.id}`, { labels: { role: "web", out: "" } });
+      cloud.removeServer(named.id);
+      expect((await call(`GET /servers/${labelled.id}`)).server.load_balancers).to.be.empty;
+      expect([cloud.targetsOf(balancer), [...balancer.serverIds]]).to.eql([[], []]);
+    });
+  });
+
   describe("tokens", () => {
     it("refuses unknown and revoked tokens, and writes by a read-only one", async () => {
       expect(cloud.token).to.have.length(64);

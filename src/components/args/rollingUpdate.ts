@@ -33,7 +33,8 @@ export interface RollingUpdateArgs {
   readonly joinTimeout?: Duration;
 
   /**
-   * How long a node has to drain. After that the update fails and the server is kept.
+   * How long a node has to drain, and how long its pre-drain and its pre-delete hooks each get.
+   * After that the update fails and the server is kept.
    *
    * @default "15m"
    * @replaces no
@@ -70,7 +71,7 @@ export interface RollingUpdateArgs {
 
   /**
    * Delete a server that has not drained by `drainTimeout`, even if that breaks a
-   * PodDisruptionBudget.
+   * PodDisruptionBudget. Hooks that are still there by then are overruled too.
    *
    * @default false
    * @replaces no
