@@ -147,7 +147,7 @@ export class StepExecutor {
     if (slot) this.noteBegun(id);
     this.joinTracker.forget(id);
     try {
-      if (step.kind === "drain") return await this.drain(member, plan, slot);
+      if (step.kind === "drain") return void (await this.drain(member, plan, slot));
       if (await this.delete(step, slot)) {
         const entry = { name, reasons: whyItGoes(member, plan) };
         (slot ? this.progress.replaced : this.progress.removed).push(entry);
@@ -157,8 +157,8 @@ export class StepExecutor {
     }
   }
 
-  /** `slot` is given when the member is being replaced. */
-  private drain(member: Member, plan: RolloutPlan, slot: Slot | undefined): Promise<void> {
+  /** `slot` is given when the member is being replaced. False means that no pod has been evicted. */
+  private drain(member: Member, plan: RolloutPlan, slot: Slot | undefined): Promise<boolean> {
     const checkSupply = (): Promise<void> =>
       this.launcher.refuseHopeless(replacementOf(member).location);
     return this.terminator.drain(member, {

@@ -92,16 +92,19 @@ export class Terminator {
     );
   }
 
-  async drain(member: Member, options: DrainOptions): Promise<void> {
+  /** It returns false if the member has no Node, or its drain is left to the next plan. */
+  async drain(member: Member, options: DrainOptions): Promise<boolean> {
     const { id } = member.server;
     const name = member.node?.metadata.name;
-    if (name === undefined) return;
+    if (name === undefined) return false;
 
     this.inHand.set(id, { name, phase: "draining" });
     try {
       await options.before?.();
       while (await this.cordonAndAwaitHooks(member, name, options)) {
-        if (options.plansAgain) return this.callOff(id);
+        if (!options.plansAgain) continue;
+        this.callOff(id);
+        return false;
       }
       this.inHand.set(id, { name, phase: "draining" });
       if (options.leaveLoadBalancers) await this.balancers.beginToLeave(member.server);
@@ -110,6 +113,7 @@ export class Terminator {
       await this.announce(name, "verifying");
       this.drains.set(id, options);
       this.inHand.set(id, { name, phase: "verifying" });
+      return true;
     } catch (error) {
       this.callOff(id);
       throw error;
