@@ -8,7 +8,7 @@ import { Servers } from "./servers";
 
 const TIMEOUT = 5 * MINUTE;
 
-const oneFirewall = z.object({ firewall });
+const oneFirewall = z.object({ firewall: firewall.pick({ applied_to: true }) });
 
 /** Applies a firewall to the servers that match a selector, now and later, or lifts it. */
 export async function setFirewall(
