@@ -8,6 +8,7 @@ import { eventually } from "../sdk-tests/support/eventually";
 
 const GROUP = { serverType: "cpx32", location: "nbg1", minSize: 2, maxSize: 5 };
 const NEW_TYPE = "cpx42";
+const BAD_TYPE = "cpx22";
 const REPLICAS = 6;
 const MIN_AVAILABLE = 5;
 
@@ -84,6 +85,21 @@ async function demo(simulator: RunningSimulator, stack: TestStack): Promise<void
     `The app stayed up: at no moment were fewer than ${fewestPods} of its ${REPLICAS} pods available`,
     fewestPods >= MIN_AVAILABLE,
   );
+
+  step(`Try a bad template: ${BAD_TYPE}, on which the app's pods crash`);
+  const good = names();
+  kubernetes.faults.crash = ({ spec }) =>
+    hetzner.server(spec.nodeName ?? "")?.serverType.name === BAD_TYPE;
+  const bad = { ...changed, serverType: BAD_TYPE, rollingUpdate: { workloadTimeout: "5s" } };
+  const stopWatching = kubernetes.onChange(() => (fewestPods = Math.min(fewestPods, available())));
+  const errors: string[] = [];
+  const onMessage = ({ severity, text }: Message): unknown => severity === "error" && errors.push(text);
+  await assert.rejects(stack.up(bad, { onMessage }));
+  say(errors.find((text) => text.includes("displaced pods"))?.trim() ?? assert.fail(errors.join("\n")));
+  await eventually(() => assert.equal(available(), REPLICAS));
+  stopWatching();
+  claim("The roll stopped, and the same servers are in service", names().join() === good.join());
+  claim(`${pods()}  The app is still up, and never had fewer than ${fewestPods} pods`, fewestPods >= MIN_AVAILABLE);
 
   step("Remove the app, and run pulumi destroy");
   kubernetes.removeApp("web");

@@ -3,7 +3,7 @@
 import { MINUTE } from "../../src/clients/clock";
 import type { SimulatedServer } from "../../src/testing";
 import type { Args, World } from "../support/virtualStack";
-import type { Bench, Timing } from "./world";
+import { POD_START, type Bench, type Timing } from "./world";
 
 export type Roll = Awaited<ReturnType<typeof measureRoll>>;
 
@@ -41,7 +41,7 @@ export function idealMs(successors: SimulatedServer[], surge: number, timing: Ti
     const old = Number(labels["hcloud-nodegroup/replaces"]);
     return {
       arrive: timing("create", id) + timing("join", id),
-      leave: timing("drain", old) + timing("shutdown", old),
+      leave: timing("drain", old) + POD_START + timing("shutdown", old),
     };
   });
   const freeAt: number[] = Array(surge).fill(canary.arrive);

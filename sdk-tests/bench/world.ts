@@ -7,6 +7,7 @@ import { createWorld, VirtualStack, type Args, type World } from "../support/vir
 
 export const HOUR = 60 * MINUTE;
 export const PODS_PER_NODE = 30;
+export const POD_START = 5 * SECOND;
 const HETZNER_ROUND_TRIP = 100;
 const MEAN_SECONDS = { create: 25, join: 60, drain: 30, shutdown: 10, delete: 10, action: 1 };
 const PHASES = Object.keys(MEAN_SECONDS) as Phase[];
@@ -52,7 +53,7 @@ export class Bench {
       machines: { durations: { join: ({ id }) => timing("join", id), nodeLost: 40 * SECOND } },
       kubernetes: {
         durations: {
-          podStart: 5 * SECOND,
+          podStart: POD_START,
           podStop: ({ spec }) => timing("drain", serverIds.get(spec.nodeName)!),
         },
       },

@@ -10,7 +10,7 @@ describe("a drain", () => {
     const progress: string[] = [];
     const message = await failureOf(group.up(BIGGER, { onLog: (_, text) => progress.push(text) }));
     expect(progress.at(-1)).to.match(
-      /replacing 1\/2: draining .* pod default\/web-\w+: budget default\/web/,
+      /canary: draining .* pod default\/web-\w+: budget default\/web/,
     );
     expect(message).to.match(/did not drain within 15m.*budget default\/web.*kept.*drainTimeout/);
     expect(group.deleted).to.be.empty;
@@ -21,7 +21,7 @@ describe("a drain", () => {
   });
 
   it("names each node that it could not empty", async () => {
-    const group = await running({ size: 2, rollingUpdate: { maxSurge: 2 } });
+    const group = await running({ size: 2, rollingUpdate: { maxSurge: 2, workloadTimeout: "0s" } });
     await group.addApp(BLOCKED);
     const message = await failureOf(group.up(BIGGER));
     expect(message).to.contain("did not drain");

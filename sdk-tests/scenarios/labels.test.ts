@@ -158,7 +158,8 @@ describe("a NoExecute taint", () => {
   ];
   for (const { name, args, age } of scenes) {
     it(`rolls ${name}, and is never put on one that has pods`, async () => {
-      const group = new TestGroup({ size: 2, ...args });
+      // The app does not tolerate the taint, so its pods never come back.
+      const group = new TestGroup({ size: 2, rollingUpdate: { workloadTimeout: "0s" }, ...args });
       await group.up();
       await group.rest(age);
       await group.addApp();

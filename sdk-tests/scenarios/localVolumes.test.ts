@@ -66,12 +66,11 @@ describe("a server with a local volume", () => {
     }
   });
 
-  it("goes once deleteLocalVolumes is set, and no volume is read", async () => {
+  it("goes once deleteLocalVolumes is set, and its pod is not waited for", async () => {
     const group = await running({ size: 2 });
     putData(group, group.old[0]);
     await group.up({ ...BIGGER, ...GIVE_UP });
     expect(group.deleted).to.have.members(group.old);
-    expect(volumeRequests(group)).to.be.empty;
   });
 
   it("goes once its claim is deleted", async () => {

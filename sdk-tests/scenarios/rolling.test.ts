@@ -56,7 +56,7 @@ describe("a roll", () => {
     await expectNoLeftovers(group);
   });
 
-  it("takes broken nodes first, then the emptiest", async () => {
+  it("takes broken nodes first, then one with pods to try the template, then the emptiest", async () => {
     const group = await running({ size: 4 });
     const [two, broken, none, one] = group.old;
     for (const [index, { name }] of [two, two, one, broken, broken, broken].entries()) {
@@ -68,7 +68,7 @@ describe("a roll", () => {
     });
     await group.machines.kill(broken);
     await group.up(BIGGER);
-    expect(names(group.deleted)).to.deep.equal(names([broken, none, one, two]));
+    expect(names(group.deleted)).to.deep.equal(names([broken, one, none, two]));
   });
 
   it("slides: a slow server holds up no other", async () => {
@@ -169,15 +169,16 @@ describe("a roll", () => {
   });
 
   it("keeps a drained node's server when its successor has died meanwhile", async () => {
-    const group = await running({ size: 1 });
+    const group = await running({ size: 2 });
     await group.addApp();
-    const [old] = group.old;
+    const [, old] = group.old;
     void group.kubernetes
       .until(() => group.node(old).cordoned)
-      .then(() => group.machines.kill(group.created[0]));
+      .then(() => group.machines.kill(group.created[1]));
     await group.up(BIGGER);
-    expect(group.timeOf("off", old)).to.be.above(group.timeOf("ready", group.created[1]));
-    expect([group.members, group.mostServers]).to.deep.equal([[group.created[1]], 2]);
+    const [canary, , second] = group.created;
+    expect(group.timeOf("off", old)).to.be.above(group.timeOf("ready", second));
+    expect([group.members, group.mostServers]).to.deep.equal([[canary, second], 3]);
   });
 
   it("stops where it is when another run takes its lease", async () => {

@@ -92,11 +92,12 @@ export function setUp(scene: Scene) {
   };
   const joining = scene.members.filter(({ state }) => state === "joining");
   const awaited = new Set(joining.map(({ id }) => id));
+  const canaryPassed = scene.run?.canaryPassed ?? true;
   return {
     settings: { minSize, maxSize, rollingUpdate, skipAwait: false },
     members: scene.members.map(member),
     pendingReplacements: scene.pendingReplacements ?? [],
-    run: { ...initialRunState(0), canaryPassed: true, podsHaveMoved: true, awaited, ...scene.run },
+    run: { ...initialRunState(0), canaryJoined: canaryPassed, canaryPassed, awaited, ...scene.run },
   };
 }
 

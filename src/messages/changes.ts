@@ -18,6 +18,7 @@ export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
   "local volume": "it has a local volume, and rollingUpdate.deleteLocalVolumes is not set",
   "scale-down": "the autoscaler is removing it",
   rollback: "the roll is being rolled back",
+  outage: "many nodes are down at once",
   deadlock: "the roll stops before it",
 };
 

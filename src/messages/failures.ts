@@ -21,7 +21,7 @@ import {
   describeJoinObstacle,
   describeSetback,
 } from "./obstacles";
-import { describeWorkloadTimeout } from "./workloads";
+import { describeHealthTimeout, describeWorkloadTimeout } from "./workloads";
 
 const STILL_CORDONED = "The node is still cordoned and its server was kept.";
 
@@ -68,11 +68,13 @@ export function describeFailure(failure: Failure): string {
       );
     case "workload-timeout":
       return describeWorkloadTimeout(failure);
+    case "health-check-timeout":
+      return describeHealthTimeout(failure);
     case "too-many-setbacks":
       return (
         `${failure.count} new servers have failed. The last was ${failure.server}: ` +
-        `${describeSetback(failure.setback)}. They were removed, and the roll stopped. Run ` +
-        `pulumi up again to resume it.`
+        `${describeSetback(failure.setback)}. Those that did not serve were removed, and the ` +
+        `roll stopped. Run pulumi up again to resume it.`
       );
     case "version-skew": {
       const { major, minor, patch } = failure.wanted;

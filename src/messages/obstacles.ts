@@ -124,6 +124,15 @@ export function describeBlockage(blockage: Blockage): string {
         `for one. Use the right kubeconfig or, to move the group, delete any canary of an earlier ` +
         `try and allow a rollingUpdate.maxSurge and a maxSize that leave room.`
       );
+    case "outage": {
+      const { unhealthy, scope, total } = blockage.outage;
+      return (
+        `the roll is held: ${unhealthy} of the ${scope}'s ${total} nodes are down at once, so the ` +
+        `cause is likely elsewhere (network, CNI, control plane), and their servers may still run ` +
+        `pods. They were kept. Mend the cause or, to replace a server all the same, mark it with ` +
+        `hcloud-nodegroup replace. Then run pulumi up again.`
+      );
+    }
     case "no room":
       return (
         `the roll has no room for a new server, because ${count(blockage.held, "server")} that ` +

@@ -2,6 +2,7 @@ import { Variable } from "../model/keys";
 import { sortBy } from "../plan/sortBy";
 import type { Activity, Progress } from "../reconcile/events";
 import { count } from "./count";
+import { describeFailedCheck } from "./healthChecks";
 import { describeDrainObstacle, describeShortfall } from "./obstacles";
 
 /** The progress line. It is empty when there is nothing to say. */
@@ -36,6 +37,8 @@ function describeRoll(progress: Progress & { kind: "rolling" }): string {
   const doing = [
     foremost(terminating),
     shortfalls[0] && `verifying, ${describeShortfall(shortfalls[0])}`,
+    progress.failedCheck && `waiting for a health check, ${describeFailedCheck(progress.failedCheck)}`,
+    progress.soaking.length > 0 && `keeping ${count(progress.soaking.length, "drained server")} for soakTime`,
     creating > 0 && `creating ${count(creating, "server")}`,
     who && `waiting for ${who} to join`,
   ]

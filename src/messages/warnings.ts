@@ -1,7 +1,9 @@
 import { Label } from "../model/keys";
-import { REPAIRABLE_SHARE } from "../plan/repair";
+import { REPAIRABLE_SHARE } from "../plan/outage";
 import type { Warning } from "../reconcile/events";
 import { describeDrainWarning } from "./drain";
+import { someOf } from "./count";
+import { describeUnknownKind } from "./healthChecks";
 import { describeHeldData, describeLostData, describeMissingRight } from "./localVolumes";
 import { describeBlockage, describeDrainTimeout, describeSetback } from "./obstacles";
 
@@ -45,6 +47,18 @@ export function describeWarning(warning: Warning): string {
         `plane). To replace one all the same, run hcloud-nodegroup replace <server>`
       );
     }
+    case "nodes down":
+      return (
+        `${someOf(warning.servers)} went down after joining, and nothing calls for a replacement. ` +
+        `Mend the node, mark it with hcloud-nodegroup replace, or set repairAfter`
+      );
+    case "unknown kind":
+      return describeUnknownKind(warning.check);
+    case "may not delete pods":
+      return (
+        "the kubeconfig's user may not delete pods, so a budget can hold up a rollback for pods " +
+        "that are not even Ready. Grant that right"
+      );
     case "namesake":
       return (
         `the group ${warning.groupId} has servers with this cluster and name. If its stack is ` +

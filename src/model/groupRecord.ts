@@ -33,6 +33,8 @@ export interface Displaced {
   readonly ready: number;
   /** The servers that they were taken from, which may be gone. */
   readonly serverIds: readonly number[];
+  /** The fingerprint of the template whose servers were to take them. */
+  readonly template: string;
 }
 
 /** A server that was deleted before its successor was available. */
@@ -58,6 +60,8 @@ export interface GroupRecord extends Group {
   readonly undeclared: Undeclared;
   /** Left out when there are none. */
   readonly displaced?: readonly Displaced[];
+  /** The fingerprints of its last few templates, by which a revert is known. Left out if none. */
+  readonly earlierTemplates?: readonly string[];
 }
 
 /** The record as its ConfigMap has it. These keys are stored: never change one. */
@@ -78,6 +82,7 @@ const storedRecord = z.looseObject({
       z.object({ workload: z.looseObject({}), ready: z.number(), serverIds: z.array(z.number()) }),
     )
     .optional(),
+  earlierTemplates: texts.optional(),
   withdrawn: z.object({ nodeLabels: texts, taints: texts, serverLabels: texts }),
 });
 

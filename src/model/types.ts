@@ -81,6 +81,8 @@ export interface RollingUpdate {
   readonly workloadTimeoutMs?: number;
   /** Left out when there are none. */
   readonly healthChecks?: readonly HealthCheck[];
+  /** Left out unless it is set. */
+  readonly soakTimeMs?: number;
   readonly deleteAfterDrainTimeout: boolean;
   /** Left out unless it is set, so that older states and records read the same. */
   readonly deleteLocalVolumes?: boolean;

@@ -1,14 +1,16 @@
 // From servers and Nodes to members: each one's phase, and why it must be replaced.
 
-import type { Baseline, Group, PendingReplacement } from "../model/groupRecord";
+import type { Baseline, Group, GroupRecord, PendingReplacement } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import type { Node } from "../model/kubernetes";
+import { fingerprintOf } from "../template/hardware";
 import { baselineOf, findUnfitness, type Daemons, type Unfitness } from "./availability";
-import { predecessorId, type Member } from "./members";
+import { isUpToDate, predecessorId, type Member } from "./members";
 import { isReady, isScalingDown, lastTransition, nodeFinder, retiringMarks } from "./nodes";
+import { hasDied, withOutage, type Outage } from "./outage";
 import { observedPhase, type Evidence } from "./phases";
-import { expiry, mismatches, type ReplacementReason } from "./reasons";
-import { withRepairs, type Outage } from "./repair";
+import { expiry, isDrift, mismatches, type ReplacementReason } from "./reasons";
+import { withRepairs } from "./repair";
 import { initialRunState, type RunState } from "./runState";
 
 /** What was read from Hetzner and from the cluster. */
@@ -30,8 +32,10 @@ export interface Assessment {
   readonly outage?: Outage;
 }
 
+type GroupWithHistory = Group & Pick<GroupRecord, "earlierTemplates">;
+
 export function assess(
-  group: Group,
+  group: GroupWithHistory,
   seen: Observation,
   run: RunState = initialRunState(seen.now),
 ): Assessment {
@@ -74,7 +78,20 @@ export function assess(
     const baseline = baselines.get(server.id);
     return { server, node, phase, ready, scalingDown, reasons, pods, baseline, inherited, unfit };
   });
-  return withRepairs(members, group.settings.repairAfterMs, seen);
+  const repairs = withRepairs(withReverts(members, group), group.settings.repairAfterMs, seen);
+  return { ...repairs, members: withOutage(repairs.members, seen.nodes) };
+}
+
+/** A revert shows in the group's history, or in servers that are up to date although older. */
+function withReverts(members: Member[], { template, earlierTemplates }: GroupWithHistory): Member[] {
+  const oldestUpToDate = earlierTemplates?.includes(fingerprintOf(template))
+    ? 0
+    : Math.min(...members.filter(isUpToDate).map(({ server }) => server.id));
+  return members.map((member) =>
+    member.server.id > oldestUpToDate && member.reasons.some(isDrift)
+      ? { ...member, isReverted: true }
+      : member,
+  );
 }
 
 interface Health extends Evidence, Pick<Member, "ready" | "scalingDown"> {
@@ -90,7 +107,7 @@ function examine(
   run: RunState,
   now: number,
 ): Health {
-  const { joinTimeoutMs, minReadyTimeMs } = settings.rollingUpdate;
+  const { joinTimeoutMs, minReadyTimeMs, soakTimeMs = 0 } = settings.rollingUpdate;
   const created = Date.parse(server.created);
   const unchangedMs = now - ((node && lastTransition(node)) ?? created);
   const isAwaited = run.awaited.has(server.id);
@@ -102,6 +119,7 @@ function examine(
   const isDeleting = run.phases.get(server.id) === "deleting";
   const isGoingOff = hasStopped || isDeleting || scalingDown || server.status === "stopping";
   const ready = node !== undefined && isReady(node) && !isGoingOff && !unfit;
+  const awaitsPods = run.displaced.some(({ serverIds }) => serverIds.includes(server.id));
 
   return {
     ready,
@@ -110,12 +128,13 @@ function examine(
     unchangedMs,
     hasStopped,
     hasNode: node !== undefined,
-    isNew: isYoung && !isGoingOff,
+    isNew: isYoung && !isGoingOff && !hasDied(node),
     isHealthy: ready && (minReadyTimeMs === 0 || unchangedMs >= minReadyTimeMs),
     // Nothing says how long a node has been unfit, so a run times that itself.
     isOverdue: !ready && !unfit && !isAwaited && !isGoingOff && unchangedMs >= joinTimeoutMs,
     isMarkedRetiring: node !== undefined && retiringMarks(node).length > 0,
-    awaitsPods: ready && run.displaced.some(({ serverIds }) => serverIds.includes(server.id)),
+    isVerified: !ready || (run.checksHold && !awaitsPods),
+    isSoaked: !ready || now - (run.soakingSince.get(server.id) ?? now) >= soakTimeMs,
     isCordoned: node?.spec?.unschedulable ?? false,
   };
 }

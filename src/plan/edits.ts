@@ -3,12 +3,12 @@
 import type { GroupRecord } from "../model/groupRecord";
 import { EXCLUDED, Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
-import type { Labels } from "../model/types";
-import { imageOf, isCurrentHash } from "../template/drift";
+import type { Labels, Template } from "../model/types";
+import { drift, imageOf, isCurrentHash } from "../template/drift";
 import { entriesFor, labelChanges, type LabelChange } from "./labelEdits";
 import { hasLocalVolumes, isUpToDate, type Member } from "./members";
 import type { NodeRole } from "./nodeEdits";
-import { isBusy, isTerminating } from "./phases";
+import { isBusy, isEmptied, isTerminating } from "./phases";
 import { hashOf, OUTDATED_MARK } from "./reasons";
 import { goingMembers, reprievedMembers, type RolloutPlan } from "./rollout";
 
@@ -16,14 +16,23 @@ import { goingMembers, reprievedMembers, type RolloutPlan } from "./rollout";
 export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) => NodeRole {
   const going = goingMembers(plan);
   for (const member of reprievedMembers(plan)) going.delete(member);
-  const successors = new Set(plan.replace.map(({ upToDate }) => upToDate));
+  // The autoscaler would remove these for being empty.
+  const shielded = new Set(
+    plan.replace.flatMap(({ upToDate, outdated }) => [upToDate, isEmptied(outdated) && outdated]),
+  );
   return (member) => ({
     serverId: member.server.id,
     going: going.has(member) || isBusy(member) || isTerminating(member),
-    shielded: successors.has(member),
+    shielded: shielded.has(member),
     upToDate: isUpToDate(member),
     rolling,
   });
+}
+
+/** Whether a member can only have been made from the template that is on trial. */
+export function isFromCandidate(member: Member, accepted: Template): boolean {
+  const { server, node } = member;
+  return isUpToDate(member) && drift(server, hashOf(server, node), accepted).length > 0;
 }
 
 export interface ServerEdit {

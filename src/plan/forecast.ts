@@ -3,6 +3,7 @@
 import type { PendingReplacement } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import type { GroupSettings } from "../model/types";
+import { hasAvailableSuccessor } from "./canary";
 import { rolesIn } from "./edits";
 import type { Launch } from "./launch";
 import type { Member } from "./members";
@@ -11,7 +12,7 @@ import { isRetiring } from "./phases";
 import { planRollout, settledReplacements, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { findBlockage, standing } from "./status";
-import { hasAvailableSuccessor, nextSteps, type Step } from "./steps";
+import { nextSteps, type Step } from "./steps";
 
 /** Where a run would stop, and how far it would have come. */
 export interface Deadlock {
@@ -22,6 +23,8 @@ export interface Deadlock {
 
 /** A replacement takes three rounds, and dead nodes go first. This is room for some thirty. */
 const MAX_ROUNDS = 100;
+
+const PASSED = { canaryJoined: true, canaryPassed: true } as const;
 
 /** A group, and the run on it, between two rounds of steps. */
 interface World {
@@ -64,7 +67,7 @@ export function findDeadlock(
 /** What a run does between steps, if there is anything to do. */
 function tidy(world: World, plan: RolloutPlan): World | undefined {
   if (!world.run.canaryPassed && hasAvailableSuccessor(plan)) {
-    return { ...world, run: { ...world.run, canaryPassed: true } };
+    return { ...world, run: { ...world.run, ...PASSED } };
   }
 
   const roleOf = rolesIn(plan, false);
@@ -90,7 +93,7 @@ function afterStep(world: World, step: Step, plan: RolloutPlan): World {
     return {
       ...world,
       members: [...members, joinedServer(step, world.created)],
-      run: { ...withBegun(run, begun), canaryPassed: true },
+      run: { ...withBegun(run, begun), ...PASSED },
       created: world.created + 1,
     };
   }

@@ -1,12 +1,13 @@
 import { formatTaint } from "../model/labels";
 import type { Group, GroupRecord, Undeclared } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
-import { sameJson } from "../model/json";
-import type { GroupSettings } from "../model/types";
+import type { GroupSettings, Template } from "../model/types";
+import { fingerprintOf } from "../template/hardware";
 import { pairsOf } from "./labelEdits";
 
 /** How many undeclared labels, and taints, are remembered for nodes that are still booting. */
 const MEMORY = 200;
+const TEMPLATES_REMEMBERED = 5;
 
 const declaredIn = (settings: GroupSettings): Undeclared => ({
   nodeLabels: pairsOf(settings.nodeLabels),
@@ -30,9 +31,9 @@ export function nextGroupRecord(
   };
   // Pods that an earlier template had no room for must not hold up the roll that mends that.
   const displaced = previous?.displaced?.filter(
-    ({ serverIds }) =>
-      sameJson(previous.template, template) ||
-      serverIds.every((serverId) => servers.some((server) => server.id === serverId)),
+    (each) =>
+      each.template === fingerprintOf(template) ||
+      each.serverIds.every((serverId) => servers.some((server) => server.id === serverId)),
   );
   return {
     formatVersion: 1,
@@ -41,10 +42,27 @@ export function nextGroupRecord(
     template,
     pendingReplacements: previous?.pendingReplacements ?? [],
     displaced: displaced?.length ? displaced : undefined,
+    earlierTemplates: previous && templatesBefore(template, previous),
     undeclared: {
       nodeLabels: undeclared("nodeLabels"),
       taints: undeclared("taints").filter((text) => !startupTaints.includes(text)),
       serverLabels: undeclared("serverLabels"),
     },
   };
+}
+
+function templatesBefore(template: Template, previous: GroupRecord): GroupRecord["earlierTemplates"] {
+  const last = fingerprintOf(previous.template);
+  if (last === fingerprintOf(template)) return previous.earlierTemplates;
+  return [...(previous.earlierTemplates ?? []), last].slice(-TEMPLATES_REMEMBERED);
+}
+
+/**
+ * What is stored while the canary of `next` has not passed: the group as it was accepted. The labels
+ * that only the canary has are on record as undeclared, in case it never passes.
+ */
+export function recordDuringCanary(next: GroupRecord, accepted: GroupRecord): GroupRecord {
+  const { settings, template, earlierTemplates } = accepted;
+  const { undeclared } = nextGroupRecord(accepted, next, []);
+  return { ...next, settings, template, earlierTemplates, undeclared };
 }

@@ -4,6 +4,7 @@ import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
 import type { Unfitness } from "./availability";
 import { retiringMarks } from "./nodes";
+import type { Outage } from "./outage";
 import type { Phase } from "./phases";
 import type { ReplacementReason } from "./reasons";
 
@@ -23,6 +24,10 @@ export interface Member {
   readonly scalingDown: boolean;
   /** Why it must be replaced. None means that it is up to date. */
   readonly reasons: readonly ReplacementReason[];
+  /** It was made from a template that the group has gone back on. */
+  readonly isReverted?: boolean;
+  /** Set while an outage keeps a roll from replacing it. */
+  readonly outage?: Outage;
   /** How many pods a drain would move. */
   readonly pods: number;
   /** The claims whose data is on its disk, and holds it. Set only once a plan has needed them. */

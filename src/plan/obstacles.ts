@@ -8,6 +8,7 @@ import type { Route } from "./loadBalancers";
 import type { Member } from "./members";
 import { hasTaint } from "./nodes";
 import type { UnreadyPod } from "./pods";
+import type { Outage } from "./outage";
 import { sortBy } from "./sortBy";
 
 /** The pods of a budget that allows no disruption. */
@@ -85,6 +86,8 @@ export function findJoinObstacle(
 export type Blockage =
   /** No old server may go before a canary has joined, and there is no room for one. */
   | { readonly kind: "foreign cluster" }
+  /** So many nodes are down that the cause is likely elsewhere. */
+  | { readonly kind: "outage"; readonly outage: Outage }
   /** Servers that are held fill the room that a new one needs. */
   | { readonly kind: "no room"; readonly held: number }
   /** `servers` are down, so taking another node would leave fewer than `floor` Ready. */

@@ -14,8 +14,10 @@ export type Phase =
   /** Its Node is marked as retiring, and may have pods. */
   | "waitingToDrain"
   | "draining"
-  /** This run has emptied its Node, and waits for the pods to be Ready elsewhere. */
+  /** This run has emptied its Node, and waits for the displaced pods and the health checks. */
   | "verifying"
+  /** Its pods are Ready elsewhere, and it is kept for `soakTime` in case they do not stay so. */
+  | "soaking"
   /** Its Node is empty, and nothing needs it any longer. */
   | "drained"
   /** An earlier run has drained it and shut it down. */
@@ -26,7 +28,7 @@ export type Phase =
 /** What Hetzner and the cluster show of a server. */
 export interface Evidence {
   readonly hasNode: boolean;
-  /** It still has time to join, and nothing is switching it off. */
+  /** It still has time to join, has not died, and nothing is switching it off. */
   readonly isNew: boolean;
   /** Its Node has been Ready for `minReadyTime`, and that of a successor can take pods. */
   readonly isHealthy: boolean;
@@ -37,8 +39,10 @@ export interface Evidence {
   readonly isCordoned: boolean;
   /** A run has told it to shut down, and it is no longer running. */
   readonly hasStopped: boolean;
-  /** It could take back pods that it has given up, and that are not Ready elsewhere. */
-  readonly awaitsPods: boolean;
+  /** The pods that it gave up are Ready elsewhere and the checks hold, or it could not serve again. */
+  readonly isVerified: boolean;
+  /** It has been kept for `soakTime`, or it could not serve again. */
+  readonly isSoaked: boolean;
 }
 
 /** What the planner knows of a server that it wants out. */
@@ -142,7 +146,7 @@ export const TRANSITIONS: readonly Transition[] = [
   { from: ["draining"], to: "verifying", on: "end of drain", recordedIn: "memory" },
   // A node counts as empty only while no pod can have landed on it since its drain.
   {
-    from: ["verifying", "drained"],
+    from: ["verifying", "soaking", "drained"],
     to: "waitingToDrain",
     on: "observation",
     when: ({ isCordoned }) => !isCordoned,
@@ -150,13 +154,20 @@ export const TRANSITIONS: readonly Transition[] = [
   },
   {
     from: ["verifying"],
-    to: "drained",
+    to: "soaking",
     on: "observation",
-    when: ({ awaitsPods }) => !awaitsPods,
+    when: ({ isVerified }) => isVerified,
     recordedIn: "memory",
   },
   {
-    from: ["verifying"],
+    from: ["soaking"],
+    to: "drained",
+    on: "observation",
+    when: ({ isSoaked }) => isSoaked,
+    recordedIn: "memory",
+  },
+  {
+    from: ["verifying", "soaking"],
     to: "deleting",
     on: "delete",
     when: ({ mustGoFirst }) => mustGoFirst,
@@ -217,7 +228,7 @@ export const isTerminating = ({ phase }: InPhase): boolean =>
 
 /** This run has emptied its Node, and can still put it back in service. */
 export const isEmptied = ({ phase }: InPhase): boolean =>
-  phase === "verifying" || phase === "drained";
+  phase === "verifying" || phase === "soaking" || phase === "drained";
 
 /** This run is at work on it. */
 export const isBusy = ({ phase }: InPhase): boolean => phase === "draining" || phase === "deleting";

@@ -35,6 +35,17 @@ export type ArrivalReason =
 /** The value of `needs-update` that a paused group sets itself. Any other is a person's request. */
 export const OUTDATED_MARK = "outdated";
 
+const NOT_DRIFT: Readonly<Record<Exclude<ReplacementReason, Drift>["kind"], true>> = {
+  marked: true,
+  expired: true,
+  unhealthy: true,
+  "never joined": true,
+  "given up": true,
+  interrupted: true,
+};
+
+export const isDrift = ({ kind }: ReplacementReason): boolean => !(kind in NOT_DRIFT);
+
 /** The hash that a server was made with. Autoscalers before 1.36 put it on the Node alone. */
 export function hashOf(server: Server, node: Node | undefined): string | undefined {
   return server.labels[Label.userDataHash] ?? node?.metadata.labels?.[Label.userDataHash];

@@ -1,17 +1,7 @@
-import { readyCondition, type Node } from "../model/kubernetes";
+import type { Node } from "../model/kubernetes";
 import type { Member } from "./members";
-import { isReady, lastTransition, retiringMarks } from "./nodes";
-import { isRetiring } from "./phases";
-
-/** Karpenter's limit too. Past it, the cause is more likely the network or the control plane. */
-export const REPAIRABLE_SHARE = 0.2;
-
-/** More nodes are down than repair should replace. */
-export interface Outage {
-  readonly scope: "group" | "cluster";
-  readonly unhealthy: number;
-  readonly total: number;
-}
+import { isReady, lastTransition } from "./nodes";
+import { findOutage, type Outage } from "./outage";
 
 /** Adds the reason `unhealthy` to the members that have been down for `repairAfter`. */
 export function withRepairs(
@@ -22,7 +12,7 @@ export function withRepairs(
   if (limitMs === undefined) return { members };
   if (!members.some((member) => downFor(member, now) >= limitMs)) return { members };
 
-  const outage = findOutage(members, nodes, now);
+  const outage = findOutage(members, nodes, (member) => downFor(member, now) > 0);
   if (outage) return { members, outage };
 
   const repairIfDue = (member: Member): Member => {
@@ -37,16 +27,4 @@ export function withRepairs(
 function downFor({ server, node, phase }: Member, now: number): number {
   if (!node || isReady(node) || phase === "joining") return 0;
   return now - (lastTransition(node) ?? Date.parse(server.created));
-}
-
-function findOutage(members: Member[], nodes: readonly Node[], now: number): Outage | undefined {
-  const down = members.filter((member) => downFor(member, now) > 0 && !isRetiring(member));
-  const silent = nodes.filter(
-    (node) => readyCondition(node)?.status === "Unknown" && retiringMarks(node).length === 0,
-  );
-  const scopes: Outage[] = [
-    { scope: "group", unhealthy: down.length, total: members.length },
-    { scope: "cluster", unhealthy: silent.length, total: nodes.length },
-  ];
-  return scopes.find(({ unhealthy, total }) => unhealthy > Math.ceil(total * REPAIRABLE_SHARE));
 }

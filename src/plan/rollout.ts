@@ -6,6 +6,7 @@ import type { GroupSettings } from "../model/types";
 import { settleHeldSlot } from "./heldSlots";
 import type { LocalData } from "./localVolumes";
 import { hasLocalVolumes, isGivenUp, isProtected, isTrial, type Member } from "./members";
+import type { Outage } from "./outage";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";
@@ -15,12 +16,14 @@ import { sortBy } from "./sortBy";
 
 /** Why a server that should go stays for now. `lastRollout` stores these words. */
 export type Hold =
-  "paused" | "maxReplacements" | "delete protection" | "local volume" | "scale-down" | "rollback";
+  "paused" | "maxReplacements" | "delete protection" | "local volume" | "scale-down" | "rollback" | "outage";
 
 export interface Held {
   readonly slot: Slot;
   readonly member: Member;
   readonly hold: Hold;
+  /** It is above `maxSize`. */
+  readonly isSurplus?: boolean;
 }
 
 export interface RolloutPlan extends Limits {
@@ -69,7 +72,7 @@ export function planRollout(
     keep: staying.filter((slot) => !slot.outdated),
     replace: replacements.going,
     remove: removals.going,
-    held: [...removals.held, ...replacements.held],
+    held: [...removals.held.map((held) => ({ ...held, isSurplus: true })), ...replacements.held],
     missing: Math.max(0, target - slots.length),
     trials: members.filter(isTrial),
     hasRoomForTrial: regular.length < Math.max(target + limits.maxSurge, maxSize),
@@ -130,7 +133,8 @@ function planReplacements(
     if (isTerminating(slot.outdated)) return undefined;
     if (run.rollingBack) return "rollback";
     if (slot.outdated.scalingDown) return "scale-down";
-    return hasBegun(slot) || counted.size < limit ? undefined : "maxReplacements";
+    if (!hasBegun(slot) && counted.size >= limit) return "maxReplacements";
+    return slot.outdated.outage ? "outage" : undefined;
   };
 
   // What has begun finishes first. Then broken nodes go, then the emptiest.
@@ -178,6 +182,11 @@ export function rolledBackMembers({ held }: RolloutPlan): Member[] {
   return held.flatMap(({ hold, member, slot: { upToDate } }) =>
     hold === "rollback" && member.ready && upToDate ? [upToDate] : [],
   );
+}
+
+/** The outage for which a plan holds members, if it does. */
+export function outageIn({ held }: RolloutPlan): Outage | undefined {
+  return held.find(({ hold }) => hold === "outage")?.member.outage;
 }
 
 /** Every member that a plan deletes. */
@@ -234,7 +243,8 @@ export function settledReplacements(
 /** Why a member goes, or should. */
 export function whyItGoes(member: Member, plan: RolloutPlan): readonly RemovalReason[] {
   const holdsIt = (slot: Slot): boolean => membersOf(slot).includes(member);
-  if (plan.remove.some(holdsIt)) return [{ kind: "above maxSize", maxSize: plan.target }];
+  const isHeldSurplus = plan.held.some(({ slot, isSurplus }) => isSurplus && holdsIt(slot));
+  if (plan.remove.some(holdsIt) || isHeldSurplus) return [{ kind: "above maxSize", maxSize: plan.target }];
   if (isTrial(member)) return [{ kind: "trial over" }];
   if (isGivenUp(member)) return [{ kind: "given up" }];
   if (member.reasons.length > 0) return member.reasons;

@@ -3,8 +3,8 @@ import type { Launch } from "./launch";
 import type { Phase } from "./phases";
 
 /**
- * How far a run goes. `rollout` goes to the end. `canary` stops once one server has joined with the
- * template. `trial` does too, and creates a throwaway server for that if the group needs no other.
+ * How far a run goes. `rollout` goes to the end. `canary` stops once the canary has passed. `trial`
+ * does too, and creates a throwaway server for that if the group needs no other.
  */
 export type Mode = "rollout" | "canary" | "trial";
 
@@ -13,17 +13,26 @@ export interface RunState {
   readonly mode: Mode;
   /** Servers expire as of this time, so that a long run does not chase its tail. */
   readonly startedAt: number;
-  /** A server made from this template has joined, so the whole budget may be used. */
+  /** Whether displaced pods or health checks are waited for at all. */
+  readonly verifies: boolean;
+  /** A server made from this template has become available. */
+  readonly canaryJoined: boolean;
+  /** A live node with pods has been drained to be replaced. */
+  readonly hasMovedPods: boolean;
+  /** The template has taken one node's pods too, so the whole budget may be used. */
   readonly canaryPassed: boolean;
   /** The cluster is not the saved one, so a server with no Node here may be alive elsewhere. */
   readonly foreignCluster: boolean;
   /** Something has failed: finish what is drained, clear up, and start nothing. */
   readonly windingDown: boolean;
-  /** Displaced pods have not come back: put every old node back in service. */
+  /** The new servers do not serve: put every old node back in service. */
   readonly rollingBack: boolean;
-  /** One node's pods have moved and are Ready, so several nodes may now give theirs up at once. */
-  readonly podsHaveMoved: boolean;
+  /** The workloads that do not have their pods back. */
   readonly displaced: readonly Displaced[];
+  /** The health checks have been seen to hold since the last step. */
+  readonly checksHold: boolean;
+  /** When each emptied server was first verified. */
+  readonly soakingSince: ReadonlyMap<number, number>;
   /** The emptied servers whose Node is what keeps their pods from being scheduled. */
   readonly inTheWay: ReadonlySet<number>;
   /** Below `maxSurge` once the project's quota has been hit. */
@@ -47,12 +56,16 @@ export function initialRunState(now: number): RunState {
   return {
     mode: "rollout",
     startedAt: now,
+    verifies: true,
+    canaryJoined: false,
+    hasMovedPods: false,
     canaryPassed: false,
     foreignCluster: false,
     windingDown: false,
     rollingBack: false,
-    podsHaveMoved: false,
     displaced: [],
+    checksHold: true,
+    soakingSince: new Map(),
     inTheWay: new Set(),
     surgeLimit: Infinity,
     replacementLimit: Infinity,
@@ -63,3 +76,9 @@ export function initialRunState(now: number): RunState {
     begun: new Set(),
   };
 }
+
+/** The part of a run's state that is settled at its start. */
+export type RunTerms = Pick<
+  RunState,
+  "mode" | "startedAt" | "verifies" | "foreignCluster" | "replacementLimit"
+>;

@@ -3,8 +3,9 @@
 import type { GroupSettings } from "../model/types";
 import type { Member } from "./members";
 import type { Blockage } from "./obstacles";
+import { hasDied } from "./outage";
 import { isPending } from "./phases";
-import { slotsOf, stillToJoin, unneededMembers, type RolloutPlan } from "./rollout";
+import { outageIn, slotsOf, stillToJoin, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { membersOf } from "./slots";
 
@@ -13,7 +14,10 @@ export type Standing = "finished" | "waiting" | "blocked";
 export function standing(plan: RolloutPlan, run: RunState, skipAwait: boolean): Standing {
   const slots = slotsOf(plan);
   const needsServers =
-    plan.missing > 0 || plan.replace.length > 0 || slots.some((slot) => slot.pendingReplacement);
+    plan.missing > 0 ||
+    plan.replace.length > 0 ||
+    outageIn(plan) !== undefined ||
+    slots.some((slot) => slot.pendingReplacement);
   if (run.mode !== "rollout" && (run.canaryPassed || !needsServers)) return "finished";
   if (needsServers || unneededMembers(plan).length > 0) {
     return slots.flatMap(membersOf).some(isPending) ? "waiting" : "blocked";
@@ -23,13 +27,22 @@ export function standing(plan: RolloutPlan, run: RunState, skipAwait: boolean): 
 
 /** Why no step can be taken. */
 export function findBlockage(plan: RolloutPlan, run: RunState): Blockage {
-  if (run.foreignCluster && !run.canaryPassed) return { kind: "foreign cluster" };
+  if (run.foreignCluster && !run.canaryJoined) return { kind: "foreign cluster" };
+  const outage = outageIn(plan);
+  if (outage) return { kind: "outage", outage };
   const down = slotsOf(plan)
     .flatMap(membersOf)
     .filter(({ ready }) => !ready);
   if (down.length === 0) return { kind: "no room", held: plan.held.length };
   const servers = down.map(({ server }) => server.name);
   return { kind: "too few Ready", servers, floor: plan.target - plan.maxUnavailable };
+}
+
+/** The members that have died, and that a run neither replaces nor waits for. */
+export function deadButKept({ keep }: RolloutPlan): Member[] {
+  return keep
+    .flatMap(({ upToDate }) => upToDate ?? [])
+    .filter(({ node, scalingDown }) => hasDied(node) && !scalingDown);
 }
 
 /** A member that keeps a new group below `minSize`, although nothing is left to wait for. */

@@ -2,6 +2,7 @@
 
 import type { PendingReplacement } from "../model/groupRecord";
 import { DisruptionBudget } from "./budget";
+import { hasTriedTemplate, isSuccession, withinCanary } from "./canary";
 import type { Launch } from "./launch";
 import { isGivenUp, replacementOf, type Member } from "./members";
 import {
@@ -38,20 +39,14 @@ export function nextSteps(plan: RolloutPlan, run: RunState): Step[] {
   const situation = { plan, run, budget: new DisruptionBudget(plan, run) };
 
   const removals = removeUnneeded(situation);
-  if (run.mode !== "rollout" && run.canaryPassed) return removals;
-
   const terminations = [...removals, ...finishReplacements(situation)];
-  if (run.windingDown) return terminations;
+  if (run.windingDown || hasTriedTemplate(run)) return terminations;
 
+  const allowed = run.canaryPassed ? situation : { ...situation, plan: withinCanary(plan, run) };
   const beginnings = needsCanary(situation)
-    ? startCanary(situation, terminations)
-    : beginReplacements(situation);
+    ? startCanary(allowed, terminations)
+    : beginReplacements(allowed);
   return [...terminations, ...beginnings];
-}
-
-/** Whether a successor shows that the template works, even one from a run that was killed. */
-export function hasAvailableSuccessor(plan: RolloutPlan): boolean {
-  return slotsOf(plan).some((slot) => isSuccession(slot) && isAvailable(slot.upToDate));
 }
 
 function removeUnneeded(situation: Situation): Termination[] {
@@ -78,6 +73,8 @@ function isDue(slot: OutdatedSlot, { plan, run, budget }: Situation): boolean {
   const { outdated, upToDate, pendingReplacement } = slot;
   if (isTerminating(outdated)) return true;
   if (!knowsItsCluster(run)) return false;
+  // It finishes the canary's own replacement, which the next call would have to drain again.
+  if (hasTriedTemplate(run) && outdated.phase !== "drained") return false;
 
   const isSucceeded = isAvailable(upToDate) && !pendingReplacement;
   if (!isRetiring(outdated)) return isSucceeded && !run.windingDown;
@@ -91,7 +88,7 @@ const isStranded = (slot: Slot, budget: DisruptionBudget): boolean =>
 
 /** A new group's servers start together, since there are no others to protect. */
 function needsCanary({ plan, run }: Situation): boolean {
-  if (run.canaryPassed) return false;
+  if (run.canaryJoined) return false;
   return run.mode !== "rollout" || plan.replace.length > 0 || plan.keep.some(needsRefill);
 }
 
@@ -181,16 +178,10 @@ function stepOut(member: Member, mustGoFirst: boolean, slot?: Slot): Termination
 }
 
 /** In another cluster than the saved one, no old server goes until a new one has joined it. */
-const knowsItsCluster = (run: RunState): boolean => run.canaryPassed || !run.foreignCluster;
+const knowsItsCluster = (run: RunState): boolean => run.canaryJoined || !run.foreignCluster;
 
 /** It has no successor, and no excess member that must go before one is launched. */
 const isVacant = (slot: Slot): boolean => !hasSuccessor(slot) && slot.excess.length === 0;
 
 const needsRefill = (slot: Slot): boolean =>
   slot.pendingReplacement !== undefined && isVacant(slot);
-
-/** Whether a slot's up-to-date member came after another, as opposed to outlasting it in a revert. */
-function isSuccession({ upToDate, outdated, pendingReplacement }: Slot): boolean {
-  if (!upToDate) return false;
-  return pendingReplacement !== undefined || (outdated?.server.id ?? Infinity) < upToDate.server.id;
-}

@@ -1,9 +1,11 @@
-// How the wait for displaced pods fits into a roll.
+// How the wait for displaced pods and health checks fits into a roll.
 
 import { MINUTE } from "../model/duration";
 import type { Displaced } from "../model/groupRecord";
 import type { Node } from "../model/kubernetes";
 import type { GroupSettings } from "../model/types";
+import { hasTriedTemplate } from "./canary";
+import type { FailedCheck } from "./healthChecks";
 import type { Member } from "./members";
 import { isRetiring } from "./phases";
 import { slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
@@ -13,6 +15,43 @@ import type { PassingRoom } from "./workloads";
 
 export function workloadTimeoutOf({ rollingUpdate }: Pick<GroupSettings, "rollingUpdate">): number {
   return rollingUpdate.workloadTimeoutMs ?? 10 * MINUTE;
+}
+
+export interface HealthTimeout {
+  readonly failed: FailedCheck;
+  readonly timeoutMs: number;
+  /** It had held, and has failed since. */
+  readonly duringSoak: boolean;
+}
+
+/** Long enough for a container's restart, and short, since the old nodes stand ready. */
+const SOAK_GRACE = MINUTE;
+
+/** How long a workload or a health check may go on failing. */
+export function patienceFor(
+  settings: Pick<GroupSettings, "rollingUpdate">,
+  duringSoak: boolean,
+): number {
+  return Math.min(workloadTimeoutOf(settings), duringSoak ? SOAK_GRACE : Infinity);
+}
+
+/** Health checks gate the replacement of live nodes, and the canary once it has taken pods. */
+export function wantsHealthChecks(plan: RolloutPlan, run: RunState): boolean {
+  if (run.windingDown) return false;
+  if (hasTriedTemplate(run)) return plan.replace.some(({ outdated }) => outdated.phase === "drained");
+  const canaryAwaitsThem = run.hasMovedPods && !run.canaryPassed;
+  return canaryAwaitsThem || plan.replace.some(({ outdated }) => outdated.ready);
+}
+
+/** The members that a run is keeping for `soakTime`. */
+export function soakingMembers({ replace }: RolloutPlan, run: RunState): Member[] {
+  if (hasTriedTemplate(run)) return [];
+  return replace
+    .map(({ outdated }) => outdated)
+    .filter(
+      ({ phase, server }) =>
+        phase === "soaking" || (phase === "verifying" && run.soakingSince.has(server.id)),
+    );
 }
 
 export function passingRoom(plan: RolloutPlan): PassingRoom {
@@ -53,8 +92,8 @@ export function drainsAllowed(plan: RolloutPlan, run: RunState): number {
   // Their node could not wait for these pods, so the next one does.
   const isOverdue = ({ serverIds }: Displaced): boolean =>
     !serverIds.every((id) => retiring.has(id));
-  if (run.displaced.some(isOverdue)) return 0;
-  if (run.podsHaveMoved) return Infinity;
+  if (!run.checksHold || run.displaced.some(isOverdue)) return 0;
+  if (run.canaryPassed || !run.verifies) return Infinity;
 
   const isMoving = members.some(({ phase, pods }) => phase === "draining" && pods > 0);
   return isMoving || run.displaced.length > 0 ? 0 : 1;

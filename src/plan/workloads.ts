@@ -19,6 +19,8 @@ export interface Shortfall {
 export interface WorkloadTimeout {
   readonly shortfall: Shortfall;
   readonly timeoutMs: number;
+  /** They had come back, and have failed since. */
+  readonly duringSoak?: boolean;
   /** The servers that the pods were taken from, and that are still there. */
   readonly kept: readonly string[];
 }
@@ -83,10 +85,11 @@ export function withDisplaced(
   added: readonly Displaced[],
 ): Displaced[] {
   const merged = new Map(before.map((each) => [workloadKey(each.workload), each]));
-  for (const { workload, ready, serverIds } of added) {
+  for (const { workload, ready, serverIds, template } of added) {
     const known = merged.get(workloadKey(workload));
     merged.set(workloadKey(workload), {
       workload,
+      template,
       ready: Math.max(ready, known?.ready ?? 0),
       serverIds: [...new Set([...(known?.serverIds ?? []), ...serverIds])],
     });
@@ -110,7 +113,7 @@ export function withoutRecovered(
 
 /** `pods` are the workload's active ones, and `replicas` is how many it wants now, if known. */
 export function findShortfall(
-  { workload, ready: before }: Displaced,
+  { workload, ready: before }: Pick<Displaced, "workload" | "ready">,
   pods: readonly Pod[],
   replicas = Infinity,
 ): Shortfall | undefined {

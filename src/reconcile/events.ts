@@ -1,9 +1,11 @@
 // What work on a group tells its host as it goes, as data. `messages/` puts it into words.
 
+import type { HealthCheck } from "../model/types";
+import type { FailedCheck } from "../plan/healthChecks";
 import type { LocalData } from "../plan/localVolumes";
 import type { Blockage, DrainObstacle } from "../plan/obstacles";
 import type { Phase } from "../plan/phases";
-import type { Outage } from "../plan/repair";
+import type { Outage } from "../plan/outage";
 import type { Mode } from "../plan/runState";
 import type { Shortfall } from "../plan/workloads";
 import type { DrainWarning } from "./drainWarnings";
@@ -27,6 +29,8 @@ export type Progress =
       readonly creating: number;
       readonly joining: readonly string[];
       readonly shortfalls: readonly Shortfall[];
+      readonly failedCheck?: FailedCheck;
+      readonly soaking: readonly string[];
     }
   | {
       readonly kind: "deleting";
@@ -57,6 +61,9 @@ export type Warning =
   | { readonly kind: "template untried" }
   | { readonly kind: "deleting undrained"; readonly groupId: string; readonly error: Error }
   | { readonly kind: "repair stopped"; readonly outage: Outage }
+  | { readonly kind: "nodes down"; readonly servers: readonly string[] }
+  | { readonly kind: "unknown kind"; readonly check: HealthCheck }
+  | { readonly kind: "may not delete pods" }
   | { readonly kind: "namesake"; readonly groupId: string }
   | { readonly kind: "nothing to adopt" }
   | { readonly kind: "deadlock"; readonly blockage: Blockage };

@@ -6,6 +6,7 @@ import type { Launch } from "../plan/launch";
 import type { EditChange } from "../plan/nodeEdits";
 import type { Blockage, JoinObstacle, PodObstacle } from "../plan/obstacles";
 import type { ReplacementReason } from "../plan/reasons";
+import type { HealthTimeout } from "../plan/verification";
 import type { WorkloadTimeout } from "../plan/workloads";
 import type { Availability } from "../template/catalogue";
 
@@ -71,6 +72,7 @@ export type Failure =
   | ({ readonly code: "drain-timeout"; readonly deletingGroup: boolean } & DrainTimeout)
   | ({ readonly code: "hook-timeout"; readonly deletingGroup: boolean } & HookTimeout)
   | ({ readonly code: "workload-timeout" } & WorkloadTimeout)
+  | ({ readonly code: "health-check-timeout" } & HealthTimeout)
   | { readonly code: "delete-protection"; readonly server: string }
   | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }
   | { readonly code: "another-project"; readonly node: string; readonly selector: string }

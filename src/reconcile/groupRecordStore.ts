@@ -3,7 +3,7 @@ import { getGroupRecord, putGroupRecord } from "../clients/kubernetes/groupRecor
 import type { Displaced, Group, GroupRecord, PendingReplacement } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import { sameJson } from "../model/json";
-import { nextGroupRecord } from "../plan/groupRecord";
+import { nextGroupRecord, recordDuringCanary } from "../plan/groupRecord";
 import { withDisplaced, withoutRecovered } from "../plan/workloads";
 
 /** The group's record in the cluster. `record` changes only once the cluster has it. */
@@ -13,18 +13,33 @@ export class GroupRecordStore {
   private constructor(
     private readonly kubernetes: KubernetesClient,
     public record: GroupRecord,
+    /** While `record` is on trial, the one whose template and settings the cluster keeps. */
+    private previous?: GroupRecord,
   ) {}
 
   /** It is written before any label is, so that a killed run leaves none that is not on record. */
   static async open(
     kubernetes: KubernetesClient,
     group: Group,
-    servers: readonly Server[],
+    { servers, isAccepted }: { readonly servers: readonly Server[]; readonly isAccepted: boolean },
   ): Promise<GroupRecordStore> {
     const stored = await getGroupRecord(kubernetes, group.id);
     const record = nextGroupRecord(group, stored, servers);
-    if (!sameJson(stored, record)) await putGroupRecord(kubernetes, record);
-    return new GroupRecordStore(kubernetes, record);
+    const store = new GroupRecordStore(kubernetes, record, isAccepted ? undefined : stored);
+    if (!sameJson(stored, store.accepted)) await putGroupRecord(kubernetes, store.accepted);
+    return store;
+  }
+
+  /** The record as the cluster has it, which is `record` unless that is still on trial. */
+  get accepted(): GroupRecord {
+    return this.toStore(this.record);
+  }
+
+  /** The canary has passed, or there was nothing to try. */
+  async accept(): Promise<void> {
+    const isStored = sameJson(this.accepted, this.record);
+    this.previous = undefined;
+    if (!isStored) await this.change(() => ({}));
   }
 
   addPending(added: PendingReplacement): Promise<void> {
@@ -57,10 +72,14 @@ export class GroupRecordStore {
     await this.change(() => ({ undeclared: { ...undeclared, serverLabels: [] } }));
   }
 
+  private toStore(record: GroupRecord): GroupRecord {
+    return this.previous ? recordDuringCanary(record, this.previous) : record;
+  }
+
   private change(edit: (record: GroupRecord) => Partial<GroupRecord>): Promise<void> {
     const write = this.writes.then(async () => {
       const next = { ...this.record, ...edit(this.record) };
-      await putGroupRecord(this.kubernetes, next);
+      await putGroupRecord(this.kubernetes, this.toStore(next));
       this.record = next;
     });
     this.writes = write.catch(() => undefined);

@@ -9,6 +9,7 @@ import type { RunState } from "../plan/runState";
 import type { ReconcileContext } from "./context";
 import type { Failure, Setback } from "./failures";
 import type { Launcher } from "./launcher";
+import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 
 /** By now nearly every create has ended, so one look at its actions is enough. */
 const CREATE_TAKES = 45 * SECOND;
@@ -26,8 +27,6 @@ interface Listener {
   onJoin(): void;
   /** The run cannot go on. */
   onFailure(failure: Failure): void;
-  /** Whether this `up` has created the server of this name. */
-  isOurs(name: string): boolean;
 }
 
 /** Follows the servers that a run has created, and gives up on those that do not serve. */
@@ -39,13 +38,13 @@ export class JoinTracker {
   private standing = new Map<number, Server>();
   /** Those that have failed. Each counts once. */
   private readonly setbacks = new Set<number>();
-  private launched = 0;
   private askedAt: number;
   private askEvery = SECOND / 4;
 
   constructor(
     private readonly context: ReconcileContext,
     private readonly launcher: Launcher,
+    private readonly progress: RolloutProgress,
     private readonly listener: Listener,
   ) {
     this.askedAt = context.clock.now();
@@ -61,7 +60,6 @@ export class JoinTracker {
 
   expect(server: Server, launch: Launch): void {
     const { purpose, canary } = launch;
-    this.launched++;
     if (this.context.group.settings.skipAwait && purpose === "addition" && !canary) return;
     this.await({ server, canary, hasRelapsed: false });
   }
@@ -129,7 +127,7 @@ export class JoinTracker {
       if (isRetiring(member) || isTrial(member) || member.scalingDown) continue;
       if (this.givenUp.has(server.id) || this.setbacks.has(server.id)) continue;
 
-      const isOurs = this.listener.isOurs(server.name);
+      const isOurs = hasCreated(this.progress, server.name);
       if (!isUpToDate(member)) {
         if (isOurs) this.count(server, { kind: "outdated", reasons });
       } else if (!this.arrivals.has(server.id) && !run.windingDown) {
@@ -174,7 +172,7 @@ export class JoinTracker {
       this.forget(server.id);
       return this.listener.onFailure({ code: "successor-lost", ...timeout });
     }
-    if (run.canaryPassed) {
+    if (canary ? run.canaryPassed : run.canaryJoined) {
       return this.giveUp(server, { kind: hasRelapsed ? "relapse" : "join timeout", ...timeout });
     }
 
@@ -194,8 +192,10 @@ export class JoinTracker {
 
   /** Machines fail now and then, so a few are simply tried again. */
   private count({ id, name: server }: Server, setback: Setback): void {
-    const count = this.setbacks.add(id).size;
-    const firstTries = Math.max(0, this.launched - count);
+    if (!this.setbacks.has(id)) this.progress.setbacks++;
+    this.setbacks.add(id);
+    const count = this.progress.setbacks;
+    const firstTries = Math.max(0, this.progress.created.length - count);
     if (count <= 3 + Math.floor(firstTries / 10)) {
       this.context.report.warn({ kind: "gave up", server, setback });
     } else {

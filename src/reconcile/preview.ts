@@ -24,10 +24,12 @@ import {
   type RolloutPlan,
 } from "../plan/rollout";
 import { initialRunState, type RunState } from "../plan/runState";
+import { deadButKept } from "../plan/status";
 import { volumeIssues } from "../plan/volumes";
 import { findAdoptees } from "./adopt";
 import type { Clients, DesiredGroup } from "./context";
 import type { Warning } from "./events";
+import { HealthCheckReader } from "./healthCheckReader";
 import { Inventory } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
 
@@ -86,7 +88,11 @@ export async function preview(
 
   if (!stored) warnings.push(...(await warnNewGroup(hetzner, desired, adoptees)));
   for (const data of heldData(plan)) warnings.push({ kind: "local volumes held", ...data });
+  const dead = deadButKept(plan).map(({ server }) => server.name);
   if (outage) warnings.push({ kind: "repair stopped", outage });
+  else if (dead.length > 0 && !deadlock) warnings.push({ kind: "nodes down", servers: dead });
+  const checks = new HealthCheckReader(kubernetes, settings.rollingUpdate.healthChecks ?? []);
+  for (const check of await checks.unknownKinds()) warnings.push({ kind: "unknown kind", check });
   if (deadlock) warnings.push({ kind: "deadlock", blockage: deadlock.blockage });
   return { changes, notes, warnings, issues: [...issues, ...volumeIssues(plan, template)] };
 }

@@ -35,12 +35,15 @@ export function reconcile(
     const { kubernetes, inventory, report } = context;
     const progress = structuredClone(options.progress) ?? noProgress();
     const liveUid = await clusterUid(kubernetes);
-    const store = await GroupRecordStore.open(kubernetes, desired, inventory.servers());
+    const store = await GroupRecordStore.open(kubernetes, desired, {
+      servers: inventory.servers(),
+      isAccepted: options.mode === "rollout",
+    });
     progress.adopted.push(...(await adopt(context)));
     const foreign = inventory.isForeign(desired.clusterUid, liveUid);
 
     const plan = await new Reconciler(context, store, progress, options, foreign).run();
-    if (options.mode === "rollout") await store.close();
+    await (options.mode === "rollout" ? store.close() : store.accept());
     if (options.mode === "trial" && !progress.canaryPassed) {
       report.warn({ kind: "template untried" });
     }
@@ -52,7 +55,7 @@ export function reconcile(
         reasons: whyItGoes(member, plan),
         heldBy: hold,
       })),
-      clusterUid: foreign && !progress.canaryPassed ? desired.clusterUid : liveUid,
+      clusterUid: foreign && !progress.canaryJoined ? desired.clusterUid : liveUid,
     };
   });
 }

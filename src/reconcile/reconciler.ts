@@ -2,7 +2,8 @@ import { MINUTE, SECOND } from "../clients/clock";
 import { countPods } from "../clients/kubernetes/pods";
 import { InvalidArgsError } from "../model/errors";
 import { assess } from "../plan/assess";
-import { rolesIn } from "../plan/edits";
+import { canaryPasses, hasAvailableSuccessor } from "../plan/canary";
+import { isFromCandidate, rolesIn } from "../plan/edits";
 import type { Member } from "../plan/members";
 import { findJoinObstacle } from "../plan/obstacles";
 import { isEmptied } from "../plan/phases";
@@ -12,10 +13,10 @@ import {
   settledReplacements,
   type RolloutPlan,
 } from "../plan/rollout";
-import type { Mode, RunState } from "../plan/runState";
+import type { Mode, RunState, RunTerms } from "../plan/runState";
 import { findBlockage, firstNotUp, standing } from "../plan/status";
-import { hasAvailableSuccessor, nextSteps, type Step } from "../plan/steps";
-import { workloadTimeoutOf } from "../plan/verification";
+import { nextSteps, type Step } from "../plan/steps";
+import { soakingMembers, wantsHealthChecks, workloadTimeoutOf } from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
 import type { ReconcileContext } from "./context";
 import { DaemonProbe } from "./daemonProbe";
@@ -23,7 +24,7 @@ import { Editor } from "./editor";
 import { RolloutError } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
 import { LocalVolumeGuard } from "./localVolumeGuard";
-import type { RolloutProgress } from "./rolloutProgress";
+import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 import { StepExecutor } from "./stepExecutor";
 
 /** What a run is to achieve, besides what the group declares. */
@@ -56,11 +57,7 @@ export class Reconciler {
   /** Missing when the group waits for no pod. */
   private readonly probe?: DaemonProbe;
   private readonly localVolumes: LocalVolumeGuard;
-  /** The part of the run's state that is settled at its start. */
-  private readonly terms: Pick<
-    RunState,
-    "mode" | "startedAt" | "foreignCluster" | "replacementLimit"
-  >;
+  private readonly terms: RunTerms;
   private podCounts?: Map<string, number>;
   private lastLooks = 0;
   private busyAt: number;
@@ -72,14 +69,20 @@ export class Reconciler {
     private readonly goal: Goal,
     foreignCluster: boolean,
   ) {
-    const { clock, inventory } = context;
+    const { clock, inventory, group } = context;
+    const waitsForPods = workloadTimeoutOf(group.settings) > 0;
     this.executor = new StepExecutor(context, store, progress, goal.userData);
     this.editor = new Editor(context);
-    if (workloadTimeoutOf(context.group.settings) > 0) this.probe = new DaemonProbe(context);
+    if (waitsForPods) this.probe = new DaemonProbe(context);
     this.localVolumes = new LocalVolumeGuard(context);
     this.busyAt = inventory.listedAt;
-    const replacementLimit = 2 * inventory.servers().length + 10;
-    this.terms = { mode: goal.mode, startedAt: clock.now(), foreignCluster, replacementLimit };
+    this.terms = {
+      mode: goal.mode,
+      startedAt: clock.now(),
+      verifies: waitsForPods || group.settings.rollingUpdate.healthChecks !== undefined,
+      foreignCluster,
+      replacementLimit: 2 * inventory.servers().length + 10,
+    };
   }
 
   /** Returns the last plan, which has only what was left on purpose. */
@@ -110,7 +113,8 @@ export class Reconciler {
   private observe(): View {
     const { podCounts } = this;
     const { group, inventory } = this.context;
-    const { pendingReplacements } = this.store.record;
+    const { record } = this.store;
+    const { pendingReplacements } = record;
     const run: RunState = { ...this.terms, ...this.executor.state() };
 
     const seen = {
@@ -119,38 +123,69 @@ export class Reconciler {
       pendingReplacements,
       daemons: this.probe?.seen,
     };
-    const members = this.localVolumes.mark(assess(group, seen, run).members);
+    const members = this.localVolumes.mark(assess(record, seen, run).members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);
     return { members, plan, run };
   }
 
   /** Does the next thing that disrupts nothing. It returns whether that has outdated the view. */
-  private async tidy({ members, plan, run }: View): Promise<boolean> {
-    const { record } = this.store;
-    const { joinTracker, terminator, verifier } = this.executor;
+  private async tidy(view: View): Promise<boolean> {
+    return (await this.follow(view)) || this.judgeCanary(view) || this.editInPlace(view);
+  }
+
+  /** Keeps up with new servers, displaced pods and health checks, and reads what the plan needs. */
+  private async follow({ members, plan, run }: View): Promise<boolean> {
+    const { executor } = this;
     // First, since a successor seems fit until its daemons have been looked at.
     if (await this.probe?.meet(members)) return true;
     this.probe?.poll(members);
-    if (!run.canaryPassed && !this.goal.needsOwnCanary && hasAvailableSuccessor(plan)) {
-      this.progress.canaryPassed = true;
+    if (!run.canaryJoined && !this.goal.needsOwnCanary && hasAvailableSuccessor(plan)) {
+      this.progress.canaryJoined = true;
       return true;
     }
-    if (await joinTracker.check(members, plan, run)) return true;
-    if (await verifier.check(members, plan)) return true;
-    const rolledBack = rolledBackMembers(plan);
-    for (const { server } of rolledBack) joinTracker.discard(server.id);
-    if (rolledBack.length > 0) return true;
+    if (await executor.joinTracker.check(members, plan, run)) return true;
+    if (await executor.verifier.check(members, plan, run)) return true;
     if (await this.localVolumes.prepare(members, plan)) return true;
     if (!this.podCounts && plan.replace.length + plan.remove.length > 0) {
       this.podCounts = await countPods(this.context.kubernetes);
       return true;
     }
 
-    const isPastCanary = (run.canaryPassed && run.mode === "rollout") || plan.replace.length === 0;
-    const roleOf = rolesIn(plan, isPastCanary && !run.windingDown);
+    const soaking = soakingMembers(plan, run);
+    executor.timeSoaks(soaking);
+    return executor.healthGate.check({
+      areWanted: wantsHealthChecks(plan, run),
+      isBusy: !executor.isIdle,
+      isSoaking: soaking.length > 0,
+    });
+  }
+
+  private judgeCanary({ plan, run }: View): boolean {
+    if (run.canaryPassed || !canaryPasses(plan, run)) return false;
+    this.progress.canaryPassed = true;
+    return true;
+  }
+
+  /** Gives Nodes, servers and the record what the plan has in store for them. */
+  private async editInPlace({ members, plan, run }: View): Promise<boolean> {
+    const { executor, editor } = this;
+    const { record, accepted } = this.store;
+    const rolledBack = rolledBackMembers(plan);
+    for (const { server } of rolledBack) executor.joinTracker.discard(server.id);
+    const steers = (run.canaryJoined || plan.replace.length === 0) && !run.windingDown;
+    const roleOf = rolesIn(plan, steers);
     const spared = members.filter((member) => isEmptied(member) && !roleOf(member).going);
-    for (const { server } of spared) terminator.callOff(server.id);
-    if (spared.length > 0 || (await this.editor.apply(members, roleOf, record))) return true;
+    for (const member of spared) executor.callOff(member);
+    if (rolledBack.length + spared.length > 0) return true;
+
+    // Until the canary has passed, only its own kind gets the new labels and taints.
+    const isNew = (member: Member): boolean =>
+      accepted === record ||
+      hasCreated(this.progress, member.server.name) ||
+      isFromCandidate(member, accepted.template);
+    const others = members.filter((member) => !isNew(member));
+    if (await editor.apply(others, roleOf, accepted)) return true;
+    if (await editor.apply(members.filter(isNew), roleOf, record)) return true;
 
     const settled = settledReplacements(plan, record.pendingReplacements);
     if (settled.length > 0) await this.store.settle(settled);
@@ -172,7 +207,8 @@ export class Reconciler {
     context.report.progress(executor.activity(plan, run));
 
     if (run.windingDown && !executor.isDisrupting) throw executor.failure();
-    if (executor.isIdle) return this.conclude(view);
+    const isWaiting = soakingMembers(plan, run).length > 0 || executor.healthGate.failed;
+    if (executor.isIdle && !isWaiting) return this.conclude(view);
     this.busyAt = context.clock.now();
     return false;
   }

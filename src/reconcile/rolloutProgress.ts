@@ -8,9 +8,11 @@ export interface ServerEntry {
 /** What has been done so far. It is plain JSON, and losing it between two calls does no harm. */
 export interface RolloutProgress {
   /** A server made from the template has joined. */
+  canaryJoined: boolean;
+  /** The template has passed the checks on workloads too. */
   canaryPassed: boolean;
-  /** A node that had pods has been replaced, and they are Ready again. */
-  podsHaveMoved: boolean;
+  /** How many new servers have failed. */
+  setbacks: number;
   /** The ids of the servers whose replacement has begun, which count toward `maxReplacements`. */
   readonly begun: number[];
   readonly created: ServerEntry[];
@@ -21,8 +23,9 @@ export interface RolloutProgress {
 
 export function noProgress(): RolloutProgress {
   return {
+    canaryJoined: false,
     canaryPassed: false,
-    podsHaveMoved: false,
+    setbacks: 0,
     begun: [],
     created: [],
     adopted: [],
@@ -30,6 +33,9 @@ export function noProgress(): RolloutProgress {
     removed: [],
   };
 }
+
+export const hasCreated = ({ created }: RolloutProgress, server: string): boolean =>
+  created.some(({ name }) => name === server);
 
 export function touchedServers({ created, adopted, replaced, removed }: RolloutProgress): boolean {
   return [created, adopted, replaced, removed].some((entries) => entries.length > 0);

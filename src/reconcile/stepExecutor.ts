@@ -5,29 +5,42 @@ import { isReady } from "../plan/nodes";
 import { isAvailable } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
 import { stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
-import type { RunState } from "../plan/runState";
+import type { RunState, RunTerms } from "../plan/runState";
 import type { Slot } from "../plan/slots";
 import type { Step, Termination } from "../plan/steps";
-import { workloadTimeoutOf } from "../plan/verification";
+import { soakingMembers } from "../plan/verification";
 import type { ReconcileContext } from "./context";
 import type { Progress } from "./events";
 import { errorFor, RolloutError, type FailedStep, type Failure } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
+import { HealthGate } from "./healthGate";
 import { JoinTracker } from "./joinTracker";
 import { Launcher, QUOTA_CODE } from "./launcher";
 import type { RolloutProgress } from "./rolloutProgress";
 import { Terminator } from "./terminator";
 import { Verifier } from "./verifier";
 
+const ROLLBACK_CODES: readonly Failure["code"][] = [
+  "canary-failed",
+  "workload-timeout",
+  "health-check-timeout",
+];
+
+const callsForRollback = (error: unknown): boolean =>
+  error instanceof RolloutError && ROLLBACK_CODES.includes(error.failure.code);
+
 /** Carries out the planner's steps side by side, and keeps track of how they are going. */
 export class StepExecutor {
   readonly joinTracker: JoinTracker;
   readonly terminator: Terminator;
   readonly verifier: Verifier;
+  readonly healthGate: HealthGate;
   stepsUnderWay = 0;
   private readonly launcher: Launcher;
   /** How much surge the project's quota has turned out to allow. */
   private surgeLimit = Infinity;
+  private hasMovedPods = false;
+  private readonly soakingSince = new Map<number, number>();
   private readonly failures: (FailedStep & { readonly serverId?: number })[] = [];
 
   constructor(
@@ -41,10 +54,15 @@ export class StepExecutor {
     const onFailure = (failure: Failure): void =>
       void this.failures.push({ error: new RolloutError(failure) });
     this.verifier = new Verifier(context, store, onFailure);
-    this.joinTracker = new JoinTracker(context, this.launcher, {
-      onJoin: () => (progress.canaryPassed = true),
+    this.healthGate = new HealthGate(context, (timeout) =>
+      onFailure({ code: "health-check-timeout", ...timeout }),
+    );
+    this.joinTracker = new JoinTracker(context, this.launcher, progress, {
+      onJoin: () => {
+        progress.canaryJoined = true;
+        this.healthGate.noteStep();
+      },
       onFailure,
-      isOurs: (name) => progress.created.some((entry) => entry.name === name),
     });
   }
 
@@ -58,14 +76,16 @@ export class StepExecutor {
   }
 
   /** The part of the run's state that its steps change. */
-  state(): Omit<RunState, "mode" | "startedAt" | "foreignCluster" | "replacementLimit"> {
+  state(): Omit<RunState, keyof RunTerms> {
     return {
+      canaryJoined: this.progress.canaryJoined,
+      hasMovedPods: this.hasMovedPods,
       canaryPassed: this.progress.canaryPassed,
       windingDown: this.failures.length > 0,
-      rollingBack: this.verifier.hasFailed,
-      podsHaveMoved:
-        this.progress.podsHaveMoved || workloadTimeoutOf(this.context.group.settings) === 0,
-      displaced: this.store.record.displaced ?? [],
+      rollingBack: this.failures.some(({ error }) => callsForRollback(error)),
+      displaced: this.verifier.displaced(),
+      checksHold: this.healthGate.holds,
+      soakingSince: new Map(this.soakingSince),
       inTheWay: this.verifier.inTheWay(),
       surgeLimit: this.surgeLimit,
       launching: this.launcher.onOrder(),
@@ -74,6 +94,19 @@ export class StepExecutor {
       phases: this.terminator.phases(),
       begun: new Set(this.progress.begun),
     };
+  }
+
+  /** Starts the clock of each member that has begun to soak. */
+  timeSoaks(soaking: readonly Member[]): void {
+    for (const { server } of soaking) {
+      if (!this.soakingSince.has(server.id)) this.soakingSince.set(server.id, this.context.clock.now());
+    }
+  }
+
+  /** A member that this run has drained stays after all, and may get its pods back. */
+  callOff({ server }: Member): void {
+    this.terminator.callOff(server.id);
+    this.hasMovedPods = false;
   }
 
   /** A drain or a deletion that has failed is not tried twice. */
@@ -94,20 +127,22 @@ export class StepExecutor {
     this.context.tasks.spawn(noted.then(() => this.stepsUnderWay--));
   }
 
-  activity(plan: RolloutPlan, { mode }: RunState): Progress {
+  activity(plan: RolloutPlan, run: RunState): Progress {
     const { skipAwait } = this.context.group.settings;
     const joining = this.joinTracker.isWaiting
       ? this.joinTracker.awaited()
       : stillToJoin(plan, skipAwait).map(({ server }) => server);
     return {
       kind: "rolling",
-      mode,
+      mode: run.mode,
       replaced: this.progress.replaced.length,
       toReplace: plan.replace.length,
       terminating: this.terminator.activities(),
       creating: this.launcher.onOrder().length,
       joining: joining.map(({ name }) => name),
       shortfalls: this.verifier.shortfalls(),
+      failedCheck: this.healthGate.failed,
+      soaking: soakingMembers(plan, run).map(({ server }) => server.name),
     };
   }
 
@@ -154,19 +189,23 @@ export class StepExecutor {
       }
     } catch (error) {
       this.failures.push({ error, serverId: id, kept: this.context.inventory.get(id)?.name });
+    } finally {
+      this.healthGate.noteStep();
     }
   }
 
-  /** `slot` is given when the member is being replaced. False means that no pod has been evicted. */
-  private drain(member: Member, plan: RolloutPlan, slot: Slot | undefined): Promise<boolean> {
+  /** `slot` is given when the member is being replaced. */
+  private async drain(member: Member, plan: RolloutPlan, slot: Slot | undefined): Promise<void> {
     const checkSupply = (): Promise<void> =>
       this.launcher.refuseHopeless(replacementOf(member).location);
-    return this.terminator.drain(member, {
+    this.soakingSince.delete(member.server.id);
+    await this.terminator.drain(member, {
       leaveLoadBalancers: true,
       plansAgain: true,
       before: slot && !slot.upToDate ? checkSupply : undefined,
       beforeEviction: slot && (() => this.verifier.record(member, plan)),
     });
+    if (slot && member.ready && member.pods > 0) this.hasMovedPods = true;
   }
 
   private delete({ member, pendingReplacement }: Termination, slot?: Slot): Promise<boolean> {
@@ -177,8 +216,6 @@ export class StepExecutor {
       const latest = successor && nodes.get(successor.metadata.name);
       return successor !== undefined && !(latest && isReady(latest));
     };
-    // If it goes before its pods are back, they hold up the next drain by themselves.
-    if (slot && member.ready && member.pods > 0) this.progress.podsHaveMoved = true;
     const beforeShutdown = pendingReplacement && (() => this.store.addPending(pendingReplacement));
     return this.terminator.delete(member, { beforeShutdown, isNeededAgain, plansAgain: true });
   }

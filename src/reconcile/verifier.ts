@@ -4,33 +4,40 @@ import { podsOn } from "../clients/kubernetes/pods";
 import type { Displaced } from "../model/groupRecord";
 import type { Pod } from "../model/kubernetes";
 import type { Member } from "../plan/members";
-import { dueForLook, passingRoom, workloadTimeoutOf } from "../plan/verification";
+import { isEmptied } from "../plan/phases";
 import type { RolloutPlan } from "../plan/rollout";
-import { countLasting, workloadKey, workloadsLosing, type Shortfall } from "../plan/workloads";
+import type { RunState } from "../plan/runState";
+import { dueForLook, passingRoom, patienceFor, workloadTimeoutOf } from "../plan/verification";
+import { countLasting, withoutRecovered, workloadKey, workloadsLosing, type Shortfall } from "../plan/workloads";
+import { fingerprintOf } from "../template/hardware";
 import type { ReconcileContext } from "./context";
 import type { Failure } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
 import { LocalVolumeReader } from "./localVolumeReader";
 import { WorkloadReader } from "./workloadReader";
 
+const LONGEST_PAUSE = 5 * SECOND;
+
 interface Wait {
-  readonly since: number;
-  /** What the last look found, for the servers that were empty by then. */
+  since: number;
+  /** The servers whose pods have been back. Such a server stays on record while it soaks. */
+  recovered: readonly number[];
+  /** What the last look found missing, for the servers that were empty by then. */
   found?: { readonly shortfall: Shortfall; readonly serverIds: readonly number[] };
 }
 
 /** Records which workloads a drain takes pods from, and waits until those are Ready again. */
 export class Verifier {
-  /** A workload has not recovered in time, so the roll is called off. */
-  hasFailed = false;
   /** Whether any of the waits has a deadline. The others wait for a drain, or for a server. */
   isWaiting = false;
   private readonly reader: WorkloadReader;
   private readonly volumes: LocalVolumeReader;
   private readonly timeoutMs: number;
+  private readonly soaks: boolean;
   private waits = new Map<string, Wait>();
   private hasRecorded = false;
   private isLooking = false;
+  private hasFailed = false;
 
   constructor(
     private readonly context: ReconcileContext,
@@ -41,6 +48,7 @@ export class Verifier {
     this.reader = new WorkloadReader(context);
     this.volumes = new LocalVolumeReader(kubernetes, (warning) => report.warn(warning));
     this.timeoutMs = workloadTimeoutOf(group.settings);
+    this.soaks = Boolean(group.settings.rollingUpdate.soakTimeMs);
   }
 
   /** To be called between the cordon and the first eviction, so that a kill loses no count. */
@@ -56,18 +64,26 @@ export class Verifier {
         workload,
         ready: countLasting(pods.get(workloadKey(workload)) ?? [], room),
         serverIds: [member.server.id],
+        template: fingerprintOf(this.context.group.template),
       })),
     );
   }
 
+  /** The workloads that do not have their pods back. */
+  displaced(): Displaced[] {
+    const { displaced = [] } = this.store.record;
+    const whole = displaced.filter((each) => !this.waitFor(each)?.found);
+    return withoutRecovered(displaced, this.recoveredIn(whole));
+  }
+
   /** The servers whose displaced pods can start only once their Node is deleted. */
   inTheWay(): Set<number> {
-    const { displaced = [] } = this.store.record;
+    const displaced = this.displaced();
     const ids = new Set(displaced.flatMap(({ serverIds }) => serverIds));
-    for (const { workload, serverIds } of displaced) {
-      const found = this.waits.get(workloadKey(workload))?.found;
+    for (const each of displaced) {
+      const found = this.waitFor(each)?.found;
       const excused = found?.shortfall.awaitsNodeDeletion ? found.serverIds : [];
-      for (const id of serverIds) if (!excused.includes(id)) ids.delete(id);
+      for (const id of each.serverIds) if (!excused.includes(id)) ids.delete(id);
     }
     return ids;
   }
@@ -78,25 +94,28 @@ export class Verifier {
   }
 
   /** Keeps a look under way in the background. It returns true if it has changed the record. */
-  async check(members: readonly Member[], plan: RolloutPlan): Promise<boolean> {
-    const { displaced = [], pendingReplacements } = this.store.record;
-    // What an earlier run waited for only guards the rest of its roll.
-    const guardsNothing =
-      !this.hasRecorded && plan.replace.length + pendingReplacements.length === 0;
-    if (displaced.length > 0 && (guardsNothing || this.timeoutMs === 0)) {
-      await this.store.removeDisplaced(displaced);
+  async check(members: readonly Member[], plan: RolloutPlan, run: RunState): Promise<boolean> {
+    const finished = this.finished(members, plan);
+    if (finished.length > 0) {
+      await this.store.removeDisplaced(finished);
+      this.forget(finished);
       return true;
     }
 
     const now = this.context.clock.now();
-    const due = this.hasFailed ? [] : dueForLook(displaced, members, plan);
+    const { displaced = [] } = this.store.record;
+    const due = this.hasFailed || run.rollingBack ? [] : dueForLook(displaced, members, plan);
     this.waits = new Map(
-      due.map(({ displaced: { workload }, isTimed }) => {
-        const known = this.waits.get(workloadKey(workload));
-        return [workloadKey(workload), isTimed && known ? known : { ...known, since: now }];
+      due.map(({ displaced: each, isTimed }) => {
+        const wait = this.waitFor(each) ?? { since: now, recovered: [] };
+        if (!isTimed) wait.since = now;
+        return [workloadKey(each.workload), wait];
       }),
     );
-    this.isWaiting = due.some(({ isTimed }) => isTimed);
+    const short = new Set(run.displaced.map(({ workload }) => workloadKey(workload)));
+    this.isWaiting = due.some(
+      ({ displaced: { workload }, isTimed }) => isTimed && short.has(workloadKey(workload)),
+    );
     if (due.length > 0 && !this.isLooking) {
       this.isLooking = true;
       const look = this.look(due.map((each) => each.displaced));
@@ -105,38 +124,72 @@ export class Verifier {
     return false;
   }
 
+  private waitFor({ workload }: Displaced): Wait | undefined {
+    return this.waits.get(workloadKey(workload));
+  }
+
+  /** Each workload with only those servers whose pods have been back. */
+  private recoveredIn(displaced: readonly Displaced[]): Displaced[] {
+    return displaced.map((each) => ({ ...each, serverIds: this.waitFor(each)?.recovered ?? [] }));
+  }
+
+  /** What need be watched no longer. */
+  private finished(members: readonly Member[], plan: RolloutPlan): readonly Displaced[] {
+    const { displaced = [], pendingReplacements } = this.store.record;
+    // What an earlier run waited for only guards the rest of its roll.
+    const isRolling = this.hasRecorded || plan.replace.length + pendingReplacements.length > 0;
+    if (!isRolling || this.timeoutMs === 0) return displaced;
+
+    const kept = this.soaks ? members.filter(isEmptied).map(({ server }) => server.id) : [];
+    return this.recoveredIn(displaced)
+      .map((each) => ({ ...each, serverIds: each.serverIds.filter((id) => !kept.includes(id)) }))
+      .filter(({ serverIds }) => serverIds.length > 0);
+  }
+
+  private forget(finished: readonly Displaced[]): void {
+    for (const each of finished) {
+      const wait = this.waitFor(each);
+      if (wait) wait.recovered = wait.recovered.filter((id) => !each.serverIds.includes(id));
+    }
+  }
+
   private async look(due: readonly Displaced[]): Promise<void> {
     const { clock, tasks } = this.context;
     const startedAt = clock.now();
     const pods = await this.reader.pods(due.map(({ workload }) => workload));
-    const recovered: Displaced[] = [];
-    let shortestWaitMs = Infinity;
-    await forEachLimited(due, 10, async (displaced) => {
-      const key = workloadKey(displaced.workload);
-      const waitedMs = startedAt - (this.waits.get(key)?.since ?? startedAt);
-      const timing = { waitedMs, isLastLook: waitedMs >= this.timeoutMs };
-      const shortfall = await this.reader.shortfall(displaced, pods.get(key) ?? [], timing);
-      if (!shortfall) return void recovered.push(displaced);
-
-      shortestWaitMs = Math.min(shortestWaitMs, waitedMs);
-      const wait = this.waits.get(key);
-      if (wait) wait.found = { shortfall, serverIds: displaced.serverIds };
-      if (timing.isLastLook) this.fail(shortfall, displaced);
-    });
-    if (recovered.length > 0) return this.store.removeDisplaced(recovered);
-
-    // Often at first, when most pods start, and less often in a namespace that is slow to list.
+    const pauses: number[] = [];
+    await forEachLimited(due, 10, async (each) =>
+      pauses.push(await this.judge(each, pods.get(workloadKey(each.workload)) ?? [], startedAt)),
+    );
     tasks.wake();
-    const backOff = Math.min(Math.max(SECOND / 4, shortestWaitMs / 8), 5 * SECOND);
-    if (!this.hasFailed) await tasks.sleep(Math.max(backOff, clock.now() - startedAt));
+    // Less often in a namespace that is slow to list.
+    const pause = Math.min(...pauses);
+    if (pause > 0) await tasks.sleep(Math.max(pause, clock.now() - startedAt));
   }
 
-  private fail(shortfall: Shortfall, { serverIds }: Displaced): void {
-    if (this.hasFailed) return;
-    this.hasFailed = true;
-    const { timeoutMs } = this;
-    const kept = serverIds.flatMap((id) => this.context.inventory.get(id)?.name ?? []);
-    this.onFailure({ code: "workload-timeout", shortfall, timeoutMs, kept });
+  /** Notes how a workload is doing, and returns how long to wait before the next look at it. */
+  private async judge(displaced: Displaced, pods: readonly Pod[], at: number): Promise<number> {
+    const wait = this.waitFor(displaced);
+    if (!wait) return 0;
+    const { serverIds } = displaced;
+    const duringSoak = serverIds.every((id) => wait.recovered.includes(id));
+    const timeoutMs = patienceFor(this.context.group.settings, duringSoak);
+    const waitedMs = at - wait.since;
+    const isLastLook = waitedMs >= timeoutMs;
+    const shortfall = await this.reader.shortfall(displaced, pods, { waitedMs, isLastLook });
+
+    wait.found = shortfall && { shortfall, serverIds };
+    if (!shortfall) {
+      Object.assign(wait, { since: at, recovered: serverIds });
+      return duringSoak ? LONGEST_PAUSE : 0;
+    }
+    if (isLastLook && !this.hasFailed) {
+      this.hasFailed = true;
+      const kept = serverIds.flatMap((id) => this.context.inventory.get(id)?.name ?? []);
+      this.onFailure({ code: "workload-timeout", shortfall, timeoutMs, duringSoak, kept });
+    }
+    // Often at first, when most pods start.
+    return Math.min(Math.max(SECOND / 4, waitedMs / 8), LONGEST_PAUSE);
   }
 
   /** With `deleteLocalVolumes`, a pod is given up together with its disk. */

@@ -247,10 +247,14 @@ function missingImage(
 
 /** Whether a server made from `next` could fail to join where one made from `last` did not. */
 export function needsTrying(last: Template, next: Template): boolean {
-  const essence = (template: Template): unknown => {
-    const { serverType, location, architecture } = template.offers[0];
-    const { networkId, publicIpv4, publicIpv6, images } = template;
-    return [serverType, location, images[architecture], networkId, publicIpv4, publicIpv6];
-  };
-  return !isCurrentHash(last.userDataHash, next) || !sameJson(essence(last), essence(next));
+  return !isCurrentHash(last.userDataHash, next) || hardwareOf(last) !== hardwareOf(next);
+}
+
+/** Tells a template from others that would need trying. The group's record stores it. */
+export const fingerprintOf = (template: Template): string =>
+  `${template.userDataHash}/${hardwareOf(template)}`;
+
+function hardwareOf({ offers, images, networkId, publicIpv4, publicIpv6 }: Template): string {
+  const { serverType, location, architecture } = offers[0];
+  return [serverType, location, images[architecture], networkId, publicIpv4, publicIpv6].join("/");
 }

@@ -154,6 +154,12 @@ function readTiming(
       message: "maxSurge and maxUnavailable are both 0, so no node could be replaced. Raise one",
     });
   }
+  if (isZero(parsed.maxSurge) && typeof parsed.soakTime === "number" && parsed.soakTime > 0) {
+    issues.push({
+      path: "rollingUpdate.soakTime",
+      message: "keeps an old server beside its successor, which needs a maxSurge above 0",
+    });
+  }
   for (const { path, message } of issues) report(path, message);
 
   const {
@@ -161,6 +167,7 @@ function readTiming(
     drainTimeout,
     minReadyTime,
     workloadTimeout,
+    soakTime,
     deleteLocalVolumes,
     healthChecks,
     ...rest
@@ -173,6 +180,7 @@ function readTiming(
     drainTimeoutMs: drainTimeout,
     minReadyTimeMs: minReadyTime,
     ...(workloadTimeout !== undefined && { workloadTimeoutMs: workloadTimeout }),
+    ...(soakTime && { soakTimeMs: soakTime }),
   };
   let expireAfterMs = given.expireAfter;
   if (

@@ -120,10 +120,16 @@ describe("assess", () => {
       is: ["failed", false, "unhealthy"],
     },
     "does not repair a node that is still joining": {
-      ...silent(5),
+      node: { ready: "False", since: 5 },
       age: 6,
       settings: { repairAfterMs: MINUTE },
       is: ["joining", false],
+    },
+    "repairs a node that has gone silent, however young": {
+      ...silent(5),
+      age: 6,
+      settings: { repairAfterMs: MINUTE },
+      is: ["unavailable", false, "unhealthy"],
     },
     "replaces a server with other user data": {
       labels: { [Label.userDataHash]: "other" },

@@ -16,7 +16,8 @@ const NOTHING: Evidence = {
   isMarkedRetiring: false,
   isCordoned: false,
   hasStopped: false,
-  awaitsPods: false,
+  isVerified: false,
+  isSoaked: false,
 };
 const LIVE = { hasNode: true, mustGoFirst: false };
 const PHASES = [...new Set(TRANSITIONS.flatMap(({ from, to }) => [...from, to]))];
@@ -29,6 +30,7 @@ const ALL_EVIDENCE = Object.keys(NOTHING)
 describe("the phases of a server", () => {
   const healthy = { hasNode: true, isHealthy: true };
   const retiring = { ...healthy, isMarkedRetiring: true, isCordoned: true };
+  const verified = { ...retiring, isVerified: true };
   const cases: [rule: string, evidence: Partial<Evidence>, phase: Phase, from?: Phase][] = [
     ["a new server with no Node is provisioning", { isNew: true }, "provisioning"],
     ["it is joining once it has one", { isNew: true, hasNode: true }, "joining"],
@@ -38,8 +40,10 @@ describe("the phases of a server", () => {
     ["it has failed once it is overdue", { hasNode: true, isOverdue: true }, "failed"],
     ["one that a killed run was draining waits to drain", retiring, "waitingToDrain"],
     ["one that a killed run shut down is stopping", { ...retiring, hasStopped: true }, "stopping"],
-    ["an emptied node waits for its pods", { ...retiring, awaitsPods: true }, "verifying", "verifying"],
-    ["it is drained once they are back", retiring, "drained", "verifying"],
+    ["an emptied node waits for its pods", retiring, "verifying", "verifying"],
+    ["it soaks once they are back", verified, "soaking", "verifying"],
+    ["it is drained once it has soaked", { ...verified, isSoaked: true }, "drained", "verifying"],
+    ["no soak makes up for missing pods", { ...retiring, isSoaked: true }, "verifying", "verifying"],
     ["a drained node stays so while it is cordoned", retiring, "drained", "drained"],
     [
       "a drained node that is uncordoned must drain again",
@@ -77,7 +81,7 @@ describe("the phases of a server", () => {
 
   it("offer no second step while one is under way", () => {
     const stepless = PHASES.filter((phase) => !terminationStep(phase, LIVE));
-    expect(stepless).to.have.members(["draining", "verifying", "deleting"]);
+    expect(stepless).to.have.members(["draining", "verifying", "soaking", "deleting"]);
   });
 
   it("are drawn in docs/architecture.md, with no arrow that the table lacks", () => {

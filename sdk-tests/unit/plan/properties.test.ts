@@ -2,7 +2,8 @@ import { expect } from "chai";
 import fc from "fast-check";
 import type { Launch } from "../../../src/plan/launch";
 import { settledReplacements } from "../../../src/plan/rollout";
-import { hasAvailableSuccessor, type Step } from "../../../src/plan/steps";
+import { hasAvailableSuccessor } from "../../../src/plan/canary";
+import { type Step } from "../../../src/plan/steps";
 import type { PendingReplacement } from "../../../src/model/groupRecord";
 import { member, plan, type Sketch } from "../../support/planner";
 

@@ -60,6 +60,17 @@ export interface RollingUpdateArgs {
   readonly workloadTimeout?: Duration;
 
   /**
+   * How long a drained server is kept, cordoned, while its displaced pods stay Ready and the health
+   * checks go on holding. If either fails for a minute, every kept node goes back into service and
+   * the new servers beside them are removed. With `maxSurge: "100%"` this is a blue-green roll. It
+   * needs a surge.
+   *
+   * @default "0s"
+   * @replaces no
+   */
+  readonly soakTime?: Duration;
+
+  /**
    * What must hold in the cluster before a roll drains a node, and before it deletes one; at most
    * 32 checks. They get `workloadTimeout`. After that, drained nodes go back into service and
    * `pulumi up` fails.

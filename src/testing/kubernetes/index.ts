@@ -15,7 +15,7 @@ import { daemonSet, runDaemonSets } from "./daemonSets";
 import type { KubernetesCall, KubernetesFaults } from "./gateway";
 import { Gateway } from "./gateway";
 import type { KubernetesDurations } from "./kubelets";
-import { runKubelets } from "./kubelets";
+import { CRASHING, runKubelets } from "./kubelets";
 import { runNodeLifecycle } from "./nodeLifecycle";
 import type { ConfigMap, KubeObject, Lease, Node, PersistentVolume, Pod } from "./objects";
 import { readyStatus, SystemTaint } from "./objects";
@@ -211,6 +211,13 @@ export class KubernetesCluster {
     const pod = this.store.pods.get(qualified(name));
     if (!pod) throw notFound("pods", name);
     this.store.pods.put({ ...pod, status: { phase: "Succeeded" } });
+  }
+
+  /** Puts a pod into CrashLoopBackOff, for good. */
+  crashPod(name: string): void {
+    const pod = this.store.pods.get(qualified(name));
+    if (!pod) throw notFound("pods", name);
+    this.store.pods.put({ ...pod, status: CRASHING });
   }
 
   /** Removes a pod at once, if it exists. */

@@ -18,7 +18,7 @@ export function podStatus(ready: boolean): Pod["status"] {
   return { phase: "Running", conditions: [{ type: "Ready", status: ready ? "True" : "False" }] };
 }
 
-const CRASHING = {
+export const CRASHING = {
   ...podStatus(false),
   containerStatuses: [
     {

@@ -27,6 +27,7 @@ export const rollingUpdateFields = {
   minReadyTime: duration(0, WEEK).prefault("0s"),
   workloadTimeout: duration(0, WEEK).optional(),
   healthChecks: healthChecks.optional(),
+  soakTime: duration(0, WEEK).optional(),
   deleteAfterDrainTimeout: flag.default(false),
   deleteLocalVolumes: flag.default(false),
   maxReplacements: wholeNumber(1, MAX_SERVERS).optional(),

@@ -1,0 +1,58 @@
+// When many nodes are down at once, the cause is more likely the network than the nodes. Their
+// servers may still run pods, so neither a repair nor a roll shuts them down.
+
+import { SECOND } from "../model/duration";
+import { readyCondition, type Node } from "../model/kubernetes";
+import type { Member } from "./members";
+import { lastTransition, retiringMarks } from "./nodes";
+import { isRetiring } from "./phases";
+
+/** Karpenter's limit too. */
+export const REPAIRABLE_SHARE = 0.2;
+
+/** A Node registers as not Ready, stamped by its own clock, which may be a little off. */
+const REGISTRATION_SLACK = 30 * SECOND;
+
+export interface Outage {
+  readonly scope: "group" | "cluster";
+  readonly unhealthy: number;
+  readonly total: number;
+}
+
+/** Its kubelet has gone silent, or it was Ready and is no longer. It is not joining, however young. */
+export function hasDied(node: Node | undefined): boolean {
+  const status = node && readyCondition(node)?.status;
+  if (!node || status !== "False") return status === "Unknown";
+  const registeredAt = Date.parse(node.metadata.creationTimestamp ?? "");
+  return (lastTransition(node) ?? 0) - registeredAt > REGISTRATION_SLACK;
+}
+
+export function findOutage(
+  members: readonly Member[],
+  nodes: readonly Node[],
+  isDown: (member: Member) => boolean,
+): Outage | undefined {
+  const down = members.filter((member) => isDown(member) && !isRetiring(member));
+  const silent = nodes.filter(
+    (node) => readyCondition(node)?.status === "Unknown" && retiringMarks(node).length === 0,
+  );
+  const scopes: Outage[] = [
+    { scope: "group", unhealthy: down.length, total: members.length },
+    { scope: "cluster", unhealthy: silent.length, total: nodes.length },
+  ];
+  return scopes.find(({ unhealthy, total }) => unhealthy > Math.ceil(total * REPAIRABLE_SHARE));
+}
+
+/** Notes an outage on the members that a roll must leave alone while it lasts. */
+export function withOutage(members: Member[], nodes: readonly Node[]): Member[] {
+  const isDead = ({ node, scalingDown }: Member): boolean => hasDied(node) && !scalingDown;
+  const outage = members.some(isDead) ? findOutage(members, nodes, isDead) : undefined;
+  if (!outage) return members;
+
+  const isHeld = (member: Member): boolean => {
+    if (member.isReverted || member.reasons.some(({ kind }) => kind === "marked")) return false;
+    // Other groups' dead nodes are no reason to keep one that can be drained properly.
+    return isDead(member) || (member.ready && outage.scope === "group");
+  };
+  return members.map((member) => (isHeld(member) ? { ...member, outage } : member));
+}
