@@ -93,13 +93,20 @@ async function demo(simulator: RunningSimulator, stack: TestStack): Promise<void
   const bad = { ...changed, serverType: BAD_TYPE, rollingUpdate: { workloadTimeout: "5s" } };
   const stopWatching = kubernetes.onChange(() => (fewestPods = Math.min(fewestPods, available())));
   const errors: string[] = [];
-  const onMessage = ({ severity, text }: Message): unknown => severity === "error" && errors.push(text);
+  const onMessage = ({ severity, text }: Message): unknown =>
+    severity === "error" && errors.push(text);
   await assert.rejects(stack.up(bad, { onMessage }));
-  say(errors.find((text) => text.includes("displaced pods"))?.trim() ?? assert.fail(errors.join("\n")));
+  say(
+    errors.find((text) => text.includes("displaced pods"))?.trim() ??
+      assert.fail(errors.join("\n")),
+  );
   await eventually(() => assert.equal(available(), REPLICAS));
   stopWatching();
   claim("The roll stopped, and the same servers are in service", names().join() === good.join());
-  claim(`${pods()}  The app is still up, and never had fewer than ${fewestPods} pods`, fewestPods >= MIN_AVAILABLE);
+  claim(
+    `${pods()}  The app is still up, and never had fewer than ${fewestPods} pods`,
+    fewestPods >= MIN_AVAILABLE,
+  );
 
   step("Remove the app, and run pulumi destroy");
   kubernetes.removeApp("web");

@@ -32,7 +32,8 @@ function intoTheSoak(group: TestGroup, act: () => unknown) {
 
 function crashAll(group: TestGroup) {
   crashOnBigger(group);
-  for (const { metadata } of group.kubernetes.pods()) group.kubernetes.crashPod(metadata.name);
+  const pods = group.kubernetes.pods().filter(({ metadata }) => metadata.labels?.app === "web");
+  for (const { metadata } of pods) group.kubernetes.crashPod(metadata.name);
 }
 
 describe("a health check", () => {
@@ -140,6 +141,33 @@ describe("soakTime", () => {
     const { group, setHealthy } = await setUp({ ...BLUE_GREEN, healthChecks });
     intoTheSoak(group, () => setHealthy(false));
     expect(await failureOf(group.up(BIGGER))).to.contain("check failed for 1m during soakTime");
+    await expectRolledBack(group);
+  });
+
+  it("ends in a rollback that does not wait for another node's blocked drain", async () => {
+    const { group } = await setUp(BLUE_GREEN);
+    const { kubernetes, clock } = group;
+    kubernetes.addApp({
+      name: "other",
+      replicas: 1,
+      nodeSelector: { busy: "yes" },
+      safeToEvict: false,
+    });
+    const [first, second, blocked] = group.old;
+    kubernetes.patchNode(blocked.name, { metadata: { labels: { busy: "yes" } } });
+    // With no replica of web, its drain is no excuse for the others' failing.
+    kubernetes.patchNode(blocked.name, { spec: { unschedulable: true } });
+    for (const { metadata } of kubernetes.pods(blocked.name)) kubernetes.removePod(metadata.name);
+    await clock.advance(MINUTE);
+    kubernetes.patchNode(blocked.name, { spec: { unschedulable: false } });
+    await clock.advance(MINUTE);
+
+    let crashedAt = 0;
+    void kubernetes
+      .until(() => isEmpty(group, first) && isEmpty(group, second))
+      .then(() => clock.after(2 * MINUTE, () => ((crashedAt = clock.now()), crashAll(group))));
+    expect(await failureOf(group.up(BIGGER))).to.contain("during soakTime");
+    expect(clock.now() - crashedAt).to.be.below(4 * MINUTE);
     await expectRolledBack(group);
   });
 

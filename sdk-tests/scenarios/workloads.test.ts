@@ -52,7 +52,9 @@ describe("a successor that takes no pods is a failed canary", () => {
       group.kubernetes.addDaemonSet({ name: "cni" });
       await group.rest();
       spoil(group);
-      expect(await failureOf(group.up(BIGGER))).to.match(/the canary/).and.match(evidence);
+      expect(await failureOf(group.up(BIGGER)))
+        .to.match(/the canary/)
+        .and.match(evidence);
       expect([group.created.length, group.fewestServing]).to.deep.equal([1, 3]);
       await expectRolledBack(group);
     });
@@ -241,7 +243,9 @@ describe("a template", () => {
     const changes = { nodeLabels: { tier: "new" }, serverLabels: { tier: "new" } };
     crashOnBigger(group);
     await failureOf(group.up({ ...BIGGER, ...changes, taints: ["soft=x:PreferNoSchedule"] }));
-    expect([group.stack.serverGroup!.outputs.template, storedRecord(group).template]).to.eql(before);
+    expect([group.stack.serverGroup!.outputs.template, storedRecord(group).template]).to.eql(
+      before,
+    );
     for (const old of group.old) {
       expect({ ...old.labels, ...group.node(old).labels }).not.to.have.property("tier");
     }

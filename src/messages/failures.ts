@@ -19,6 +19,7 @@ import {
   describeBlockage,
   describeDrainTimeout,
   describeJoinObstacle,
+  describeJoinTimeout,
   describeSetback,
 } from "./obstacles";
 import { describeHealthTimeout, describeWorkloadTimeout } from "./workloads";
@@ -61,8 +62,7 @@ export function describeFailure(failure: Failure): string {
       );
     case "successor-lost":
       return (
-        `the new server ${failure.server} joined, and has then been out of service for ` +
-        `${formatDuration(failure.timeoutMs)}: ${describeJoinObstacle(failure.obstacle)}. Its ` +
+        `the new server ${didNotJoin(failure)} Its ` +
         `predecessor is gone, so it was kept, and the roll stopped. Mend the node, mark it with ` +
         `hcloud-nodegroup replace, or revert the change, then run pulumi up again.`
       );
@@ -140,8 +140,8 @@ export function describeFailure(failure: Failure): string {
   }
 }
 
-function didNotJoin({ server, timeoutMs, obstacle }: JoinTimeout): string {
-  return `${server} did not join within ${formatDuration(timeoutMs)}: ${describeJoinObstacle(obstacle)}.`;
+function didNotJoin(timeout: JoinTimeout): string {
+  return `${timeout.server} ${describeJoinTimeout(timeout)}.`;
 }
 
 function describeSoldOut({ purpose, shortages, pinned }: Failure & { code: "sold-out" }): string {

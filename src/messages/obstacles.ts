@@ -4,7 +4,7 @@ import type { Unfitness } from "../plan/availability";
 import type { Blockage, DrainObstacle, JoinObstacle } from "../plan/obstacles";
 import type { UnreadyPod } from "../plan/pods";
 import { workloadKey, type Shortfall } from "../plan/workloads";
-import type { DrainTimeout, Setback } from "../reconcile/failures";
+import type { DrainTimeout, JoinTimeout, Setback } from "../reconcile/failures";
 import { count, someOf } from "./count";
 import { describeBalancers, describeBudget, describeHooks } from "./drain";
 import { describeReason } from "./reasons";
@@ -61,6 +61,11 @@ export function describeJoinObstacle(obstacle: JoinObstacle): string {
       return `its Node is Ready, but ${describeUnfitness(obstacle.unfit)}. See kubectl describe node ${obstacle.node}`;
     case "flapping":
       return `its Node has not stayed Ready for minReadyTime. See kubectl describe node ${obstacle.node}`;
+    case "died":
+      return (
+        `its Node has gone down and is not Ready${obstacle.kubeletSays ? ` ("${obstacle.kubeletSays}")` : ""}. ` +
+        `See kubectl describe node ${obstacle.node}`
+      );
     case "not Ready":
       return (
         `its Node is not Ready${obstacle.kubeletSays ? ` ("${obstacle.kubeletSays}")` : ""}, most ` +
@@ -108,11 +113,15 @@ export function describeSetback(setback: Setback): string {
       return `Hetzner accepted it, then failed to create it (${setback.code}: ${setback.detail})`;
     case "outdated":
       return `it needs replacing already (${setback.reasons.map(describeReason).join(", ")})`;
-    case "relapse":
-      return `it joined, and has then been out of service for ${formatDuration(setback.timeoutMs)}: ${describeJoinObstacle(setback.obstacle)}`;
     case "join timeout":
-      return `it did not join within ${formatDuration(setback.timeoutMs)}: ${describeJoinObstacle(setback.obstacle)}`;
+      return `it ${describeJoinTimeout(setback)}`;
   }
+}
+
+/** It follows a server's name. */
+export function describeJoinTimeout({ hasRelapsed, timeoutMs, obstacle }: JoinTimeout): string {
+  const what = hasRelapsed ? "joined, and has then been out of service for" : "did not join within";
+  return `${what} ${formatDuration(timeoutMs)}: ${describeJoinObstacle(obstacle)}`;
 }
 
 /** Why no step can be taken, and the way out. */
@@ -140,12 +149,15 @@ export function describeBlockage(blockage: Blockage): string {
         `rollingUpdate.paused, then run pulumi up again.`
       );
     case "too few Ready": {
-      const { servers, floor } = blockage;
+      const { servers, floor, hasLocalVolume } = blockage;
+      const giveUp = hasLocalVolume
+        ? "give up its local volume with hcloud-nodegroup delete"
+        : "mark it with hcloud-nodegroup replace";
       return (
         `the roll cannot go on: ${someOf(servers)} ` +
         `${servers.length === 1 ? "is" : "are"} not Ready, so retiring another node would leave ` +
-        `fewer than ${floor} Ready. Every other server was kept. Mend the node, mark it with ` +
-        `hcloud-nodegroup replace, or raise rollingUpdate.maxUnavailable, then run pulumi up again.`
+        `fewer than ${floor} Ready. Every other server was kept. Mend the node, ` +
+        `${giveUp}, or raise rollingUpdate.maxUnavailable, then run pulumi up again.`
       );
     }
   }

@@ -37,8 +37,10 @@ function describeRoll(progress: Progress & { kind: "rolling" }): string {
   const doing = [
     foremost(terminating),
     shortfalls[0] && `verifying, ${describeShortfall(shortfalls[0])}`,
-    progress.failedCheck && `waiting for a health check, ${describeFailedCheck(progress.failedCheck)}`,
-    progress.soaking.length > 0 && `keeping ${count(progress.soaking.length, "drained server")} for soakTime`,
+    progress.failedCheck &&
+      `waiting for a health check, ${describeFailedCheck(progress.failedCheck)}`,
+    progress.soaking.length > 0 &&
+      `keeping ${count(progress.soaking.length, "drained server")} for soakTime`,
     creating > 0 && `creating ${count(creating, "server")}`,
     who && `waiting for ${who} to join`,
   ]

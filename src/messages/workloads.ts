@@ -10,7 +10,9 @@ const SUCCESSORS_REMOVED = "new servers that stood beside an old one were remove
 export function describeWorkloadTimeout(failure: WorkloadTimeout): string {
   const { shortfall, timeoutMs, kept, duringSoak } = failure;
   const time = formatDuration(timeoutMs);
-  const what = duringSoak ? `failed for ${time} during soakTime` : `did not come back within ${time}`;
+  const what = duringSoak
+    ? `failed for ${time} during soakTime`
+    : `did not come back within ${time}`;
   const state =
     kept.length > 0
       ? `The roll was called off: ${someOf(kept)} went back into service, and ${SUCCESSORS_REMOVED}`
@@ -31,6 +33,8 @@ export function describeHealthTimeout({ failed, timeoutMs, duringSoak }: HealthT
 }
 
 function wayOut(duringSoak = false): string {
-  const orWait = duringSoak ? " or revert the change" : ", revert the change or raise rollingUpdate.workloadTimeout";
+  const orWait = duringSoak
+    ? " or revert the change"
+    : ", revert the change or raise rollingUpdate.workloadTimeout";
   return `Fix the cause${orWait}, then run pulumi up again.`;
 }

@@ -83,7 +83,10 @@ export function assess(
 }
 
 /** A revert shows in the group's history, or in servers that are up to date although older. */
-function withReverts(members: Member[], { template, earlierTemplates }: GroupWithHistory): Member[] {
+function withReverts(
+  members: Member[],
+  { template, earlierTemplates }: GroupWithHistory,
+): Member[] {
   const oldestUpToDate = earlierTemplates?.includes(fingerprintOf(template))
     ? 0
     : Math.min(...members.filter(isUpToDate).map(({ server }) => server.id));

@@ -51,7 +51,10 @@ export function nextGroupRecord(
   };
 }
 
-function templatesBefore(template: Template, previous: GroupRecord): GroupRecord["earlierTemplates"] {
+function templatesBefore(
+  template: Template,
+  previous: GroupRecord,
+): GroupRecord["earlierTemplates"] {
   const last = fingerprintOf(previous.template);
   if (last === fingerprintOf(template)) return previous.earlierTemplates;
   return [...(previous.earlierTemplates ?? []), last].slice(-TEMPLATES_REMEMBERED);

@@ -7,8 +7,8 @@ import type { Unfitness } from "./availability";
 import type { Route } from "./loadBalancers";
 import type { Member } from "./members";
 import { hasTaint } from "./nodes";
+import { hasDied, type Outage } from "./outage";
 import type { UnreadyPod } from "./pods";
-import type { Outage } from "./outage";
 import { sortBy } from "./sortBy";
 
 /** The pods of a budget that allows no disruption. */
@@ -61,7 +61,7 @@ export type JoinObstacle =
   | { readonly kind: "uninitialized" }
   | { readonly kind: "unfit"; readonly node: string; readonly unfit: Unfitness }
   | { readonly kind: "flapping"; readonly node: string }
-  | { readonly kind: "not Ready"; readonly node: string; readonly kubeletSays?: string };
+  | { readonly kind: "not Ready" | "died"; readonly node: string; readonly kubeletSays?: string };
 
 export function findJoinObstacle(
   { server, node, unfit }: Pick<Member, "server" | "node" | "unfit">,
@@ -79,7 +79,7 @@ export function findJoinObstacle(
   const { status, message } = readyCondition(node) ?? {};
   return status === "True" && !hasTaint(node, TaintKey.notReady)
     ? { kind: "flapping", node: name }
-    : { kind: "not Ready", node: name, kubeletSays: message };
+    : { kind: hasDied(node) ? "died" : "not Ready", node: name, kubeletSays: message };
 }
 
 /** Why a roll that has work left can take no step. */
@@ -91,4 +91,10 @@ export type Blockage =
   /** Servers that are held fill the room that a new one needs. */
   | { readonly kind: "no room"; readonly held: number }
   /** `servers` are down, so taking another node would leave fewer than `floor` Ready. */
-  | { readonly kind: "too few Ready"; readonly servers: readonly string[]; readonly floor: number };
+  | {
+      readonly kind: "too few Ready";
+      readonly servers: readonly string[];
+      readonly floor: number;
+      /** One of them is held for it, so marking that one does not help. */
+      readonly hasLocalVolume?: boolean;
+    };

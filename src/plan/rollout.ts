@@ -16,7 +16,13 @@ import { sortBy } from "./sortBy";
 
 /** Why a server that should go stays for now. `lastRollout` stores these words. */
 export type Hold =
-  "paused" | "maxReplacements" | "delete protection" | "local volume" | "scale-down" | "rollback" | "outage";
+  | "paused"
+  | "maxReplacements"
+  | "delete protection"
+  | "local volume"
+  | "scale-down"
+  | "rollback"
+  | "outage";
 
 export interface Held {
   readonly slot: Slot;
@@ -180,8 +186,20 @@ export function reprievedMembers({ replace, maxUnavailable }: RolloutPlan): Memb
 /** The successors that a rollback removes: those whose predecessor can serve again. */
 export function rolledBackMembers({ held }: RolloutPlan): Member[] {
   return held.flatMap(({ hold, member, slot: { upToDate } }) =>
-    hold === "rollback" && member.ready && upToDate ? [upToDate] : [],
+    hold === "rollback" && member.ready && member.phase !== "draining" && upToDate
+      ? [upToDate]
+      : [],
   );
+}
+
+/** The members whose drain should not go on, because the roll is rolled back or held. */
+export function interruptedMembers({ held }: RolloutPlan): Member[] {
+  return held
+    .filter(
+      ({ hold, member }) =>
+        member.phase === "draining" && (hold === "rollback" || hold === "outage"),
+    )
+    .map(({ member }) => member);
 }
 
 /** The outage for which a plan holds members, if it does. */
@@ -244,7 +262,8 @@ export function settledReplacements(
 export function whyItGoes(member: Member, plan: RolloutPlan): readonly RemovalReason[] {
   const holdsIt = (slot: Slot): boolean => membersOf(slot).includes(member);
   const isHeldSurplus = plan.held.some(({ slot, isSurplus }) => isSurplus && holdsIt(slot));
-  if (plan.remove.some(holdsIt) || isHeldSurplus) return [{ kind: "above maxSize", maxSize: plan.target }];
+  if (plan.remove.some(holdsIt) || isHeldSurplus)
+    return [{ kind: "above maxSize", maxSize: plan.target }];
   if (isTrial(member)) return [{ kind: "trial over" }];
   if (isGivenUp(member)) return [{ kind: "given up" }];
   if (member.reasons.length > 0) return member.reasons;

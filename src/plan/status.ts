@@ -1,7 +1,7 @@
 // Where a run stands when it has no step to take.
 
 import type { GroupSettings } from "../model/types";
-import type { Member } from "./members";
+import { hasLocalVolumes, type Member } from "./members";
 import type { Blockage } from "./obstacles";
 import { hasDied } from "./outage";
 import { isPending } from "./phases";
@@ -35,7 +35,9 @@ export function findBlockage(plan: RolloutPlan, run: RunState): Blockage {
     .filter(({ ready }) => !ready);
   if (down.length === 0) return { kind: "no room", held: plan.held.length };
   const servers = down.map(({ server }) => server.name);
-  return { kind: "too few Ready", servers, floor: plan.target - plan.maxUnavailable };
+  const floor = plan.target - plan.maxUnavailable;
+  const hasLocalVolume = down.some(hasLocalVolumes);
+  return { kind: "too few Ready", servers, floor, ...(hasLocalVolume && { hasLocalVolume }) };
 }
 
 /** The members that have died, and that a run neither replaces nor waits for. */

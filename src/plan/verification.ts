@@ -38,7 +38,8 @@ export function patienceFor(
 /** Health checks gate the replacement of live nodes, and the canary once it has taken pods. */
 export function wantsHealthChecks(plan: RolloutPlan, run: RunState): boolean {
   if (run.windingDown) return false;
-  if (hasTriedTemplate(run)) return plan.replace.some(({ outdated }) => outdated.phase === "drained");
+  if (hasTriedTemplate(run))
+    return plan.replace.some(({ outdated }) => outdated.phase === "drained");
   const canaryAwaitsThem = run.hasMovedPods && !run.canaryPassed;
   return canaryAwaitsThem || plan.replace.some(({ outdated }) => outdated.ready);
 }

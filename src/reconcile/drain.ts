@@ -3,7 +3,7 @@ import { forEachLimited } from "../clients/concurrency";
 import { readyCondition, type Node, type Pod } from "../model/kubernetes";
 import type { KubernetesClient } from "../clients/kubernetes/client";
 import { evict, podsOn } from "../clients/kubernetes/pods";
-import { belongsToNode, ignoresCordon, mustFinish, podName } from "../plan/pods";
+import { belongsToNode, ignoresCordon, isPodReady, mustFinish, podName } from "../plan/pods";
 import {
   mostPressing,
   type BudgetObstacle,
@@ -22,6 +22,10 @@ export interface Drain {
   readonly timeoutMs: number;
   readonly explain: (refusal: BudgetObstacle) => Promise<BudgetObstacle>;
   readonly onWait: (obstacle: DrainObstacle) => void;
+  /** Ends the drain early, for a node that stays after all. */
+  readonly isInterrupted?: () => boolean;
+  /** Called for a pod that is not Ready, and that its budget refuses to release all the same. */
+  readonly deleteUnready?: (pod: Pod) => Promise<void>;
 }
 
 /** Looks often at first, when most drains end, and less often when one drags on. */
@@ -52,11 +56,11 @@ export async function drain(
   const explain = explainer(job, clock);
   for (;;) {
     const pods = await podsOn(client, job.name);
+    if (job.isInterrupted?.()) return undefined;
     const original = (firstSeen ??= new Set(pods.map((pod) => pod.metadata.uid)));
     // A pod that tolerates the cordon comes back as often as it is evicted.
     const stays = (pod: Pod): boolean =>
       belongsToNode(pod) || (ignoresCordon(pod) && !original.has(pod.metadata.uid));
-    const dead = isDead(job.node());
     const leaving = pods.filter((pod) => !stays(pod) && !isStuck(pod, job.node(), clock.now()));
     const [first] = leaving;
     if (!first) {
@@ -64,7 +68,7 @@ export async function drain(
       return undefined;
     }
 
-    const obstacle = mostPressing(await evictAll(client, leaving, dead)) ?? {
+    const obstacle = mostPressing(await evictAll(client, job, leaving)) ?? {
       kind: "terminating",
       pod: podName(first),
       others: leaving.length - 1,
@@ -94,11 +98,8 @@ function explainer(
 }
 
 /** Returns what keeps any of the pods from being evicted. */
-async function evictAll(
-  client: KubernetesClient,
-  pods: Pod[],
-  dead: boolean,
-): Promise<PodObstacle[]> {
+async function evictAll(client: KubernetesClient, job: Drain, pods: Pod[]): Promise<PodObstacle[]> {
+  const dead = isDead(job.node());
   const obstacles: PodObstacle[] = [];
   const running = pods.filter((pod) => !pod.metadata.deletionTimestamp);
   await forEachLimited(running, EVICTIONS_AT_ONCE, async (pod) => {
@@ -108,6 +109,8 @@ async function evictAll(
     }
     const refusal = await evict(client, pod);
     if (refusal) obstacles.push(refusal);
+    // The pods of a dead node are marked as not Ready whether they serve or not.
+    if (refusal?.kind === "budget" && !isPodReady(pod) && !dead) await job.deleteUnready?.(pod);
   });
   return obstacles;
 }

@@ -12,6 +12,8 @@ import type { Availability } from "../template/catalogue";
 
 export interface JoinTimeout {
   readonly server: string;
+  /** It joined, and has since been out of service for the time. */
+  readonly hasRelapsed?: boolean;
   readonly timeoutMs: number;
   readonly obstacle: JoinObstacle;
 }
@@ -34,8 +36,7 @@ export interface HookTimeout {
 export type Setback =
   | { readonly kind: "vanished" }
   | { readonly kind: "create failed"; readonly code: string; readonly detail: string }
-  /** It joined, and has since been out of service for `joinTimeout`. */
-  | ({ readonly kind: "join timeout" | "relapse" } & JoinTimeout)
+  | ({ readonly kind: "join timeout" } & JoinTimeout)
   | { readonly kind: "outdated"; readonly reasons: readonly ReplacementReason[] };
 
 /** Why an offer cannot be had: the catalogue's word, or Hetzner's answer to a create. */

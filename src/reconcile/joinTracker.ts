@@ -164,6 +164,7 @@ export class JoinTracker {
 
     const timeout = {
       server: server.name,
+      hasRelapsed,
       timeoutMs: group.settings.rollingUpdate.joinTimeoutMs,
       obstacle: findJoinObstacle({ ...member, server }, group.settings.bootstrapKind),
     };
@@ -173,7 +174,7 @@ export class JoinTracker {
       return this.listener.onFailure({ code: "successor-lost", ...timeout });
     }
     if (canary ? run.canaryPassed : run.canaryJoined) {
-      return this.giveUp(server, { kind: hasRelapsed ? "relapse" : "join timeout", ...timeout });
+      return this.giveUp(server, { kind: "join timeout", ...timeout });
     }
 
     this.forget(server.id);

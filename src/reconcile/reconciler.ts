@@ -8,6 +8,7 @@ import type { Member } from "../plan/members";
 import { findJoinObstacle } from "../plan/obstacles";
 import { isEmptied } from "../plan/phases";
 import {
+  interruptedMembers,
   planRollout,
   rolledBackMembers,
   settledReplacements,
@@ -170,6 +171,7 @@ export class Reconciler {
   private async editInPlace({ members, plan, run }: View): Promise<boolean> {
     const { executor, editor } = this;
     const { record, accepted } = this.store;
+    for (const { server } of interruptedMembers(plan)) executor.terminator.interrupt(server.id);
     const rolledBack = rolledBackMembers(plan);
     for (const { server } of rolledBack) executor.joinTracker.discard(server.id);
     const steers = (run.canaryJoined || plan.replace.length === 0) && !run.windingDown;

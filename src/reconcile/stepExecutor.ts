@@ -1,6 +1,6 @@
 import { hasCode, type HetznerError } from "../clients/hetzner/errors";
 import type { Launch } from "../plan/launch";
-import { replacementOf, type Member } from "../plan/members";
+import { isGivenUp, replacementOf, type Member } from "../plan/members";
 import { isReady } from "../plan/nodes";
 import { isAvailable } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
@@ -99,7 +99,8 @@ export class StepExecutor {
   /** Starts the clock of each member that has begun to soak. */
   timeSoaks(soaking: readonly Member[]): void {
     for (const { server } of soaking) {
-      if (!this.soakingSince.has(server.id)) this.soakingSince.set(server.id, this.context.clock.now());
+      if (!this.soakingSince.has(server.id))
+        this.soakingSince.set(server.id, this.context.clock.now());
     }
   }
 
@@ -199,13 +200,14 @@ export class StepExecutor {
     const checkSupply = (): Promise<void> =>
       this.launcher.refuseHopeless(replacementOf(member).location);
     this.soakingSince.delete(member.server.id);
-    await this.terminator.drain(member, {
+    const isEmptied = await this.terminator.drain(member, {
       leaveLoadBalancers: true,
       plansAgain: true,
+      deletesUnready: isGivenUp(member) || member.isReverted,
       before: slot && !slot.upToDate ? checkSupply : undefined,
       beforeEviction: slot && (() => this.verifier.record(member, plan)),
     });
-    if (slot && member.ready && member.pods > 0) this.hasMovedPods = true;
+    if (isEmptied && slot && member.ready && member.pods > 0) this.hasMovedPods = true;
   }
 
   private delete({ member, pendingReplacement }: Termination, slot?: Slot): Promise<boolean> {

@@ -1,5 +1,7 @@
 import { SECOND } from "../clients/clock";
+import { deletePod } from "../clients/kubernetes/pods";
 import type { Server } from "../model/hetzner";
+import type { Pod } from "../model/kubernetes";
 import type { Member } from "../plan/members";
 import { nodeFinder } from "../plan/nodes";
 import type { DrainObstacle } from "../plan/obstacles";
@@ -33,6 +35,8 @@ export interface DrainOptions extends StepOptions {
   readonly leaveLoadBalancers: boolean;
   /** The whole group is being deleted, which gives a person one more way out of a timeout. */
   readonly deletingGroup?: boolean;
+  /** Its pods that are not Ready are deleted if their budget refuses to release them. */
+  readonly deletesUnready?: boolean;
   /** A last check, before the Node is touched. */
   readonly before?: () => Promise<void>;
   /** Called once no further pod can land on the Node. */
@@ -53,10 +57,13 @@ export class Terminator {
   private readonly inHand = new Map<number, Activity>();
   /** How each server was drained. One that goes undrained waits for no hook and no balancer. */
   private readonly drains = new Map<number, DrainOptions>();
+  /** The drains that are to end early. */
+  private readonly interrupted = new Set<number>();
   private readonly power: PowerWatch;
   private readonly hooks: HookWatch;
   private readonly balancers: LoadBalancerGuard;
   private readonly budgets: BudgetReader;
+  private mayDeletePods = true;
 
   constructor(private readonly context: ReconcileContext) {
     this.power = new PowerWatch(context);
@@ -78,6 +85,12 @@ export class Terminator {
   callOff(id: number): void {
     this.inHand.delete(id);
     this.drains.delete(id);
+    this.interrupted.delete(id);
+  }
+
+  /** A member that is draining stays after all, so no further pod is evicted from it. */
+  interrupt(id: number): void {
+    this.interrupted.add(id);
   }
 
   async cordon(
@@ -92,7 +105,7 @@ export class Terminator {
     );
   }
 
-  /** It returns false if the member has no Node, or its drain is left to the next plan. */
+  /** It returns false if the member has no Node, or its drain is interrupted or left to the next plan. */
   async drain(member: Member, options: DrainOptions): Promise<boolean> {
     const { id } = member.server;
     const name = member.node?.metadata.name;
@@ -110,6 +123,10 @@ export class Terminator {
       if (options.leaveLoadBalancers) await this.balancers.beginToLeave(member.server);
       await options.beforeEviction?.();
       await this.evictPods(id, name, options);
+      if (this.interrupted.has(id)) {
+        this.callOff(id);
+        return false;
+      }
       await this.announce(name, "verifying");
       this.drains.set(id, options);
       this.inHand.set(id, { name, phase: "verifying" });
@@ -172,7 +189,8 @@ export class Terminator {
     if (!isHeld) return false;
     const { deletingGroup = false } = options;
     const onWait = this.noteWait(member.server.id);
-    await this.hooks.untilGone({ node, point: "pre-drain", deletingGroup, onWait });
+    const isMoot = (): boolean => this.interrupted.has(member.server.id);
+    await this.hooks.untilGone({ node, point: "pre-drain", deletingGroup, onWait, isMoot });
     return true;
   }
 
@@ -226,6 +244,8 @@ export class Terminator {
       timeoutMs,
       explain: (refusal) => this.budgets.explain(refusal),
       onWait: this.noteWait(id),
+      isInterrupted: () => this.interrupted.has(id),
+      deleteUnready: options.deletesUnready ? (pod) => this.deleteUnready(pod) : undefined,
     });
     if (!obstacle) return;
 
@@ -233,6 +253,13 @@ export class Terminator {
     if (deleteAfterDrainTimeout) return report.warn({ kind: "drain cut short", ...timeout });
     const deletingGroup = options.deletingGroup ?? false;
     throw new RolloutError({ code: "drain-timeout", deletingGroup, ...timeout });
+  }
+
+  private async deleteUnready(pod: Pod): Promise<void> {
+    const { kubernetes, report } = this.context;
+    if (!this.mayDeletePods || (await deletePod(kubernetes, pod)) !== "forbidden") return;
+    if (this.mayDeletePods) report.warn({ kind: "may not delete pods" });
+    this.mayDeletePods = false;
   }
 
   /** A server that leaves the group, gets delete protection or is needed meanwhile is started again. */

@@ -8,7 +8,13 @@ import { isEmptied } from "../plan/phases";
 import type { RolloutPlan } from "../plan/rollout";
 import type { RunState } from "../plan/runState";
 import { dueForLook, passingRoom, patienceFor, workloadTimeoutOf } from "../plan/verification";
-import { countLasting, withoutRecovered, workloadKey, workloadsLosing, type Shortfall } from "../plan/workloads";
+import {
+  countLasting,
+  withoutRecovered,
+  workloadKey,
+  workloadsLosing,
+  type Shortfall,
+} from "../plan/workloads";
 import { fingerprintOf } from "../template/hardware";
 import type { ReconcileContext } from "./context";
 import type { Failure } from "./failures";

@@ -39,7 +39,15 @@ describe("the progress line of a roll", () => {
   ];
   for (const [rule, progress, line] of cases) {
     it(rule, () => {
-      const idle = { replaced: 0, toReplace: 0, terminating: [], creating: 0, joining: [], shortfalls: [], soaking: [] };
+      const idle = {
+        replaced: 0,
+        toReplace: 0,
+        terminating: [],
+        creating: 0,
+        joining: [],
+        shortfalls: [],
+        soaking: [],
+      };
       const given = { kind: "rolling", mode: "rollout", ...idle, ...progress } as const;
       expect(describeProgress(given)).to.equal(line);
     });

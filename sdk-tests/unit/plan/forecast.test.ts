@@ -44,7 +44,11 @@ describe("the forecast of a run", () => {
   for (const [rule, { stops, ...scene }] of Object.entries(cases)) {
     it(rule, () => {
       const { settings, members, run } = setUp(scene);
-      const found = findDeadlock(settings, members, [], { ...run, canaryJoined: false, canaryPassed: false });
+      const found = findDeadlock(settings, members, [], {
+        ...run,
+        canaryJoined: false,
+        canaryPassed: false,
+      });
       expect(found).to.deep.equal(stops && { ...stops, deleted: new Set() });
     });
   }

@@ -43,7 +43,12 @@ describe("the phases of a server", () => {
     ["an emptied node waits for its pods", retiring, "verifying", "verifying"],
     ["it soaks once they are back", verified, "soaking", "verifying"],
     ["it is drained once it has soaked", { ...verified, isSoaked: true }, "drained", "verifying"],
-    ["no soak makes up for missing pods", { ...retiring, isSoaked: true }, "verifying", "verifying"],
+    [
+      "no soak makes up for missing pods",
+      { ...retiring, isSoaked: true },
+      "verifying",
+      "verifying",
+    ],
     ["a drained node stays so while it is cordoned", retiring, "drained", "drained"],
     [
       "a drained node that is uncordoned must drain again",

@@ -76,3 +76,18 @@ export async function evict(client: KubernetesClient, pod: Pod): Promise<PodObst
     ? { kind: "budget", pod: podName(pod), budget: `${namespace}/${budget}`, answer, counts }
     : { kind: "refused", pod: podName(pod), answer: message };
 }
+
+/** Asks no budget. A pod that has changed since it was read, as by turning Ready, is left alone. */
+export async function deletePod(
+  client: KubernetesClient,
+  pod: Pod,
+): Promise<"forbidden" | undefined> {
+  const { uid, resourceVersion } = pod.metadata;
+  const { status } = await client.call({
+    method: "DELETE",
+    path: podPath(pod),
+    body: { preconditions: { uid, resourceVersion } },
+    expect: [403, 404, 409],
+  });
+  return status === 403 ? "forbidden" : undefined;
+}
