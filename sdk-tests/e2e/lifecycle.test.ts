@@ -236,7 +236,7 @@ describe("a node group on a real control plane", function () {
           /hcloud-nodegroup|^sim-workers/.test(metadata.name),
       );
     };
-    expect(await leftovers(), "three Nodes and the summary").to.have.length(4);
+    expect(await leftovers(), "three Nodes and the record").to.have.length(4);
     await send("DELETE", `${BUDGETS}/web`);
 
     await stack.destroy();

@@ -111,7 +111,7 @@ describe("a group's node labels and taints", () => {
     expect(group.node(group.old[0]).labels).not.to.have.property("a");
   });
 
-  it("still leave after the group's summary was deleted", async () => {
+  it("still leave after the group's record was deleted", async () => {
     const group = await running(before);
     const path = `/api/v1/namespaces/kube-system/configmaps/${group.id}`;
     await group.kubernetes.systemTransport({ method: "DELETE", path, headers: {} });

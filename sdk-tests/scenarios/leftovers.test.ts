@@ -50,7 +50,7 @@ describe("what a failed run left behind", () => {
     expect([group.members, group.killedPods]).to.eql([group.old, []]);
   });
 
-  it("is a debt that a new location pays too, although a volume had tied it to the old one", async () => {
+  it("is refilled in a new location too, although a volume had tied it to the old one", async () => {
     const group = await running({ size: 1, rollingUpdate: NO_SURGE });
     group.old[0].volumes = [7];
     group.hetzner.setStock("cpx42", "sold-out", "nbg1");

@@ -73,6 +73,20 @@ describe("a server with a local volume", () => {
     expect(group.deleted).to.have.members(group.old);
   });
 
+  it("is left as being above maxSize in a shrink", async () => {
+    const group = await running({ size: 1 });
+    putData(group, group.old[0]);
+    await group.up({ size: 0 });
+    expect(group.lastRollout.left[0].reasons.join()).to.contain("maxSize");
+  });
+
+  it("that is down blocks a roll, with a way out that works for it", async () => {
+    const group = await running({ size: 3 });
+    putData(group, group.old[0]);
+    await group.clock.run(group.machines.kill(group.old[0]));
+    expect(await failureOf(group.up(BIGGER))).to.contain("give up its local volume with");
+  });
+
   it("goes once its claim is deleted", async () => {
     const group = await running({ size: 2 });
     putData(group, group.old[0]);

@@ -180,6 +180,6 @@ function describeState(server: ServerRow): string {
   const cordoned = server.cordoned && (state === "Ready" || state === "NotReady");
   const words = [state, cordoned && "Cordoned", server.protected && "Protected"].filter(Boolean);
   const broken = state === "NotReady" || state === "NoNode" || state === "Off";
-  const serving = state === "Ready" && !cordoned;
-  return paint(broken ? "red" : serving ? "green" : "yellow", words.join(","));
+  const inService = state === "Ready" && !cordoned;
+  return paint(broken ? "red" : inService ? "green" : "yellow", words.join(","));
 }

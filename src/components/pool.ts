@@ -19,7 +19,7 @@ export interface PoolSource {
   readonly userData: Promise<RenderedUserData | Unknown>;
   /** Whether a secret went into the settings, such as a label's value. */
   readonly secretSettings: Promise<boolean>;
-  /** What depends on this gets a template only after the canary, and goes before the sweep. */
+  /** What depends on this gets a template only after the canary, and goes before the servers. */
   readonly serverGroup: pulumi.Resource;
   readonly groupId: pulumi.Output<string>;
   readonly template: pulumi.Output<Template>;

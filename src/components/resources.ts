@@ -36,7 +36,7 @@ export class ServerGroup extends DynamicResource {
   declare readonly withdrawn: pulumi.Output<boolean>;
   declare readonly nodesWithoutProviderId: pulumi.Output<readonly string[]>;
   declare readonly clusterUid: pulumi.Output<string>;
-  declare readonly canary: pulumi.Output<CanaryResult | undefined>;
+  declare readonly canary: pulumi.Output<string | undefined>;
 
   constructor(
     name: string,

@@ -10,6 +10,7 @@ export const MAX_MANIFEST_BYTES = 16 * 1024 * 1024;
 const MAX_MISTAKES_SHOWN = 20;
 
 const MANIFEST_YAML: Dialect = {
+  strictSpacing: true,
   // Charts often repeat a label. The last one wins, as it does for kubectl.
   options: { merge: true, uniqueKeys: false },
   unknownTags: "ignore",

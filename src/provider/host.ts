@@ -45,7 +45,7 @@ export interface Session {
   readonly log: Log;
 }
 
-/** An engine that asks a provider to stop kills it after five seconds. */
+/** An engine that asks a provider to stop kills it after five seconds. Older ones do not ask. */
 const SHUTDOWN_TIMEOUT = 4 * SECOND;
 
 /** What all groups share for the length of one Pulumi command, which is one process. */

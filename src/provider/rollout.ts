@@ -23,7 +23,7 @@ import {
   tell,
 } from "./boundary";
 import type { Host, Session } from "./host";
-import type { CheckedRollout, InPreview, RolloutInputs, RolloutState } from "./state";
+import type { CanaryResult, CheckedRollout, InPreview, RolloutInputs, RolloutState } from "./state";
 
 /** Brings a group's servers to its template and size. It owns nothing, so it deletes nothing. */
 export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
@@ -87,7 +87,8 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
   private roll(news: CheckedRollout, olds?: RolloutState): Promise<RolloutState> {
     return serve(this.host, news, async (session) => {
       const { clients, controls } = session;
-      const { canary, ...inputs } = news;
+      const { canary: canaryJson, ...inputs } = news;
+      const canary = canaryJson ? (JSON.parse(canaryJson) as CanaryResult) : undefined;
       const { groupId: id, settings, template, clusterUid, userData } = inputs;
       await reachCluster(session, settings);
       const result = await reconcile({ id, settings, template, clusterUid }, clients, {

@@ -28,7 +28,7 @@ import {
 } from "./boundary";
 import type { Host, Session } from "./host";
 import { resolveTemplate } from "./resolve";
-import type { CheckedServerGroup, InPreview, ServerGroupInputs, ServerGroupState } from "./state";
+import type { CanaryResult, CheckedServerGroup, InPreview, ServerGroupInputs, ServerGroupState } from "./state";
 
 type ClusterFacts = Pick<CheckedServerGroup, "nodesWithoutProviderId" | "liveClusterUid">;
 
@@ -100,7 +100,8 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
         await switchFirewall(clients, id, olds.firewallId, false);
       }
 
-      const canary = result && { commandId: this.host.commandId, progress: result.progress };
+      const { commandId } = this.host;
+      const canary = result && JSON.stringify({ commandId, progress: result.progress } satisfies CanaryResult);
       return { outs: { ...news, clusterUid: result?.clusterUid ?? olds.clusterUid, canary } };
     });
   }

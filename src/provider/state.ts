@@ -57,14 +57,15 @@ export interface CanaryResult {
 export interface ServerGroupState extends CheckedServerGroup {
   /** The UID of `kube-system` in the cluster that the members joined. */
   readonly clusterUid: string;
-  readonly canary?: CanaryResult;
+  /** A `CanaryResult` as JSON, which takes one line of a diff. */
+  readonly canary?: string;
 }
 
 export interface RolloutInputs extends CommonInputs {
   readonly groupId: string;
   readonly template: Template;
   readonly clusterUid: string;
-  readonly canary?: CanaryResult;
+  readonly canary?: ServerGroupState["canary"];
 }
 
 export interface CheckedRollout extends RolloutInputs {

@@ -11,6 +11,8 @@ export interface Dialect {
     "version" | "customTags" | "resolveKnownTags" | "merge" | "uniqueKeys"
   >;
   readonly unknownTags: "refuse" | "ignore";
+  /** Whether to refuse text that parses, but has a no-break space where a plain one was meant. */
+  readonly strictSpacing?: boolean;
   /** A scalar's value, in place of the parser's. */
   readonly readScalar?: (scalar: Readonly<YAML.Scalar>, isKey: boolean) => unknown;
   /** As for `JSON.parse`. */
@@ -98,7 +100,7 @@ function toDocument(parsed: YAML.Document.Parsed, dialect: Dialect, source: Sour
 
 function firstProblem(
   parsed: YAML.Document.Parsed,
-  { unknownTags }: Dialect,
+  { unknownTags, strictSpacing }: Dialect,
   source: Source,
 ): YamlProblem | undefined {
   const problemAt = (offset: number, kind: "syntax" | "tag", cause: string): YamlProblem => {
@@ -107,11 +109,12 @@ function firstProblem(
     const hint = pastingHint(source.text.slice(lineStarts[line - 1], lineStarts[line]));
     return { kind, cause, line, column, hint };
   };
-  const misspaced = findMisspacedLine(parsed, source);
+  const { errors, warnings } = parsed;
+  // An arg that parses is taken as it is: to mend it would change its hash, and replace servers.
+  const misspaced = strictSpacing || errors[0] ? findMisspacedLine(parsed, source) : undefined;
   if (misspaced !== undefined) return problemAt(misspaced, "syntax", "bad spacing");
 
   const isTag = ({ code }: YAML.YAMLError): boolean => code === "TAG_RESOLVE_FAILED";
-  const { errors, warnings } = parsed;
   const error = errors[0] ?? (unknownTags === "refuse" ? warnings.find(isTag) : undefined);
   if (!error) return undefined;
   const cause = error.code.toLowerCase().replaceAll("_", " ");

@@ -174,7 +174,7 @@ describe("renderUserData", () => {
       ["an unapplied patch", talos(`${TALOS_WORKER}---\nmachine: {}\n`), TALOS, /patches/],
       ["broken YAML", talos('machine:\n  token: "secret\n'), TALOS, /line \d/],
       ["a Talos config in a Markdown fence", talos("```yaml\n" + TALOS_WORKER + "```"), TALOS, /line 1\. Remove the Markdown fence/],
-      ["a Talos config with a no-break space", inKubelet("extraArgs:\n      v:\u00A02"), TALOS, /line 7\. Replace the no-break space/],
+      ["a Talos config with a no-break space", inKubelet("extraArgs:\n      v:\u00A02\n      w: 3"), TALOS, /line 7\. Replace the no-break space/],
       ["an unknown YAML tag", inKubelet("a: !!binary secret"), TALOS, /tag.*line 6/],
       ["a circular alias", talos("machine: &secret\n  a: *secret\n"), TALOS, /alias/],
       ["UTF-16", talos(Buffer.from(TALOS_WORKER, "utf16le").toString()), TALOS, /UTF-8/],

@@ -19,7 +19,7 @@ const BEFORE_CANARY = { run: { canaryPassed: false } };
 
 describe("the planner", () => {
   const cases: Record<string, Scene & { steps: string[] }> = {
-    "leaves a converged group alone": { minSize: 1, members: [upToDate(1)], steps: [] },
+    "leaves an up-to-date group alone": { minSize: 1, members: [upToDate(1)], steps: [] },
     "keeps servers above minSize": { minSize: 1, members: [upToDate(1), upToDate(2)], steps: [] },
     "starts a new group's servers at once": {
       minSize: 2,

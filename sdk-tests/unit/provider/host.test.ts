@@ -12,8 +12,8 @@ describe("the canary's result", () => {
 
   it("does not spare a later up its own canary", async () => {
     const group = await running({ size: 3, rollingUpdate: { maxSurge: 3 } });
-    await group.killUp(BIGGER, /PATCH .*outdated/);
-    expect(group.stack.serverGroup?.outputs.canary?.progress.canaryPassed).to.equal(true);
+    await group.killUp(BIGGER, /PATCH .*draining/);
+    expect(group.stack.serverGroup?.outputs.canary).to.contain('"canaryPassed":true');
     group.hetzner.removeServer(group.created[0].id);
     await group.rest();
 

@@ -37,8 +37,8 @@ describe("the YAML reader", () => {
     ["after one key of several", "a: 1\nb:\u00A02\nc: 3"],
     ["after a dash", "a:\n  -\u00A0b"],
   ] as const) {
-    it(`refuses a no-break space ${place}, and names its line`, () => {
-      expect(readYaml(text, STRICT).problem).to.include({
+    it(`refuses a no-break space ${place} with strict spacing, and names its line`, () => {
+      expect(readYaml(text, { ...STRICT, strictSpacing: true }).problem).to.include({
         line: 2,
         hint: "Replace the no-break space with a plain one",
       });
@@ -46,6 +46,7 @@ describe("the YAML reader", () => {
   }
 
   for (const [place, text, a] of [
+    ["in plain text on a line of its own", "a:\n  Note:\u00A0b", "Note:\u00A0b"],
     ["in a value", "a: Note:\u00A0b", "Note:\u00A0b"],
     ["in quotes", 'a:\n  "\u00A0b"', "\u00A0b"],
     ["in a block of text", "a: |\n  \u00A0b:\u00A0c\n", "\u00A0b:\u00A0c\n"],

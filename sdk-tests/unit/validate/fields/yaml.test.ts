@@ -64,12 +64,6 @@ describe("cloudInit", () => {
     ["a binary tag", { cloudInit: "a: !!binary aGk=" }, "cloudInit", /line 1.*encoding: b64/],
     ["a pasted fence", { cloudInit: "```yaml\na: 1\n```" }, "cloudInit", /Markdown fence/],
     ["a pasted space", { cloudInit: "a:\u00A01\nb: 2" }, "cloudInit", /no-break space/],
-    [
-      "a pasted indent",
-      { cloudInit: "swap:\n\u00A0\u00A0size: 1" },
-      "cloudInit",
-      /line 2.*no-break space/,
-    ],
     ["UTF-16", { cloudInit: Buffer.from("a: 1", "utf16le").toString() }, "cloudInit", /UTF-16/],
     ["a circular alias", { cloudInit: "a: &a [*a]" }, "cloudInit", /circular/],
   ]);
