@@ -1,6 +1,7 @@
 import { randomText } from "../clients/random";
 import { HOLDS } from "../messages/changes";
 import { count } from "../messages/count";
+import { describeStranded } from "../messages/evictions";
 import { describeLostData } from "../messages/localVolumes";
 import { reportTo } from "../messages/log";
 import { isProtected } from "../plan/members";
@@ -14,6 +15,7 @@ import { openCluster, openHetzner } from "./connect";
 import { InterruptedError, type ClusterOptions, type Context } from "./context";
 import { findLocalData } from "./localData";
 import { refuseAll, selectMembers, type Selection } from "./select";
+import { strandedBy } from "./stranded";
 import { survey } from "./survey";
 import type { Terminal } from "./terminal";
 
@@ -39,9 +41,10 @@ export async function deleteServers(
 
   const warnings = selections.flatMap((each) => consequences(each, context.clock.now()));
   for (const warning of warnings) terminal.warn(warning);
-  for (const data of await findLocalData(terminal, cluster, members)) {
-    terminal.warn(`${describeLostData(data)}.`);
-  }
+  const lost = await findLocalData(terminal, cluster, members);
+  for (const data of lost) terminal.warn(`${describeLostData(data)}.`);
+  const stranded = await strandedBy(cluster, selections, lost);
+  if (stranded.length > 0) terminal.warn(`${describeStranded(stranded, false)}.`);
   const names = members.map(({ server }) => server.name);
   if (!options.yes) await askFirst(terminal, names, cluster.context);
 

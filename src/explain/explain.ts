@@ -2,6 +2,7 @@ import { formatPath } from "../validate/check";
 import { NodeGroupError } from "../model/errors";
 import { type NewNode, newNode } from "./newNode";
 import { placementMisfits } from "./placement";
+import type { PodSpec } from "./podSpec";
 import { formatQuantity } from "./quantity";
 import { amountOf, formatResources, lacking, podRequests, type Resources } from "./resources";
 import type { Explanation, GroupFit, GroupShape, Misfit } from "./types";
@@ -41,11 +42,7 @@ export function explainPod(
 
   const judge = (group: GroupShape): GroupFit => {
     const node = newNode(group, others);
-    const reasons = [
-      ...placementMisfits(workload.podSpec, group, node.labels),
-      ...lacking(requests, node.free).map((name) => resourceMisfit(name, requests, node, group)),
-      ...sizeMisfits(group),
-    ];
+    const reasons = [...misfitsOn(node, group, workload.podSpec, requests), ...sizeMisfits(group)];
     return {
       name: group.name,
       fits: reasons.length === 0,
@@ -61,6 +58,19 @@ export function explainPod(
     groups: groups.map(judge),
     notJudged: unjudgedConstraints(workload),
   };
+}
+
+/** Every reason why a pod with these requests does not fit a group's new node. */
+export function misfitsOn(
+  node: NewNode,
+  group: GroupShape,
+  pod: PodSpec,
+  requests: Resources,
+): Misfit[] {
+  return [
+    ...placementMisfits(pod, group, node.labels),
+    ...lacking(requests, node.free).map((name) => resourceMisfit(name, requests, node, group)),
+  ];
 }
 
 function toWorkload(object: object, arg: string): Workload {

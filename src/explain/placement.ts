@@ -18,6 +18,25 @@ export function placementMisfits(pod: PodSpec, group: GroupShape, labels: Labels
   ];
 }
 
+/** What the scheduler's filters read of a node, but for its resources. */
+export interface NodeTraits {
+  readonly name: string;
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+}
+
+/** Whether a pod may go on a node, be it new or live. It gives no reasons, and so is quick. */
+export function admits({ name, labels, taints }: NodeTraits, pod: PodSpec): boolean {
+  const required = pod.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution;
+  const isMet = (term: Term): boolean =>
+    !isEmpty(term) && missedExpressions(term, labels, name).length === 0;
+  return (
+    Object.entries(pod.nodeSelector).every(([key, value]) => labels[key] === value) &&
+    (required?.nodeSelectorTerms.some(isMet) ?? true) &&
+    untolerated(pod, taints).length === 0
+  );
+}
+
 function nodeNameMisfits({ nodeName }: PodSpec): Misfit[] {
   if (!nodeName) return [];
   const message = `nodeName binds the pod to ${nodeName}, and a new node has a new name`;
@@ -43,10 +62,9 @@ function selectorMisfits(pod: PodSpec, group: GroupShape, labels: Labels): Misfi
 function affinityMisfits(pod: PodSpec, group: GroupShape, labels: Labels): Misfit[] {
   const required = pod.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution;
   if (!required) return [];
-  // An empty term matches no node.
   const misses = required.nodeSelectorTerms
-    .filter((term) => term.matchExpressions.length + term.matchFields.length > 0)
-    .map((term) => missedExpressions(term, labels));
+    .filter((term) => !isEmpty(term))
+    .map((term) => missedExpressions(term, labels, NEW_NODE_NAME));
   const [closest] = misses.toSorted((a, b) => a.length - b.length);
   if (!closest) {
     const message = "node affinity has only empty terms, which match no node";
@@ -75,10 +93,18 @@ function affinityMisfits(pod: PodSpec, group: GroupShape, labels: Labels): Misfi
   ];
 }
 
-function missedExpressions({ matchExpressions, matchFields }: Term, labels: Labels): Expression[] {
+/** An empty term matches no node. */
+const isEmpty = (term: Term): boolean =>
+  term.matchExpressions.length + term.matchFields.length === 0;
+
+function missedExpressions(
+  { matchExpressions, matchFields }: Term,
+  labels: Labels,
+  name: string,
+): Expression[] {
   return [
     ...matchExpressions.filter((expression) => !matches(expression, labels)),
-    ...matchFields.filter((expression) => !matches(expression, { "metadata.name": NEW_NODE_NAME })),
+    ...matchFields.filter((expression) => !matches(expression, { "metadata.name": name })),
   ];
 }
 
@@ -121,21 +147,24 @@ function codeFor(missed: readonly Expression[], otherwise: MisfitCode): MisfitCo
   return missed.every(({ key }) => ARCH.includes(key)) ? "architecture" : otherwise;
 }
 
-function taintMisfits({ tolerations }: PodSpec, taints: readonly Taint[]): Misfit[] {
+function untolerated({ tolerations }: PodSpec, taints: readonly Taint[]): Taint[] {
   return taints
     .filter(({ effect }) => effect !== "PreferNoSchedule")
-    .filter((taint) => !tolerations.some((toleration) => letsPast(toleration, taint)))
-    .map((taint) => {
-      const { key, value, effect } = taint;
-      const toleration = value ? { key, value, effect } : { key, operator: "Exists", effect };
-      return {
-        code: "taint",
-        message: `the pod does not tolerate the taint ${formatTaint(taint)}`,
-        fix:
-          `Add ${JSON.stringify(toleration)} to the pod's tolerations, ` +
-          `or remove "${formatTaint(taint)}" from taints.`,
-      };
-    });
+    .filter((taint) => !tolerations.some((toleration) => letsPast(toleration, taint)));
+}
+
+function taintMisfits(pod: PodSpec, taints: readonly Taint[]): Misfit[] {
+  return untolerated(pod, taints).map((taint) => {
+    const { key, value, effect } = taint;
+    const toleration = value ? { key, value, effect } : { key, operator: "Exists", effect };
+    return {
+      code: "taint",
+      message: `the pod does not tolerate the taint ${formatTaint(taint)}`,
+      fix:
+        `Add ${JSON.stringify(toleration)} to the pod's tolerations, ` +
+        `or remove "${formatTaint(taint)}" from taints.`,
+    };
+  });
 }
 
 function letsPast(toleration: PodToleration, taint: Taint): boolean {

@@ -6,7 +6,7 @@ import { divideUp, formatQuantity, parseQuantity, UNIT } from "./quantity";
 /** Amounts in thousandths, by resource name. */
 export type Resources = ReadonlyMap<string, bigint>;
 
-const NOTHING: Resources = new Map();
+export const NOTHING: Resources = new Map();
 
 export function parseResources(list: Readonly<Record<string, string>>): Resources {
   return new Map(Object.entries(list).map(([name, text]) => [name, parseQuantity(text)]));
@@ -29,7 +29,7 @@ function combine(operation: (a: bigint, b: bigint) => bigint) {
   };
 }
 
-const add = combine((a, b) => a + b);
+export const add = combine((a, b) => a + b);
 const max = combine((a, b) => (a > b ? a : b));
 export const subtract = combine((a, b) => a - b);
 

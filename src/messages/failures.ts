@@ -14,6 +14,7 @@ import { describeOffer } from "../template/catalogue";
 import { describeEdit } from "./changes";
 import { count, someOf } from "./count";
 import { adviseOn, adviseOnHooks, describeHookTimeout, describeRetry } from "./drain";
+import { describeEvacuationTimeout } from "./evictions";
 import {
   ANOTHER_CLUSTER,
   describeBlockage,
@@ -116,6 +117,8 @@ export function describeFailure(failure: Failure): string {
         `the right token or, if the servers were deleted a moment ago, wait until their Nodes are ` +
         `NotReady.`
       );
+    case "evacuation-timeout":
+      return describeEvacuationTimeout(failure);
     case "another-cluster":
       return (
         `the kubeconfig now leads to another cluster than the one that its servers joined (the ` +

@@ -17,6 +17,11 @@ export function describeProgress(progress: Progress): string {
         : "";
       return parts.filter(Boolean).join(": ") + hint;
     }
+    case "awaiting displaced pods":
+      return (
+        `deleting ${count(progress.left, "server")}: verifying, ${describeShortfall(progress.shortfall)} ` +
+        `(${Variable.forceDelete}=true skips the wait)`
+      );
     case "adopting":
       return `adopting ${progress.server}`;
     case "awaiting lease":

@@ -4,6 +4,12 @@ import type { Warning } from "../reconcile/events";
 import { describeDrainWarning } from "./drain";
 import { someOf } from "./count";
 import { describeUnknownKind } from "./healthChecks";
+import {
+  describeAbandoned,
+  describeExhaustedBudgets,
+  describeStranded,
+  describeUnsafePods,
+} from "./evictions";
 import { describeHeldData, describeLostData, describeMissingRight } from "./localVolumes";
 import { describeBlockage, describeDrainTimeout, describeSetback } from "./obstacles";
 
@@ -58,6 +64,19 @@ export function describeWarning(warning: Warning): string {
       return (
         "the kubeconfig's user may not delete pods, so a budget can hold up a rollback for pods " +
         "that are not even Ready. Grant that right"
+      );
+    case "nowhere to go":
+      return describeStranded(warning.stranded, warning.stopsRoll);
+    case "found nowhere to go":
+      return describeAbandoned(warning.shortfall);
+    case "budgets exhausted":
+      return describeExhaustedBudgets(warning.budgets, warning);
+    case "not safe to evict":
+      return describeUnsafePods(warning.pods, warning);
+    case "budgets not previewed":
+      return (
+        "the kubeconfig's user may not list poddisruptionbudgets, so the preview cannot say " +
+        "whether one will block a drain. Grant that right in all namespaces"
       );
     case "namesake":
       return (

@@ -174,6 +174,11 @@ function hasAnnotation(node: Node, key: string): boolean {
   return key in (node.metadata.annotations ?? {});
 }
 
+export function returnToServicePatch(node: Node): NodePatch | undefined {
+  const { patch, changes } = combine([returnToService(node)]);
+  return changes.length > 0 ? patch : undefined;
+}
+
 /** Undoes what `cordonPatch` did to a node whose drain was called off. */
 function returnToService(node: Node): PartialEdit {
   const marks = retiringMarks(node);

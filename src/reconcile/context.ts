@@ -6,7 +6,7 @@ import type { KubernetesClient } from "../clients/kubernetes/client";
 import { NodeStore } from "../clients/kubernetes/nodes";
 import type { Group } from "../model/groupRecord";
 import type { Reporter } from "./events";
-import { GroupLock } from "./groupLock";
+import { DELETING, GroupLock } from "./groupLock";
 import { Inventory } from "./inventory";
 import { TaskGroup } from "./taskGroup";
 
@@ -23,6 +23,11 @@ export interface Controls {
   readonly report: Reporter;
   /** On an abort, the work stops where it is, releases its leases, and rejects with the reason. */
   readonly signal?: AbortSignal;
+}
+
+interface RunOptions extends Controls {
+  /** Tells other runs, through the group's lease, not to count on the group's nodes. */
+  readonly deletingGroup?: boolean;
 }
 
 export interface DesiredGroup extends Group {
@@ -47,7 +52,7 @@ export class ReconcileContext {
   private constructor(
     readonly group: Group,
     clients: Clients,
-    { report, signal }: Controls,
+    { report, signal, deletingGroup }: RunOptions,
   ) {
     this.clock = clients.kubernetes.clock;
     this.report = report;
@@ -59,7 +64,7 @@ export class ReconcileContext {
     const nodes = new NodeStore(this.kubernetes);
     this.inventory = new Inventory(group.id, this.hetzner, nodes, this.clock);
     this.hasTurn = group.settings.rollingUpdate.parallel;
-    const holder = `${group.id}/${clients.randomText(8)}`;
+    const holder = `${group.id}/${clients.randomText(8)}${deletingGroup ? DELETING : ""}`;
     this.lock = new GroupLock(this.kubernetes, holder, this.tasks, report);
   }
 
@@ -67,7 +72,7 @@ export class ReconcileContext {
   static async run<T>(
     group: Group,
     clients: Clients,
-    controls: Controls,
+    controls: RunOptions,
     work: (context: ReconcileContext) => Promise<T>,
   ): Promise<T> {
     const context = new ReconcileContext(group, clients, controls);

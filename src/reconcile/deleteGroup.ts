@@ -9,6 +9,7 @@ import { isFinished, podName } from "../plan/pods";
 import type { Pod } from "../model/kubernetes";
 import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from "./context";
 import { currentMembers, drainAndDelete } from "./drainAndDelete";
+import { evacuate } from "./evacuation";
 import { RolloutError } from "./failures";
 import { memberSelector } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
@@ -36,26 +37,32 @@ export async function deleteGroup(
   const liveUid = await reachCluster(group, clients, options);
   if (liveUid === undefined) return deleteUndrained(group, clients, options);
 
-  await ReconcileContext.run(group, clients, options, async (context) => {
-    const { inventory, tasks } = context;
-    if (inventory.isForeign(group.clusterUid, liveUid) && !force && !deleteUnreachable) {
-      throw new RolloutError({ code: "another-cluster" });
-    }
-    if (group.settings.maxSize !== undefined) await outlastAutoscalers(context);
-    await warnOfLocalVolumes(context);
+  await ReconcileContext.run(
+    group,
+    clients,
+    { ...options, deletingGroup: true },
+    async (context) => {
+      const { inventory, tasks } = context;
+      if (inventory.isForeign(group.clusterUid, liveUid) && !force && !deleteUnreachable) {
+        throw new RolloutError({ code: "another-cluster" });
+      }
+      if (group.settings.maxSize !== undefined) await outlastAutoscalers(context);
+      const lostClaims = await warnOfLocalVolumes(context);
 
-    const round = async (): Promise<number> => {
-      await inventory.list();
-      const found = inventory.servers().length;
-      if (found > 0 && !force) await context.takeTurn();
-      const how = { force, leaveLoadBalancers: false, deletingGroup: true };
-      await drainAndDelete(context, currentMembers(context), how);
-      return found + inventory.lingering;
-    };
-    await untilEmpty(group, round, (ms) => tasks.sleep(ms));
-    await inventory.deleteOrphans();
-    await deleteGroupRecord(context.kubernetes, group.id);
-  });
+      const round = async (): Promise<number> => {
+        await inventory.list();
+        const found = inventory.servers().length;
+        if (found > 0 && !force) await context.takeTurn();
+        if (!force) await evacuate(context, lostClaims);
+        const how = { force, leaveLoadBalancers: false, deletingGroup: true };
+        await drainAndDelete(context, currentMembers(context), how);
+        return found + inventory.lingering;
+      };
+      await untilEmpty(group, round, (ms) => tasks.sleep(ms));
+      await inventory.deleteOrphans();
+      await deleteGroupRecord(context.kubernetes, group.id);
+    },
+  );
 }
 
 /** Returns the cluster's UID, or undefined when the deletion may go on without the cluster. */
@@ -76,13 +83,13 @@ async function reachCluster(
   }
 }
 
-/** Whoever deletes a group has asked for its disks to go, so nothing is held. */
-async function warnOfLocalVolumes(context: ReconcileContext): Promise<void> {
+/** Whoever deletes a group has asked for its disks to go, so nothing is held. Returns their claims. */
+async function warnOfLocalVolumes(context: ReconcileContext): Promise<Set<string>> {
   const { kubernetes, report } = context;
   const reader = new LocalVolumeReader(kubernetes, (warning) => report.warn(warning));
-  for (const data of await reader.dataOn(currentMembers(context))) {
-    report.warn({ kind: "local volumes lost", ...data });
-  }
+  const lost = await reader.dataOn(currentMembers(context));
+  for (const data of lost) report.warn({ kind: "local volumes lost", ...data });
+  return new Set(lost.flatMap(({ claims }) => claims));
 }
 
 /** A pod that is still terminating can still add a server, which nothing would ever delete. */

@@ -13,6 +13,10 @@ export function currentMembers({ group, inventory }: ReconcileContext): Member[]
 export interface DeletionOptions extends DrainOptions {
   /** Delete without draining. */
   readonly force: boolean;
+  /** How many more servers are to go after these, for the progress line. */
+  readonly others?: number;
+  /** Called once, when every drain has ended. No server is deleted until then, nor if it throws. */
+  readonly beforeDeletion?: () => Promise<void>;
 }
 
 /** Drains and deletes members all at once, with no successor. One that cannot go stops no other. */
@@ -22,32 +26,51 @@ export async function drainAndDelete(
   options: DeletionOptions,
 ): Promise<void> {
   const { tasks, report } = context;
+  const { force, deletingGroup = false, others = 0, beforeDeletion } = options;
   const terminator = new Terminator(context);
-  const terminate = async (member: Member): Promise<void> => {
+  const drain = async (member: Member): Promise<void> => {
     refuseProtected(member.server);
     // Even with force: a run that is killed must not leave Ready, uncordoned Nodes with no server.
     await terminator.cordon(member, options);
-    if (!options.force) await terminator.drain(member, options);
+    if (!force) await terminator.drain(member, options);
+  };
+  const remove = async (member: Member): Promise<void> => {
     while (!context.mayAct) await tasks.sleep(SECOND);
     await terminator.delete(member);
+    left--;
+  };
+
+  const failures: FailedStep[] = [];
+  const skippable = deletingGroup && !force;
+  let left = members.length + others;
+  /** Takes a step for each member that has not failed, side by side. */
+  const forEachMember = async (step: (member: Member) => Promise<void>): Promise<void> => {
+    const failed = new Set(failures.map(({ kept }) => kept));
+    let running = 0;
+    for (const member of members.filter(({ server }) => !failed.has(server.name))) {
+      running++;
+      const task = step(member).catch((error: unknown) => {
+        failures.push({ error, kept: member.server.name });
+        left--;
+      });
+      tasks.spawn(task.then(() => running--));
+    }
+    while (running > 0) {
+      report.progress({ kind: "deleting", left, terminating: terminator.activities(), skippable });
+      await tasks.nextEvent(SECOND / 20, 2 * SECOND);
+    }
   };
 
   // Every node is cordoned before any pod moves, so that none moves twice.
   const unprotected = members.filter((member) => !isProtected(member));
   await forEachLimited(unprotected, 10, (member) => terminator.cordon(member, options));
 
-  const failures: FailedStep[] = [];
-  let left = members.length;
-  for (const member of members) {
-    const task = terminate(member).catch((error: unknown) =>
-      failures.push({ error, kept: member.server.name }),
-    );
-    tasks.spawn(task.then(() => left--));
-  }
-  const skippable = Boolean(options.deletingGroup) && !options.force;
-  while (left > 0) {
-    report.progress({ kind: "deleting", left, terminating: terminator.activities(), skippable });
-    await tasks.nextEvent(SECOND / 20, 2 * SECOND);
+  if (beforeDeletion) {
+    await forEachMember(drain);
+    if (failures.length < members.length) await beforeDeletion();
+    await forEachMember(remove);
+  } else {
+    await forEachMember((member) => drain(member).then(() => remove(member)));
   }
   if (failures.length > 0) throw errorFor(failures);
 }

@@ -1,8 +1,10 @@
 // What work on a group tells its host as it goes, as data. `messages/` puts it into words.
 
-import type { HealthCheck } from "../model/types";
 import type { FailedCheck } from "../plan/healthChecks";
+import type { Stranded } from "../explain/stranded";
+import type { HealthCheck, RollingUpdate } from "../model/types";
 import type { LocalData } from "../plan/localVolumes";
+import type { ExhaustedBudget } from "../plan/evictees";
 import type { Blockage, DrainObstacle } from "../plan/obstacles";
 import type { Phase } from "../plan/phases";
 import type { Outage } from "../plan/outage";
@@ -39,11 +41,19 @@ export type Progress =
       /** The whole group is being deleted, with drains that a person may skip. */
       readonly skippable: boolean;
     }
+  | {
+      readonly kind: "awaiting displaced pods";
+      readonly left: number;
+      readonly shortfall: Shortfall;
+    }
   | { readonly kind: "adopting"; readonly server: string }
   | { readonly kind: "awaiting lease"; readonly lease: string; readonly holder: string }
   | { readonly kind: "awaiting autoscaler"; readonly pod: string }
   | { readonly kind: "awaiting cluster"; readonly error: Error }
   | { readonly kind: "awaiting cluster to drain" };
+
+/** How long a blocked drain waits, and what it does then. */
+export type DrainLimit = Pick<RollingUpdate, "drainTimeoutMs" | "deleteAfterDrainTimeout">;
 
 export type Warning =
   | { readonly kind: "gave up"; readonly server: string; readonly setback: Setback }
@@ -64,6 +74,19 @@ export type Warning =
   | { readonly kind: "nodes down"; readonly servers: readonly string[] }
   | { readonly kind: "unknown kind"; readonly check: HealthCheck }
   | { readonly kind: "may not delete pods" }
+  | {
+      readonly kind: "nowhere to go";
+      readonly stranded: readonly Stranded[];
+      /** A roll will wait for some of them, in vain. Anything else goes on without them. */
+      readonly stopsRoll: boolean;
+    }
+  | { readonly kind: "found nowhere to go"; readonly shortfall: Shortfall }
+  | ({
+      readonly kind: "budgets exhausted";
+      readonly budgets: readonly ExhaustedBudget[];
+    } & DrainLimit)
+  | ({ readonly kind: "not safe to evict"; readonly pods: readonly string[] } & DrainLimit)
+  | { readonly kind: "budgets not previewed" }
   | { readonly kind: "namesake"; readonly groupId: string }
   | { readonly kind: "nothing to adopt" }
   | { readonly kind: "deadlock"; readonly blockage: Blockage };

@@ -77,7 +77,8 @@ export type Failure =
   | { readonly code: "delete-protection"; readonly server: string }
   | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }
   | { readonly code: "another-project"; readonly node: string; readonly selector: string }
-  /** These four stop the deletion of a group. */
+  /** These five stop the deletion of a group. */
+  | ({ readonly code: "evacuation-timeout" } & WorkloadTimeout)
   | { readonly code: "another-cluster" }
   | { readonly code: "cluster-unreachable"; readonly error: Error }
   | { readonly code: "autoscaler-running"; readonly pod: string }

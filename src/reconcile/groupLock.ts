@@ -1,9 +1,21 @@
 import type { KubernetesClient } from "../clients/kubernetes/client";
-import { Lease } from "../clients/kubernetes/lease";
+import { Lease, liveHolderOf } from "../clients/kubernetes/lease";
 import type { Reporter } from "./events";
 import type { TaskGroup } from "./taskGroup";
 
 const CLUSTER_LEASE = "hcloud-nodegroup";
+
+/** It ends the identity of a run that deletes its group. Other runs read it: never change it. */
+export const DELETING = "/deleting";
+
+/** Whether a run is deleting this group, or waits for its turn to. */
+export async function isBeingDeleted(
+  kubernetes: KubernetesClient,
+  groupId: string,
+): Promise<boolean> {
+  const holder = await liveHolderOf(kubernetes, `${CLUSTER_LEASE}-${groupId}`);
+  return holder?.endsWith(DELETING) ?? false;
+}
 
 /** A run's leases: its group's throughout, and the cluster's once it has nodes to disrupt. */
 export class GroupLock {

@@ -30,6 +30,7 @@ import { findAdoptees } from "./adopt";
 import type { Clients, DesiredGroup } from "./context";
 import type { Warning } from "./events";
 import { HealthCheckReader } from "./healthCheckReader";
+import { forecastEvictions } from "./evictionForecast";
 import { Inventory } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
 
@@ -91,6 +92,10 @@ export async function preview(
   if (!stored) warnings.push(...(await warnNewGroup(hetzner, desired, adoptees)));
   for (const data of heldData(plan)) warnings.push({ kind: "local volumes held", ...data });
   const dead = deadButKept(plan).map(({ server }) => server.name);
+  const nodes = inventory.nodes.all();
+  warnings.push(
+    ...(await forecastEvictions(kubernetes, { record, nodes, members, plan, deadlock })),
+  );
   if (outage) warnings.push({ kind: "repair stopped", outage });
   else if (dead.length > 0 && !deadlock) warnings.push({ kind: "nodes down", servers: dead });
   const checks = new HealthCheckReader(kubernetes, settings.rollingUpdate.healthChecks ?? []);

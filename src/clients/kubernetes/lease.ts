@@ -28,6 +28,16 @@ export class LeaseLostError extends NodeGroupError {
   }
 }
 
+/** Who holds a lease and still renews it, allowing for clocks that differ a little. */
+export async function liveHolderOf(
+  client: KubernetesClient,
+  name: string,
+): Promise<string | undefined> {
+  const { holderIdentity, renewTime = "" } =
+    (await client.get<LeaseObject>(`${LEASES}/${name}`))?.spec ?? {};
+  return client.clock.now() - Date.parse(renewTime) < MINUTE ? holderIdentity : undefined;
+}
+
 /** A Kubernetes Lease in `kube-system`. One that a killed run left behind lapses in 20 seconds. */
 export class Lease {
   private readonly path: string;

@@ -18,6 +18,11 @@ export function podsIn(client: KubernetesClient, namespace: string): Promise<Pod
   return client.list<Pod>(`/api/v1/namespaces/${namespace}/pods`);
 }
 
+/** Hands over all the cluster's pods, a page at a time. */
+export async function scanPods(client: KubernetesClient, onPod: (pod: Pod) => void): Promise<void> {
+  await client.scan<Pod>(PODS, {}, (pods) => pods.forEach(onPod));
+}
+
 /** How many pods a drain would move off each node. */
 export async function countPods(client: KubernetesClient): Promise<Map<string, number>> {
   const counts = new Map<string, number>();

@@ -1,0 +1,93 @@
+// The part of a preview that says what will become of the pods.
+
+import { listBudgets } from "../clients/kubernetes/budgets";
+import type { KubernetesClient } from "../clients/kubernetes/client";
+import type { Census } from "../explain/census";
+import { roomOnNewNodes } from "../explain/room";
+import { findStranded, type Stranded } from "../explain/stranded";
+import { readyCondition, type Node } from "../model/kubernetes";
+import { aftermathOf, type Aftermath, type Outlook } from "../plan/aftermath";
+import { findExhaustedBudgets } from "../plan/evictees";
+import { mayGrow } from "../plan/size";
+import { workloadTimeoutOf } from "../plan/verification";
+import type { Warning } from "./events";
+import { readFreeRoom, takeCensus } from "./roomReader";
+
+const namesOf = (nodes: readonly Node[]): Set<string> =>
+  new Set(nodes.map(({ metadata }) => metadata.name));
+
+/** It makes no request unless the plan drains a node. */
+export async function forecastEvictions(
+  kubernetes: KubernetesClient,
+  outlook: Outlook,
+): Promise<Warning[]> {
+  const aftermath = aftermathOf(outlook);
+  if (aftermath.drained.length === 0) return [];
+  const census = await takeCensus(kubernetes, namesOf(aftermath.drained));
+  if (census.movers.length === 0) return [];
+
+  const { settings } = outlook.record;
+  const { drainTimeoutMs, deleteAfterDrainTimeout } = settings.rollingUpdate;
+  const limit = { drainTimeoutMs, deleteAfterDrainTimeout };
+  const warnings: Warning[] = [];
+
+  const stranded = await forecastStranded(kubernetes, outlook, aftermath, census);
+  if (stranded.length > 0) {
+    warnings.push({
+      kind: "nowhere to go",
+      stranded,
+      stopsRoll: stopsRoll(outlook, census, stranded),
+    });
+  }
+
+  const allBudgets = await listBudgets(kubernetes);
+  const budgets = findExhaustedBudgets(allBudgets ?? [], census.movers);
+  if (!allBudgets) warnings.push({ kind: "budgets not previewed" });
+  if (budgets.length > 0) warnings.push({ kind: "budgets exhausted", budgets, ...limit });
+
+  // No drain waits for a pod to finish on a node that is dead.
+  const alive = namesOf(
+    aftermath.drained.filter((node) => readyCondition(node)?.status !== "Unknown"),
+  );
+  const pods = census.movers
+    .filter(({ mustFinish, node }) => mustFinish && alive.has(node))
+    .map(({ name }) => name);
+  if (pods.length > 0) warnings.push({ kind: "not safe to evict", pods, ...limit });
+  return warnings;
+}
+
+async function forecastStranded(
+  kubernetes: KubernetesClient,
+  { record, members, plan }: Outlook,
+  { drained, nodes, arriving }: Aftermath,
+  census: Census,
+): Promise<Stranded[]> {
+  const { id, settings, template } = record;
+  // The group's growth is judged from its args, since this `up` may be what gives it an autoscaler.
+  const headroom = mayGrow(settings) ? (settings.maxSize ?? 0) - plan.target : 0;
+  const peers = members.flatMap(({ node }) => node ?? []);
+  const model = members.find(
+    ({ server, ready }) => ready && server.server_type?.name === template.offers[0].serverType,
+  )?.node;
+  const successors = roomOnNewNodes(
+    { group: record, count: arriving + headroom, peers, model },
+    census,
+  );
+  const surroundings = { nodes, leaving: namesOf(drained), fixedGroups: new Set([id]) };
+  const { live, addable } = await readFreeRoom(kubernetes, census, surroundings);
+  return findStranded(census.movers, { rooms: [successors, ...live, ...addable], successors });
+}
+
+/** A roll waits for the pods of the nodes that it replaces, and not for those of a shrink. */
+function stopsRoll(
+  { record, plan }: Outlook,
+  census: Census,
+  stranded: readonly Stranded[],
+): boolean {
+  if (workloadTimeoutOf(record.settings) === 0) return false;
+  const replaced = namesOf(plan.replace.flatMap(({ outdated }) => outdated.node ?? []));
+  const names = new Set(stranded.flatMap(({ pods }) => pods));
+  return census.movers.some(
+    ({ name, node, isAwaited }) => isAwaited && replaced.has(node) && names.has(name),
+  );
+}
