@@ -2,7 +2,7 @@
 
 import { table, type Figure } from "./figure";
 import { hcloudCli } from "./hcloudCli";
-import { preview } from "./preview";
+import { forecast, preview } from "./preview";
 import { scale } from "./scale";
 import { create, kopsOrder, rateLimit, roll, unchanged } from "./virtual";
 
@@ -19,6 +19,7 @@ const ROWS: Record<string, Row> = {
   "rate-limit": { run: rateLimit },
   scale: { run: scale, varies: true },
   preview: { run: preview, varies: true },
+  forecast: { run: forecast, varies: true },
   hcloud: { run: hcloudCli, varies: true },
   kops: { run: kopsOrder },
 };

@@ -1,7 +1,7 @@
 import { startSimulator } from "../../src/testing";
 import { createStack, type TestStack } from "../support/engine";
-import { ratioAtMost, type Figure } from "./figure";
-import { furnish } from "./world";
+import { atMost, format, ratioAtMost, type Figure } from "./figure";
+import { Bench, furnish, HOUR, PODS_PER_NODE } from "./world";
 
 const ROUNDS = 5;
 
@@ -35,4 +35,40 @@ export async function preview(): Promise<Figure[]> {
     await Promise.all(stacks.map((stack) => stack.dispose()));
     await simulator.stop();
   }
+}
+
+const NODES = 1000;
+const REPLICAS = 10;
+
+/** The worst case: every pod is evicted, no two apps ask for the same, and many find no room. */
+export async function forecast(): Promise<Figure[]> {
+  const { stack, world } = await Bench.withGroup(1, NODES);
+  const { kubernetes, clock } = world;
+  for (let app = 0; app < (NODES * PODS_PER_NODE) / REPLICAS; app++) {
+    const requests = { cpu: "100m", memory: `${100_000 + app}Ki` };
+    const budget = { maxUnavailable: app % 10 === 0 ? 0 : 1 };
+    kubernetes.addApp({ name: `app-${app}`, replicas: REPLICAS, requests, budget });
+  }
+  await clock.advance(HOUR);
+
+  const measure = async (serverType: string, warnings: number) => {
+    const [before, sent] = [process.cpuUsage(), kubernetes.requests.length];
+    const { warn } = await stack.preview({ size: NODES, serverType, rollingUpdate: { maxSurge: "10%" } });
+    const { user, system } = process.cpuUsage(before);
+    if (warn.length !== warnings) throw new Error(`unexpected warnings: ${warn.join("\n")}`);
+    return { ms: (user + system) / 1000, requests: kubernetes.requests.length - sent };
+  };
+  const unchanged = await measure("cpx32", 0);
+  const { ms, requests } = await measure("cpx22", 2);
+  const what = "Preview a roll of 30,000 pods";
+  const seconds = (each: number) => `${format(each / 1000, 1)} s`;
+  return [
+    {
+      what: `${what}: CPU time`,
+      figure: `${seconds(ms)} (no change: ${seconds(unchanged.ms)})`,
+      target: "≤ 10 s",
+      met: ms <= 10_000,
+    },
+    atMost(`${what}: Kubernetes requests`, requests, 80),
+  ];
 }

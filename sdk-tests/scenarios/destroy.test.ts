@@ -36,7 +36,8 @@ describe("destroy", () => {
     const group = await running({ size: 3 });
     await group.addApp({ replicas: 1, budget: { minAvailable: 1 } });
     const progress: string[] = [];
-    const message = await failureOf(group.destroy({ onLog: (_, text) => progress.push(text) }));
+    const onLog = (kind: string, text: string) => kind === "progress" && progress.push(text);
+    const message = await failureOf(group.destroy({ onLog }));
     expect(message).to.match(/budget default\/web.*HCLOUD_NODEGROUP_FORCE_DELETE=true/);
     expect(progress[0]).to.contain("HCLOUD_NODEGROUP_FORCE_DELETE");
     expect([group.members.length, group.kubernetes.availableReplicas("web")]).to.eql([1, 1]);

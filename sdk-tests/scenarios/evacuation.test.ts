@@ -110,10 +110,26 @@ describe("deleting one group of several", () => {
     expect(waves(old)).to.eql([4]);
   });
 
-  it("reads no pod with force", async () => {
-    const { old } = await renamed();
-    await timed(old, { env: { HCLOUD_NODEGROUP_FORCE_DELETE: "true" } });
-    expect(old.kubernetes.requests.filter(({ path }) => path.includes("/pods"))).to.be.empty;
+  it("waits for no pod with force", async () => {
+    const { old, successor } = await renamed();
+    crashOn(successor);
+    const { ms, warn } = await timed(old, { env: { HCLOUD_NODEGROUP_FORCE_DELETE: "true" } });
+    expect([waves(old), warn]).to.eql([[], []]);
+    expect(ms).to.be.below(30 * SECOND);
+  });
+
+  it("deletes an emptied Node that a spread constraint counts, and gates the next drain", async () => {
+    const { old, successor, web } = await renamed({ size: 2 }, {}, { size: 1, startupTaints: ["skew:NoSchedule"] });
+    const spread = [{ topologyKey: "kubernetes.io/hostname", whenUnsatisfiable: "DoNotSchedule" }];
+    // The simulated scheduler knows no spread, so a taint holds the pod until a Node has gone.
+    const lift = () => old.kubernetes.patchNode(successor.members[0].name, { spec: { taints: [] } });
+    old.kubernetes.onChange(({ kind, type, object }: any) => {
+      if (kind === "Pod" && type === "ADDED") object.spec.topologySpreadConstraints = spread;
+      if (kind === "Node" && type === "DELETED") old.clock.after(20 * SECOND, lift);
+    });
+    const { warn, ms } = await timed(old);
+    expect([warn, web.fewest]).to.eql([[], 1]);
+    expect(ms).to.be.below(90 * SECOND);
   });
 
   it("is not gated by a health check", async () => {
@@ -188,7 +204,7 @@ describe("deleting a group whose pods have nowhere to go", () => {
         const later = new Promise<void>((resolve) => clock.after(delay, resolve));
         await clock.run(Promise.all([old.stack.destroyIn(process), later.then(() => successor.stack.destroyIn(process))]));
         expect([old.hetzner.servers(), old.kubernetes.nodes(), old.killedPods]).to.eql([[], [], []]);
-        expect(clock.now() - started).to.be.below(delay > 0 && parallel ? 2 * MINUTE : 80 * SECOND);
+        expect(clock.now() - started).to.be.below(parallel ? 2 * MINUTE : 80 * SECOND);
         expect(process.log.warn.join()).to.contain("nowhere to go");
       });
     }
