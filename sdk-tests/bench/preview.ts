@@ -53,7 +53,11 @@ export async function forecast(): Promise<Figure[]> {
 
   const measure = async (serverType: string, warnings: number) => {
     const [before, sent] = [process.cpuUsage(), kubernetes.requests.length];
-    const { warn } = await stack.preview({ size: NODES, serverType, rollingUpdate: { maxSurge: "10%" } });
+    const { warn } = await stack.preview({
+      size: NODES,
+      serverType,
+      rollingUpdate: { maxSurge: "10%" },
+    });
     const { user, system } = process.cpuUsage(before);
     if (warn.length !== warnings) throw new Error(`unexpected warnings: ${warn.join("\n")}`);
     return { ms: (user + system) / 1000, requests: kubernetes.requests.length - sent };

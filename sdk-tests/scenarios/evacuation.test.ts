@@ -4,7 +4,11 @@ import type { TestGroup } from "../support/group";
 import { VirtualProcess, type Args, type ProcessOptions } from "../support/virtualStack";
 
 /** A group with an app of a replica a node, and then a second group, as a rename leaves them. */
-async function renamed(args: Args = {}, app: Parameters<TestGroup["addApp"]>[0] = {}, next: Args = {}) {
+async function renamed(
+  args: Args = {},
+  app: Parameters<TestGroup["addApp"]>[0] = {},
+  next: Args = {},
+) {
   const old = await running({ size: 4, ...args }, undefined, "old");
   await old.addApp(app);
   const successor = await running({ size: 4, ...next }, old.world, "new");
@@ -28,7 +32,9 @@ const evictionTimes = ({ kubernetes }: TestGroup) =>
 
 /** How many pods were evicted at each moment at which any was. */
 const waves = (group: TestGroup) =>
-  [...new Set(evictionTimes(group))].map((at) => evictionTimes(group).filter((each) => each === at).length);
+  [...new Set(evictionTimes(group))].map(
+    (at) => evictionTimes(group).filter((each) => each === at).length,
+  );
 
 function crashOn(group: TestGroup) {
   group.kubernetes.faults.crash = ({ spec }) => names(group.members).includes(spec.nodeName!);
@@ -62,8 +68,12 @@ describe("deleting one group of several", () => {
     crashOn(successor);
     const progress: string[] = [];
     const message = await failureOf(old.destroy({ onLog: (_, text) => progress.push(text) }));
-    expect(message).to.match(/within 10m: ReplicaSet default\/web has 3 of 4 .*CrashLoopBackOff.*FORCE_DELETE=true/);
-    expect(progress.join()).to.contain("deleting 4 servers: verifying, ReplicaSet default/web has 3");
+    expect(message).to.match(
+      /within 10m: ReplicaSet default\/web has 3 of 4 .*CrashLoopBackOff.*FORCE_DELETE=true/,
+    );
+    expect(progress.join()).to.contain(
+      "deleting 4 servers: verifying, ReplicaSet default/web has 3",
+    );
     expect([old.deleted, web.fewest]).to.eql([[], 3]);
     expect(old.members.filter((server) => old.node(server).cordoned)).to.be.empty;
   });
@@ -84,7 +94,9 @@ describe("deleting one group of several", () => {
     for (let nth = 1, killed = true; killed; nth++) {
       const { old, web } = await renamed({ size: 2 }, {}, { size: 1 });
       let changes = 0;
-      killed = await wasKilled(old.destroy({ kill: () => (++changes === nth ? "after" : undefined) }));
+      killed = await wasKilled(
+        old.destroy({ kill: () => (++changes === nth ? "after" : undefined) }),
+      );
       await timed(old);
       expect([web.fewest, old.killedPods], `change ${nth}`).to.eql([1, []]);
     }
@@ -119,10 +131,15 @@ describe("deleting one group of several", () => {
   });
 
   it("deletes an emptied Node that a spread constraint counts, and gates the next drain", async () => {
-    const { old, successor, web } = await renamed({ size: 2 }, {}, { size: 1, startupTaints: ["skew:NoSchedule"] });
+    const { old, successor, web } = await renamed(
+      { size: 2 },
+      {},
+      { size: 1, startupTaints: ["skew:NoSchedule"] },
+    );
     const spread = [{ topologyKey: "kubernetes.io/hostname", whenUnsatisfiable: "DoNotSchedule" }];
     // The simulated scheduler knows no spread, so a taint holds the pod until a Node has gone.
-    const lift = () => old.kubernetes.patchNode(successor.members[0].name, { spec: { taints: [] } });
+    const lift = () =>
+      old.kubernetes.patchNode(successor.members[0].name, { spec: { taints: [] } });
     old.kubernetes.onChange(({ kind, type, object }: any) => {
       if (kind === "Pod" && type === "ADDED") object.spec.topologySpreadConstraints = spread;
       if (kind === "Node" && type === "DELETED") old.clock.after(20 * SECOND, lift);
@@ -133,13 +150,25 @@ describe("deleting one group of several", () => {
   });
 
   it("is not gated by a health check", async () => {
-    const healthChecks = [{ apiVersion: "v1", kind: "ConfigMap", namespace: "default", name: "none", condition: "Ready" }];
+    const healthChecks = [
+      {
+        apiVersion: "v1",
+        kind: "ConfigMap",
+        namespace: "default",
+        name: "none",
+        condition: "Ready",
+      },
+    ];
     const { old } = await renamed({ rollingUpdate: { healthChecks } });
     expect((await timed(old)).ms).to.be.below(3 * MINUTE);
   });
 
   it("counts on a node that still has a startup taint", async () => {
-    const { old, successor, web } = await renamed({}, {}, { size: 1, startupTaints: ["cni:NoSchedule"] });
+    const { old, successor, web } = await renamed(
+      {},
+      {},
+      { size: 1, startupTaints: ["cni:NoSchedule"] },
+    );
     const [{ name }] = successor.members;
     expect(successor.node({ name }).taints).to.eql(["cni:NoSchedule"]);
     old.clock.after(20 * SECOND, () => old.kubernetes.patchNode(name, { spec: { taints: [] } }));
@@ -147,7 +176,11 @@ describe("deleting one group of several", () => {
   });
 
   it("waits for a node that the autoscaler adds", async () => {
-    const { old, successor, web } = await renamed({}, {}, { size: undefined, minSize: 0, maxSize: 2 });
+    const { old, successor, web } = await renamed(
+      {},
+      {},
+      { size: undefined, minSize: 0, maxSize: 2 },
+    );
     const { name: nodeName } = await old.addStranger();
     old.kubernetes.patchNode(nodeName, { spec: { unschedulable: true } });
     const pod = old.kubernetes.addPod({ name: "autoscaler", nodeName });
@@ -185,7 +218,11 @@ describe("deleting a group whose pods have nowhere to go", () => {
   });
 
   it("goes on after a minute when the scheduler refuses what seemed to fit", async () => {
-    const { old, successor } = await renamed({}, {}, { size: 1, startupTaints: ["cni:NoSchedule"] });
+    const { old, successor } = await renamed(
+      {},
+      {},
+      { size: 1, startupTaints: ["cni:NoSchedule"] },
+    );
     const { warn, ms } = await timed(old);
     expect(warn).to.have.length(1);
     expect(warn[0]).to.match(/default\/web have nowhere to go: pod .* is unschedulable/);
@@ -193,7 +230,10 @@ describe("deleting a group whose pods have nowhere to go", () => {
     expect(successor.members).to.have.length(1);
   });
 
-  for (const [when, delay] of [["at once", 0], ["a little later", 8 * SECOND]] as const) {
+  for (const [when, delay] of [
+    ["at once", 0],
+    ["a little later", 8 * SECOND],
+  ] as const) {
     for (const parallel of [false, true]) {
       it(`counts on no group that is deleted ${when}${parallel ? ", in parallel" : ""}`, async () => {
         const rollingUpdate = { parallel };
@@ -202,8 +242,17 @@ describe("deleting a group whose pods have nowhere to go", () => {
         const process = new VirtualProcess(world);
         const started = clock.now();
         const later = new Promise<void>((resolve) => clock.after(delay, resolve));
-        await clock.run(Promise.all([old.stack.destroyIn(process), later.then(() => successor.stack.destroyIn(process))]));
-        expect([old.hetzner.servers(), old.kubernetes.nodes(), old.killedPods]).to.eql([[], [], []]);
+        await clock.run(
+          Promise.all([
+            old.stack.destroyIn(process),
+            later.then(() => successor.stack.destroyIn(process)),
+          ]),
+        );
+        expect([old.hetzner.servers(), old.kubernetes.nodes(), old.killedPods]).to.eql([
+          [],
+          [],
+          [],
+        ]);
         expect(clock.now() - started).to.be.below(parallel ? 2 * MINUTE : 80 * SECOND);
         expect(process.log.warn.join()).to.contain("nowhere to go");
       });

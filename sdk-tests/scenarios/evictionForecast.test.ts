@@ -76,13 +76,16 @@ describe("a preview, of where pods will go", () => {
     const nodeLabels = { tier: "web" };
     const group = await withApp({ size: 2, nodeLabels }, { nodeSelector: nodeLabels });
     expect(await onlyWarning(group, { ...BIGGER, nodeLabels: {} })).to.contain("needs tier=web");
-    expect(await onlyWarning(group, { taints: ["gpu:NoExecute"] })).to.contain("taint gpu:NoExecute");
+    expect(await onlyWarning(group, { taints: ["gpu:NoExecute"] })).to.contain(
+      "taint gpu:NoExecute",
+    );
   });
 
   it("expects a label that something else has put on every node", async () => {
     const group = await running({ size: 2 });
     const labels = { "feature.example.com/avx": "true" };
-    for (const { name } of group.members) group.kubernetes.patchNode(name, { metadata: { labels } });
+    for (const { name } of group.members)
+      group.kubernetes.patchNode(name, { metadata: { labels } });
     await group.addApp({ nodeSelector: labels });
     expect(await warnings(group, BIGGER)).to.be.empty;
   });
@@ -115,7 +118,12 @@ describe("a preview, of what will block a drain", () => {
     const group = await withApp({ size: 2 });
     const { name } = await group.addStranger();
     const nodeSelector = { "kubernetes.io/hostname": name };
-    await group.addApp({ name: "db", nodeSelector, safeToEvict: false, budget: { maxUnavailable: 0 } });
+    await group.addApp({
+      name: "db",
+      nodeSelector,
+      safeToEvict: false,
+      budget: { maxUnavailable: 0 },
+    });
     expect(await warnings(group, BIGGER)).to.be.empty;
   });
 
@@ -132,7 +140,9 @@ describe("a preview, of what will block a drain", () => {
     const group = await running({ size: 2, rollingUpdate: { deleteAfterDrainTimeout: true } });
     const [server] = group.members;
     group.kubernetes.addPod({ name: "batch", nodeName: server.name, safeToEvict: false });
-    expect(await onlyWarning(group, BIGGER)).to.match(/safe-to-evict: "false": default\/batch\..*delete the server/);
+    expect(await onlyWarning(group, BIGGER)).to.match(
+      /safe-to-evict: "false": default\/batch\..*delete the server/,
+    );
     await group.clock.run(group.machines.kill(server));
     await group.clock.advance(2 * MINUTE);
     expect(await warnings(group, BIGGER)).to.be.empty;
@@ -146,7 +156,9 @@ describe("removing servers whose pods have nowhere to go", () => {
       const started = group.clock.now();
       const { warn } = await group.up({ size });
       expect(warn).to.have.length(1);
-      expect(warn[0]).to.match(new RegExp(`^${2 - size} pods? will have nowhere to go: default/web-.*stay Pending`));
+      expect(warn[0]).to.match(
+        new RegExp(`^${2 - size} pods? will have nowhere to go: default/web-.*stay Pending`),
+      );
       expect(group.members).to.have.length(size);
       expect(group.clock.now() - started).to.be.below(MINUTE);
     });

@@ -140,8 +140,9 @@ class Evacuation {
       });
     } catch (error) {
       const cause = rootCause(error);
-      const isBlocked = cause instanceof RolloutError && cause.failure.code === "drain-timeout";
-      if (!isBlocked || others.length === 0) throw error;
+      const isOfOneServer =
+        cause instanceof RolloutError && cause.failure.code !== "evacuation-timeout";
+      if (!isOfOneServer || others.length === 0) throw error;
       const kept = error instanceof ServersKeptError ? error.servers : [];
       throw new ServersKeptError(cause, [...kept, ...others]);
     }

@@ -8,7 +8,10 @@ import type { Pod } from "../../../src/model/kubernetes";
 function pod(name: string, cpu: unknown, spec: object = {}, kind = "ReplicaSet"): Pod {
   const ownerReferences = [{ apiVersion: "apps/v1", kind, name, controller: true }];
   const containers = [{ args: [], resources: { requests: { cpu } } }];
-  return { metadata: { name, namespace: "n", ownerReferences }, spec: { nodeName: "old", containers, ...spec } };
+  return {
+    metadata: { name, namespace: "n", ownerReferences },
+    spec: { nodeName: "old", containers, ...spec },
+  };
 }
 
 function censusOf(pods: Pod[]) {
@@ -21,9 +24,12 @@ const room = (census: Census, name: string, cpu: string, labels = {}): Room =>
   roomOn({ metadata: { name, labels }, status: { allocatable: { cpu, pods: "110" } } }, census);
 
 const affinity = (term: object) => ({
-  affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] } } },
+  affinity: {
+    nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [term] } },
+  },
 });
-const named = (name: string) => affinity({ matchFields: [{ key: "metadata.name", operator: "In", values: [name] }] });
+const named = (name: string) =>
+  affinity({ matchFields: [{ key: "metadata.name", operator: "In", values: [name] }] });
 
 describe("the pods that are stranded, with the nodes a (ssd) and b of two cores each", () => {
   const onSsd = { nodeSelector: { disk: "ssd" } };
@@ -32,11 +38,31 @@ describe("the pods that are stranded, with the nodes a (ssd) and b of two cores 
     ["are none when the room is filled exactly", [pod("x", "2"), pod("y", "2000m")], []],
     ["include one that only both nodes together could take", [pod("x", "3")], ["n/x"]],
     ["are none when a choosy pod needs the first node", [pod("x", "2"), pod("y", "1", onSsd)], []],
-    ["include one whose room is in use", [pod("busy", "1", onB), pod("x", "2"), pod("y", "2")], ["n/y"]],
-    ["are none when a placeholder gives way", [pod("warm", "2", { ...onB, priority: -1 }), pod("x", "2"), pod("y", "2")], []],
-    ["are none when a finished pod has left its room", [{ ...pod("done", "2", onB), status: { phase: "Succeeded" } }, pod("x", "2"), pod("y", "2")], []],
-    ["include one that names its own node, and not one that names another", [pod("x", "1", named("old")), pod("y", "1", named("b"))], ["n/x"]],
-    ["include no Job's and no DaemonSet's", [pod("x", "9", {}, "Job"), pod("y", "9", {}, "DaemonSet")], []],
+    [
+      "include one whose room is in use",
+      [pod("busy", "1", onB), pod("x", "2"), pod("y", "2")],
+      ["n/y"],
+    ],
+    [
+      "are none when a placeholder gives way",
+      [pod("warm", "2", { ...onB, priority: -1 }), pod("x", "2"), pod("y", "2")],
+      [],
+    ],
+    [
+      "are none when a finished pod has left its room",
+      [{ ...pod("done", "2", onB), status: { phase: "Succeeded" } }, pod("x", "2"), pod("y", "2")],
+      [],
+    ],
+    [
+      "include one that names its own node, and not one that names another",
+      [pod("x", "1", named("old")), pod("y", "1", named("b"))],
+      ["n/x"],
+    ],
+    [
+      "include no Job's and no DaemonSet's",
+      [pod("x", "9", {}, "Job"), pod("y", "9", {}, "DaemonSet")],
+      [],
+    ],
     ["include none whose spec cannot be read", [pod("x", "plenty")], []],
   ];
   for (const [rule, pods, stranded] of cases) {

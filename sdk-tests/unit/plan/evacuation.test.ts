@@ -13,21 +13,27 @@ const pod = (nodeName?: string, type = "Ready", status = "False"): Pod => ({
 
 describe("a shortfall in a group's deletion", () => {
   const noSandbox = pod("new", "PodReadyToStartContainers");
-  const cases: [rule: string, pods: Pod[], minutes: number, verdict: string, mayGrow?: boolean][] = [
-    ["is waited for while a pod starts", [pod("new")], 9, "wait"],
-    ["fails when the pod has not got Ready in time", [pod("new"), pod()], 10, "failed"],
-    ["fails when no pod has been made", [], 10, "failed"],
-    ["gives the scheduler a minute", [pod()], 0.9, "wait"],
-    ["is given up when the scheduler has found no node", [pod()], 1, "nowhere to go"],
-    ["gives the autoscaler the whole timeout", [pod()], 9, "wait", true],
-    ["is given up when the autoscaler has added no node", [pod()], 10, "nowhere to go", true],
-    ["is not failed by a pod on a node that goes too", [pod("old")], 1, "nowhere to go"],
-    ["gives a sandbox the whole timeout", [noSandbox], 9, "wait"],
-    ["is given up when the pod gets no sandbox", [noSandbox], 10, "nowhere to go"],
-  ];
+  const cases: [rule: string, pods: Pod[], minutes: number, verdict: string, mayGrow?: boolean][] =
+    [
+      ["is waited for while a pod starts", [pod("new")], 9, "wait"],
+      ["fails when the pod has not got Ready in time", [pod("new"), pod()], 10, "failed"],
+      ["fails when no pod has been made", [], 10, "failed"],
+      ["gives the scheduler a minute", [pod()], 0.9, "wait"],
+      ["is given up when the scheduler has found no node", [pod()], 1, "nowhere to go"],
+      ["gives the autoscaler the whole timeout", [pod()], 9, "wait", true],
+      ["is given up when the autoscaler has added no node", [pod()], 10, "nowhere to go", true],
+      ["is not failed by a pod on a node that goes too", [pod("old")], 1, "nowhere to go"],
+      ["gives a sandbox the whole timeout", [noSandbox], 9, "wait"],
+      ["is given up when the pod gets no sandbox", [noSandbox], 10, "nowhere to go"],
+    ];
   for (const [rule, pods, minutes, verdict, mayGrow = false] of cases) {
     it(rule, () => {
-      const wait = { waitedMs: minutes * MINUTE, timeoutMs: 10 * MINUTE, leaving: new Set(["old"]), mayGrow };
+      const wait = {
+        waitedMs: minutes * MINUTE,
+        timeoutMs: 10 * MINUTE,
+        leaving: new Set(["old"]),
+        mayGrow,
+      };
       expect(judgeShortfall(pods, wait)).to.equal(verdict);
     });
   }
@@ -49,8 +55,19 @@ describe("a budget that allows no disruption", () => {
   });
 
   it("selects by expressions", () => {
-    const by = (key: string, operator: string, values?: string[]) => holds({ matchExpressions: [{ key, operator, values }] });
-    expect([by("app", "In", ["web"]), by("tier", "NotIn", ["db"]), by("app", "Exists"), by("tier", "DoesNotExist")]).not.to.include(false);
-    expect([by("app", "In", ["db"]), by("app", "NotIn", ["web"]), by("tier", "Exists"), by("app", "DoesNotExist")]).not.to.include(true);
+    const by = (key: string, operator: string, values?: string[]) =>
+      holds({ matchExpressions: [{ key, operator, values }] });
+    expect([
+      by("app", "In", ["web"]),
+      by("tier", "NotIn", ["db"]),
+      by("app", "Exists"),
+      by("tier", "DoesNotExist"),
+    ]).not.to.include(false);
+    expect([
+      by("app", "In", ["db"]),
+      by("app", "NotIn", ["web"]),
+      by("tier", "Exists"),
+      by("app", "DoesNotExist"),
+    ]).not.to.include(true);
   });
 });
