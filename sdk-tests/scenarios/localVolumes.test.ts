@@ -2,6 +2,7 @@
 
 import { expect } from "chai";
 import { cli } from "../support/cli";
+import { failureOf } from "../support/failure";
 import { BIGGER, DAY, MARK, MINUTE, names, NO_SURGE, running } from "../support/group";
 import type { TestGroup } from "../support/group";
 

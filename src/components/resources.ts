@@ -3,7 +3,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import {
   STATE_VERSION,
-  type CanaryResult,
   type RolloutInputs,
   type ServerGroupInputs,
 } from "../provider/state";

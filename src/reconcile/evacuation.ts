@@ -14,6 +14,7 @@ import { isPodReady, podName } from "../plan/pods";
 import { sortBy } from "../plan/sortBy";
 import { workloadTimeoutOf } from "../plan/verification";
 import { withDisplaced, workloadKey, type Shortfall } from "../plan/workloads";
+import { fingerprintOf } from "../template/hardware";
 import type { ReconcileContext } from "./context";
 import { currentMembers, drainAndDelete } from "./drainAndDelete";
 import { RolloutError, rootCause, ServersKeptError } from "./failures";
@@ -123,6 +124,7 @@ class Evacuation {
         pods.get(workloadKey(workload))?.filter((pod) => isPodReady(pod) && !isLost(pod)).length ??
         0,
       serverIds: window.map(({ server }) => server.id),
+      template: fingerprintOf(this.context.group.template),
     }));
     await this.save(withDisplaced(this.displaced, added));
   }
