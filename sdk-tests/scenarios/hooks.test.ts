@@ -101,12 +101,8 @@ describe("a pre-drain hook", () => {
       void group.machines.kill(group.created[0]);
       group.clock.after(2 * MINUTE, () => release(PRE_DRAIN));
     });
-    const evictedFor: boolean[] = [];
-    after("draining", 0, () =>
-      evictedFor.push(group.kubernetes.isReady(group.created.at(-1)!.name)),
-    );
-    await group.up(BIGGER);
-    expect(evictedFor).to.deep.equal([true]);
+    expect(await failureOf(group.up(BIGGER))).to.contain("the canary");
+    expect(group.kubernetes.evictions).to.be.empty;
   });
 
   it("is not one when only its prefix is alike", async () => {

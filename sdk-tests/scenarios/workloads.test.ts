@@ -122,6 +122,32 @@ describe("displaced pods", () => {
     await group.expectSettled();
   });
 
+  it("that crash call it off too while their budget holds back the node's other pods", async () => {
+    const group = await running({ size: 2 });
+    await group.addApp({ replicas: 6, budget: { maxUnavailable: 1 } });
+    crashOnBigger(group);
+    expect(await failureOf(group.up(BIGGER))).to.match(/has 5 of 6.*back into service/);
+    await expectRolledBack(group, 6);
+  });
+
+  it("each get the whole time when their budget lets them go one by one", async () => {
+    const group = await running({ size: 1, rollingUpdate: { workloadTimeout: "1m" } }, slowPods());
+    await group.addApp({ replicas: 6, budget: { maxUnavailable: 1 } });
+    await group.up(BIGGER);
+    expectRolled(group, 6);
+  });
+
+  it("that crash on a killed run's canary do not hold up its revert", async () => {
+    const group = await running({ size: 2 });
+    await group.addApp({ replicas: 6, budget: { maxUnavailable: 1 } });
+    crashOnBigger(group);
+    const isCrashing = () => group.kubernetes.pods(group.created[0]?.name ?? "none").length > 0;
+    const kill = () => (isCrashing() ? "before" : undefined);
+    expect(await wasKilled(group.up(BIGGER, { kill }))).to.equal(true);
+    await group.up();
+    await expectRolledBack(group, 6);
+  });
+
   it("that cannot be scheduled call it off with the scheduler's reason", async () => {
     const group = await withApp({ size: 1 });
     const failure = await failureOf(group.up({ taints: ["only=others:NoExecute"] }));

@@ -8,8 +8,10 @@ import type {
   Transport,
 } from "../../src/testing";
 import type { VirtualStack, World } from "../support/virtualStack";
+import { FLAWED_TYPE } from "./flaws";
 import type { InvariantChecker } from "./invariantChecker";
 import type { Scenario, Trouble } from "./scenario";
+import { APP } from "./workloadChecker";
 
 const BROKEN_CONNECTIONS = [
   { kind: "lose-reply" },
@@ -104,7 +106,7 @@ export class FaultInjector {
     }
     if (this.has("quota is full"))
       hetzner.serverLimit = hetzner.servers().length + random.int(0, 1);
-    if (this.has("budget blocks")) kubernetes.setBudget("web", { maxUnavailable: 0 });
+    if (this.has("budget blocks")) kubernetes.setBudget(APP, { maxUnavailable: 0 });
     if (this.has("API server restarts")) {
       this.sometime(
         () => (
@@ -140,13 +142,14 @@ export class FaultInjector {
     this.timers.forEach((cancel) => cancel());
     hetzner.serverLimit = Infinity;
     for (const type of TYPES) hetzner.setStock(type, "available", "nbg1");
-    if (this.scenario.troubles.includes("budget blocks"))
-      kubernetes.setBudget("web", this.scenario.budget);
+    if (this.scenario.troubles.includes("budget blocks")) kubernetes.setBudget(APP, undefined);
     await clock.run(Promise.all(this.pending));
     if (this.scenario.troubles.length > 0) await clock.advance(31_000);
     for (const server of this.stack.members()) {
       server.protected = false;
-      if (machines.get(server)?.state === "dead") await clock.run(machines.revive(server));
+      const isFlawed = this.scenario.flaw && server.serverType.name === FLAWED_TYPE;
+      if (machines.get(server)?.state === "dead" && !isFlawed)
+        await clock.run(machines.revive(server));
     }
     if (this.scenario.troubles.includes("a person uncordons")) await this.uncordonAll();
     this.checker.note("the troubles are over");

@@ -4,17 +4,29 @@
 import { expect } from "chai";
 import type { ApiCall, KubernetesCall, SimulatedServer } from "../../src/testing";
 import type { Args, VirtualStack, World } from "../support/virtualStack";
+import { APP, WorkloadChecker } from "./workloadChecker";
 
 const ORIGIN = "hcloud-nodegroup/origin";
 /** A call is decided, and may then be retried for this long. What happens meanwhile is not its fault. */
 const DECISION_LAG = 150_000;
 
+/** How many new servers may fail in one run of a small group, and be ordered again. */
+const FAILURE_LIMIT = 3;
+
+const predecessorOf = ({ labels }: SimulatedServer) => Number(labels["hcloud-nodegroup/replaces"]);
 const isTrial = (server: SimulatedServer) => server.labels[ORIGIN] === "trial";
 
 export class InvariantChecker {
   readonly trace: string[] = [];
   readonly broken: string[] = [];
+  readonly workloads: WorkloadChecker;
+  /** The one stranger that may be touched. */
+  adoptee?: SimulatedServer;
   private args: Args = {};
+  /** The servers that the runs under way have ordered, and how many runs those are. */
+  private ordered: SimulatedServer[] = [];
+  private runs = 1;
+  private removed = 0;
   /** Bounds on the number of slots, which others change without telling. */
   private size = { low: 0, high: 0 };
   private added = 0;
@@ -27,9 +39,15 @@ export class InvariantChecker {
     private readonly stack: VirtualStack,
   ) {
     this.startedAt = world.clock.now();
+    this.workloads = new WorkloadChecker(world, (evidence) => this.fail(10, evidence));
     world.hetzner.onCreate((server) => this.judgeCreate(server));
-    world.kubernetes.onChange(({ kind, type, object }) => {
-      if (kind === "Node" && type !== "MODIFIED") this.note(`Node ${object.metadata.name} ${type}`);
+    world.kubernetes.onChange(({ kind, type, object, previous }: any) => {
+      if (kind !== "Node") return;
+      const { name, annotations } = object.metadata;
+      if (type !== "MODIFIED") this.note(`Node ${name} ${type}`);
+      const isCordon = object.spec?.unschedulable && !previous?.spec?.unschedulable;
+      if (isCordon && annotations?.["hcloud-nodegroup/retiring"] && this.isBeingReplaced(name))
+        this.workloads.judgeCordon(name);
     });
   }
 
@@ -38,17 +56,17 @@ export class InvariantChecker {
     this.trace.push(`${seconds.padStart(8)}s  ${text}`);
   }
 
-  runStarts(args: Args) {
-    this.args = args;
+  runStarts(args: Args, runs = 1) {
+    if (args.serverType !== this.args.serverType) this.workloads.templateChanges();
+    Object.assign(this, { args, runs, ordered: [], removed: 0 });
     const members = this.members();
-    const hasPredecessor = ({ labels }: SimulatedServer) =>
-      members.some(({ id }) => `${id}` === labels["hcloud-nodegroup/replaces"]);
-    const slots = members.filter((server) => !hasPredecessor(server)).length;
-    const summary = this.world.kubernetes
+    const slots = members.filter((server) => !this.hasPredecessor(server)).length;
+    const record = this.world.kubernetes
       .configMaps()
       .find(({ metadata }) => metadata.name === this.stack.serverGroup?.id);
-    const owed = JSON.parse(summary?.data?.["summary.json"] ?? "{}").owed?.length ?? 0;
-    this.size = { low: slots, high: slots + owed };
+    const owed = JSON.parse(record?.data?.["summary.json"] ?? "{}").owed?.length ?? 0;
+    const adoptees = this.adoptee && !this.isMember(this.adoptee) ? 1 : 0;
+    this.size = { low: slots, high: slots + owed + adoptees };
     this.added = 0;
     // One that has ignored an earlier run's shutdown is as good as any.
     for (const { id, status } of members) if (status === "running") this.shutDown.delete(id);
@@ -66,6 +84,7 @@ export class InvariantChecker {
 
   othersRemove() {
     this.size.low--;
+    this.removed++;
     this.nodeGoesDown();
   }
 
@@ -76,8 +95,7 @@ export class InvariantChecker {
   judgeKubernetes({ method, path }: KubernetesCall) {
     if (method === "GET" || path.includes("/leases")) return;
     this.note(`${method} ${path.replace(/^\/api\/v1/, "")}`);
-    if (method === "DELETE" && path.includes("/pods/"))
-      this.fail(3, "a pod was deleted, not evicted");
+    this.judgePod(method, path);
     const name = /\/nodes\/([^/?]+)/.exec(path)?.[1];
     const server = name === undefined ? undefined : this.world.hetzner.server(name);
     if (!server || server.status === "deleting") return;
@@ -85,25 +103,44 @@ export class InvariantChecker {
     if (method === "DELETE") this.fail(7, `the Node ${name} was deleted, but its server exists`);
   }
 
+  private judgePod(method: string, path: string) {
+    const name = /\/pods\/([^/?]+)/.exec(path)?.[1];
+    const pod = this.world.kubernetes.pods().find(({ metadata }) => metadata.name === name);
+    const isReady = pod?.status?.conditions?.some((c) => c.type === "Ready" && c.status === "True");
+    if (!pod || !isReady) return;
+    if (method === "DELETE") this.fail(3, `the Ready pod ${name} was deleted, not evicted`);
+    const { nodeName = "" } = pod.spec;
+    if (pod.metadata.labels?.app === APP && this.isBeingReplaced(nodeName))
+      this.workloads.judgeEviction(nodeName);
+  }
+
   /** Called for each request that Hetzner is about to carry out. */
   judgeHetzner({ method, route, id }: ApiCall) {
     const server = id === undefined ? undefined : this.world.hetzner.server(id);
     if (method === "GET" || !server || server.status === "deleting") return;
     this.note(`${route.replace("{id}", server.name)}`);
-    if (!this.isMember(server)) this.fail(1, `${server.name} is no member`);
+    const isAdoption = server === this.adoptee && method === "PUT";
+    if (!this.isMember(server) && !isAdoption) this.fail(1, `${server.name} is no member`);
     if (route.endsWith("poweron")) this.shutDown.delete(server.id);
     if (method !== "DELETE" && !route.endsWith("shutdown")) return;
 
     this.judgeDrained(server);
     this.judgeLocalVolumes(server);
+    if (this.isBeingReplaced(server.name)) this.judgeReplacement(server);
     const wasReady = this.isReady(server) && !isTrial(server);
     this.shutDown.add(server.id);
     if (!wasReady) return;
     const ready = this.members().filter((each) => this.isReady(each)).length;
-    const excused = this.blows.filter((at) => this.world.clock.now() - at < DECISION_LAG).length;
+    const excused = this.blowsOfLate(DECISION_LAG);
     const floor = this.target(this.size.low) - this.window().unavailable;
     if (ready + excused < floor)
       this.fail(2, `${ready} nodes are left Ready, and the floor is ${floor}`);
+  }
+
+  private judgeReplacement(server: SimulatedServer) {
+    if (this.args.rollingUpdate.paused) this.fail(6, `${server.name} goes, in a paused group`);
+    const hasSuccessor = this.members().some((each) => predecessorOf(each) === server.id);
+    this.workloads.judgeShutdown(server, !hasSuccessor);
   }
 
   private judgeDrained({ id, name }: SimulatedServer) {
@@ -128,10 +165,32 @@ export class InvariantChecker {
       `created ${server.name} (${server.id}, ${server.labels[ORIGIN] ?? "by others"}${succeeds ? `, succeeds ${succeeds}` : ""})`,
     );
     if (server.labels[ORIGIN] !== "pulumi") return;
+    this.judgeOrder(server);
     const servers = this.members().length;
     const ceiling = this.target(this.size.high) + this.added + this.window().surge;
     if (servers > ceiling)
       this.fail(2, `there are ${servers} servers, and the ceiling is ${ceiling}`);
+  }
+
+  /** A run orders one server for each slot, and one for each failure that it tolerates. */
+  private judgeOrder(server: SimulatedServer) {
+    this.ordered.push(server);
+    const planned = this.target(this.size.high) + this.added + this.removed;
+    if (this.ordered.length > this.runs * (planned + FAILURE_LIMIT))
+      this.fail(4, `${this.ordered.length} servers were ordered, for ${planned} slots`);
+
+    const { paused, maxReplacements = paused ? 0 : Infinity } = this.args.rollingUpdate;
+    const replaced = new Set(this.ordered.map(predecessorOf).filter(Boolean)).size;
+    if (replaced > this.runs * maxReplacements)
+      this.fail(6, `${replaced} servers are replaced, and ${maxReplacements} may be`);
+  }
+
+  /** No run succeeds while a successor that it has made is down. */
+  judgeSuccess() {
+    for (const server of this.ordered.filter(predecessorOf)) {
+      if (this.members().includes(server) && !this.isReady(server) && this.blowsOfLate(5000) === 0)
+        this.fail(4, `up succeeded, and ${server.name} is not Ready`);
+    }
   }
 
   /** Promises 5 and 9: the group is what `args` ask for, and nothing of a roll is left. */
@@ -140,7 +199,8 @@ export class InvariantChecker {
     const members = this.stack.members();
     const hash = this.stack.serverGroup?.outputs.userDataHash;
     expect(members.length, "size").to.be.within(args.minSize, args.maxSize);
-    for (const { name, labels, serverType } of members) {
+    for (const { name, labels, serverType, placementGroup } of members) {
+      expect(`${placementGroup}`).to.be.oneOf(args.placementGroupIds ?? [`${placementGroup}`]);
       const node = kubernetes.node(name);
       expect(kubernetes.isReady(name), `${name} is Ready`).to.equal(true);
       expect(serverType.name).to.equal(args.serverType ?? "cpx32");
@@ -152,7 +212,7 @@ export class InvariantChecker {
       expect(labels[ORIGIN]).to.not.equal("trial");
 
       const declared = Object.entries(node?.metadata.labels ?? {}).filter(([key]) =>
-        /^(tier|zone|node-role|node.kubernetes.io\/exclude)/.test(key),
+        /^(pool|tier|zone|node-role|node.kubernetes.io\/exclude)/.test(key),
       );
       expect(Object.fromEntries(declared), `labels of ${name}`).to.deep.equal(args.nodeLabels);
       const taints =
@@ -168,12 +228,29 @@ export class InvariantChecker {
     }
     const nodes = kubernetes
       .nodes()
-      .filter(({ metadata }) => metadata.name.startsWith(this.stack.groupId));
+      .filter(
+        ({ metadata: { name } }) => name.startsWith(this.stack.groupId) || name === "adoptee",
+      );
     expect(nodes.length, "Nodes").to.equal(members.length);
   }
 
   private members() {
     return this.stack.members().filter((server) => !isTrial(server));
+  }
+
+  private hasPredecessor(server: SimulatedServer) {
+    return this.members().some(({ id }) => id === predecessorOf(server));
+  }
+
+  /** A live node that can go for no other reason, such as a shrink or a rollback. */
+  private isBeingReplaced(name: string) {
+    const server = this.members().find((each) => each.name === name);
+    if (!server || !this.isReady(server) || this.hasPredecessor(server)) return false;
+    return this.size.high + this.added <= this.args.maxSize;
+  }
+
+  private blowsOfLate(ms: number) {
+    return this.blows.filter((at) => this.world.clock.now() - at < ms).length;
   }
 
   private isMember({ labels }: SimulatedServer) {

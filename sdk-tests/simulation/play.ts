@@ -6,8 +6,11 @@ import type { Args, ProcessOptions } from "../support/virtualStack";
 import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
 import { InvariantChecker } from "./invariantChecker";
 import { LocalData } from "./localData";
-import { BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
+import { ADOPTEE_LABELS, BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
 import { FaultInjector } from "./faultInjector";
+import { injectFlaw } from "./flaws";
+import { runHealthSource } from "./healthSource";
+import { APP, POOL } from "./workloadChecker";
 
 const DAY = 86_400_000;
 
@@ -40,8 +43,11 @@ class Game {
   readonly checker;
   readonly injector;
   killed = false;
+  private readonly scenario: Scenario;
+  /** Of the app that runs only on the group's nodes. */
+  private replicas = 0;
 
-  constructor(private readonly scenario: Scenario) {
+  constructor(scenario: Scenario) {
     const random = new Random(scenario.seed + 1);
     const about = (seconds: number) => () => random.int(seconds * 500, seconds * 1500);
     this.world = createWorld({
@@ -50,10 +56,11 @@ class Game {
       kubernetes: { durations: { podStart: about(1), podStop: about(1), volumeDetach: about(1) } },
       machines: {
         durations: { join: about(4), nodeLost: about(5) },
-        cloudController: random.chance(0.3),
+        cloudController: random.chance(0.3) || scenario.before.cluster.externalCloudProvider,
       },
     });
     this.world.hetzner.addNetwork("private");
+    this.scenario = scenario.spread ? this.withPlacementGroups(scenario) : scenario;
     this.stack = new VirtualStack(this.world);
     this.checker = new InvariantChecker(this.world, this.stack);
     this.injector = new FaultInjector(this.world, this.stack, this.checker, scenario);
@@ -62,26 +69,36 @@ class Game {
   async play() {
     const { scenario, stack, world } = this;
     const bystanders = await this.addBystanders();
+    if (scenario.before.rollingUpdate.healthChecks)
+      runHealthSource(world, this.checker, scenario.seed);
     if (!scenario.firstUp) await this.establish();
     const sizeBefore = stack.members().length;
     if (scenario.change === "expiry") await world.clock.advance(2 * DAY);
     const after = scenario.firstUp ? scenario.before : this.change();
     if (scenario.mistake && sizeBefore > 0) await this.makeMistake(after);
 
+    if (scenario.adoptee) await this.addAdoptee(after);
+    if (scenario.flaw) injectFlaw(scenario.flaw, world, this.checker, scenario.seed);
     const localData = new LocalData(world, stack, this.checker);
     localData.begin(scenario.seed, scenario.localVolumes);
     this.injector.begin();
-    await this.troubledUp(after);
+    await this.troubledUp({
+      ...after,
+      rollingUpdate: { ...after.rollingUpdate, ...scenario.brake },
+    });
     localData.clear();
     await this.injector.clear();
+    this.removeUnadopted();
+    if (scenario.flaw) await this.judgeFlaw(after);
 
     if (scenario.then !== "destroy") {
-      const back = scenario.then === "revert" || scenario.change === "bad template";
+      const back = scenario.then === "revert" || this.isBad;
       const args = back ? scenario.before : after;
       await this.settle(args);
       const resized =
         back && after.minSize + "-" + after.maxSize !== args.minSize + "-" + args.maxSize;
-      if (!this.injector.changedSize && !localData.mayHaveGrownGroup && !resized) {
+      const mayHaveGrown = localData.mayHaveGrownGroup || scenario.adoptee;
+      if (!this.injector.changedSize && !mayHaveGrown && !resized) {
         const size = Math.min(Math.max(sizeBefore, args.minSize), args.maxSize);
         expect(stack.members().length, "the group kept its size").to.equal(size);
       }
@@ -97,6 +114,38 @@ class Game {
       "Nodes",
     ).to.have.members(bystanders.slice(0, 2));
     expect(world.kubernetes.configMaps(), "ConfigMaps").to.deep.equal([]);
+  }
+
+  private get isBad() {
+    return this.scenario.change === "bad template" || this.scenario.flaw !== undefined;
+  }
+
+  private withPlacementGroups(scenario: Scenario): Scenario {
+    const { hetzner } = this.world;
+    const placementGroupIds = ["a", "b"].map((name) => `${hetzner.addPlacementGroup(name).id}`);
+    const [before, after] = [scenario.before, scenario.after].map((args) => ({
+      ...args,
+      placementGroupIds,
+    }));
+    return { ...scenario, before, after };
+  }
+
+  /** Only where `maxSize` leaves room for it. */
+  private async addAdoptee({ maxSize }: Args) {
+    const { hetzner, machines, clock } = this.world;
+    if (this.stack.members().length >= Math.min(maxSize, this.scenario.before.maxSize)) return;
+    const seed = { name: "adoptee", serverType: "cpx32", labels: ADOPTEE_LABELS };
+    this.checker.adoptee = hetzner.addServer(seed);
+    await clock.run(machines.join(this.checker.adoptee));
+  }
+
+  /** If the troubled run did not get that far, its owner takes it away. */
+  private removeUnadopted() {
+    const { adoptee } = this.checker;
+    if (!adoptee || adoptee.labels["hcloud/node-group"]) return;
+    this.world.hetzner.removeServer(adoptee.id);
+    this.world.kubernetes.deleteNode(adoptee.name);
+    this.checker.adoptee = undefined;
   }
 
   /** Two have Nodes, so that pods always have somewhere to go. One looks almost like a member. */
@@ -128,6 +177,15 @@ class Game {
     });
     world.kubernetes.addApp({ name: "db", replicas: 1, stateful: true, volume: true });
     world.kubernetes.addApp({ name: "clingy", replicas: 1, tolerateEverything: true });
+    this.replicas = stack.members().length;
+    world.kubernetes.addApp({
+      name: APP,
+      replicas: this.replicas,
+      nodeSelector: POOL,
+      tolerations: ["class", "theirs"].map((key) => ({ key, operator: "Exists" })),
+      // Such a budget rightly keeps pods that have nowhere to go, as in a shrink.
+      budget: scenario.after.maxSize >= this.replicas ? { maxUnavailable: 1 } : undefined,
+    });
     for (const { name } of stack.members()) {
       const taints = [
         ...(world.kubernetes.node(name)?.spec?.taints ?? []),
@@ -193,8 +251,9 @@ class Game {
     };
     let calls = 0;
     const kill = () => (++calls === scenario.kill?.call ? scenario.kill.when : undefined);
-    const runs = [this.startUp(args, { kill })];
-    if (this.injector.has("second run") && stack.serverGroup) {
+    const hasTwin = this.injector.has("second run") && stack.serverGroup;
+    const runs = [this.startUp(args, { kill }, hasTwin ? 2 : 1)];
+    if (hasTwin) {
       const twin = Object.assign(
         new VirtualStack(world),
         structuredClone({ serverGroup: stack.serverGroup, rollout: stack.rollout }),
@@ -210,12 +269,27 @@ class Game {
       expect(result.reason.message)
         .to.match(/^(killed|node group "workers")/)
         .and.not.include("unexpected failure");
-      const excused =
-        this.killed || scenario.troubles.length > 0 || scenario.change === "bad template";
+      const excused = this.killed || scenario.troubles.length > 0 || this.isBad;
       expect(excused, "nothing was wrong, yet up failed").to.equal(true);
     }
     if (scenario.change === "bad template" && !scenario.firstUp)
       this.judgeBadTemplate(args, before);
+  }
+
+  /** Promise 10: however often it is tried, a flawed template costs one node's pods at most. */
+  private async judgeFlaw(args: Args) {
+    const { scenario, world } = this;
+    if (scenario.then === "up") {
+      await this.up(args).catch(({ message }) => this.checker.note(`up failed: ${message}`));
+    }
+    // By then the cluster has given up the pods of a dead node.
+    await world.clock.advance(6 * 60_000);
+    const isAlone = scenario.troubles.length === 0 && scenario.flaw !== "dies";
+    if (!isAlone || args.maxSize < this.replicas) return;
+    const lost = args.rollingUpdate.maxSurge === 0 ? this.replicas : 0;
+    expect(world.kubernetes.availableReplicas(APP), "Ready pods").to.be.at.least(
+      this.replicas - lost,
+    );
   }
 
   /** Promise 4. */
@@ -246,6 +320,9 @@ class Game {
     if (this.scenario.troubles.length > 0) await world.clock.advance(10_000);
     await this.up(args);
     this.checker.judgeEnd(args);
+    await world.clock.advance(5000);
+    if (stack.members().length > 0)
+      expect(world.kubernetes.availableReplicas(APP), "Ready pods").to.equal(this.replicas);
     expect(await stack.preview(args), "the next preview").to.deep.include({
       plan: [],
       changed: false,
@@ -262,6 +339,7 @@ class Game {
   private async destroy() {
     this.checker.note("destroy");
     this.checker.destroyStarts();
+    this.world.kubernetes.setBudget(APP, undefined);
     await this.stack.destroy({ onLog: this.log });
   }
 
@@ -269,10 +347,13 @@ class Game {
     return this.world.clock.run(this.startUp(args, options), DAY);
   }
 
-  private startUp(args: Args, options?: ProcessOptions) {
+  private async startUp(args: Args, options?: ProcessOptions, runs?: number) {
     this.checker.note("up");
-    this.checker.runStarts(args);
-    return this.stack.upIn(new VirtualProcess(this.world, { ...options, onLog: this.log }), args);
+    this.checker.runStarts(args, runs);
+    const process = new VirtualProcess(this.world, { ...options, onLog: this.log });
+    const result = await this.stack.upIn(process, args);
+    if (runs !== 2) this.checker.judgeSuccess();
+    return result;
   }
 
   private readonly log = (kind: string, text: string) =>

@@ -1,5 +1,5 @@
 import { itPlaysSeeds, LAST_QUICK_SEED } from "./seeds";
 
-describe("under random faults, a roll keeps promises 1 to 5, 7 and 9", () => {
+describe("under random faults, a roll keeps promises 1 to 5, 7 and 9 to 11", () => {
   itPlaysSeeds(1, LAST_QUICK_SEED);
 });

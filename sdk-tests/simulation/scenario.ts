@@ -2,6 +2,9 @@
 
 import { Random } from "../../src/testing";
 import type { Args } from "../support/virtualStack";
+import { FLAWED_TYPE, FLAWS, type Flaw } from "./flaws";
+import { HEALTH_CHECKS } from "./healthSource";
+import { POOL } from "./workloadChecker";
 
 export const TROUBLES = [
   "slow network",
@@ -57,13 +60,62 @@ export interface Scenario {
   then: "up" | "revert" | "destroy";
   /** How many are bound to members, before the troubled run or during it. */
   localVolumes?: number;
+  /** What is wrong with every server of the new type. */
+  flaw?: Flaw;
+  /** Holds back part of the roll, in the troubled run only. */
+  brake?: { paused: true } | { maxReplacements: number };
+  /** The group is spread over placement groups. */
+  spread?: boolean;
+  /** A server that `adopt` matches appears before the troubled run. */
+  adoptee?: boolean;
 }
 
 export const NEW_TOKEN = "a-rotated-join-token";
 export const BAD_SERVER = "https://10.0.0.99:6443";
 
+export const ADOPTEE_LABELS = { pool: "old" };
+
 export function drawScenario(seed: number): Scenario {
   const random = new Random(seed);
+  return withOptions(drawRoll(seed, random), random);
+}
+
+/** Adds the args that few groups set, and perhaps a flaw. */
+function withOptions(roll: Scenario, random: Random): Scenario {
+  const sometimes = <T>(chance: number, value: T) => (random.chance(chance) ? value : undefined);
+  const adoptee = random.chance(0.15);
+  const own = {
+    ...sometimes(0.2, { repairAfter: "1m" }),
+    ...(adoptee && { adopt: `pool=${ADOPTEE_LABELS.pool}` }),
+  };
+  const cluster = sometimes(0.15, { externalCloudProvider: true });
+  const rollingUpdate = {
+    ...sometimes(roll.before.rollingUpdate.maxSurge === 0 ? 0 : 0.2, { soakTime: "15s" }),
+    ...sometimes(0.2, { healthChecks: HEALTH_CHECKS }),
+  };
+  const extend = (args: Args) => ({
+    ...args,
+    ...own,
+    cluster: { ...args.cluster, ...cluster },
+    rollingUpdate: { ...args.rollingUpdate, ...rollingUpdate },
+  });
+
+  const isTypeChange = roll.after.serverType === FLAWED_TYPE && !roll.firstUp;
+  const flaw = sometimes(isTypeChange ? 0.5 : 0, random.pick(FLAWS));
+  const isBad = flaw !== undefined || roll.change === "bad template";
+  const brake = random.pick([{ paused: true }, { maxReplacements: random.int(1, 2) }] as const);
+  return {
+    ...roll,
+    before: extend(roll.before),
+    after: extend(roll.after),
+    flaw,
+    brake: sometimes(isBad ? 0 : 0.2, brake),
+    spread: random.chance(0.15),
+    adoptee,
+  };
+}
+
+function drawRoll(seed: number, random: Random): Scenario {
   const minSize = random.int(0, 4);
   const maxSize = minSize + random.pick([0, 0, 2, 3]);
   const [maxSurge, maxUnavailable] = random.pick<(number | string)[]>([
@@ -80,7 +132,7 @@ export function drawScenario(seed: number): Scenario {
     minSize,
     maxSize,
     cluster: random.chance(0.3) ? { network: "private" } : {},
-    nodeLabels: { tier: "old", "node-role.kubernetes.io/worker": "true" },
+    nodeLabels: { ...POOL, tier: "old", "node-role.kubernetes.io/worker": "true" },
     taints: ["class=old:PreferNoSchedule"],
     serverLabels: { cost: "old" },
     fallbacks: random.chance(0.3) ? [{ location: "fsn1" }] : [],
@@ -88,18 +140,19 @@ export function drawScenario(seed: number): Scenario {
       maxSurge,
       maxUnavailable,
       joinTimeout: "40s",
-      drainTimeout: "1m",
+      drainTimeout: "2m",
+      workloadTimeout: "1m",
       minReadyTime: random.pick(["0s", "0s", "3s"]),
     },
   };
 
   const change = random.pick(CHANGES);
   const after: Args = { ...before };
-  if (change === "type") after.serverType = "cpx42";
+  if (change === "type") after.serverType = FLAWED_TYPE;
   if (change === "expiry") after.expireAfter = "1d";
   if (change === "user data") after.kubeletArgs = { "max-pods": "200" };
   if (random.chance(0.3)) {
-    after.nodeLabels = { zone: "new", "node-role.kubernetes.io/db": "" };
+    after.nodeLabels = { ...POOL, zone: "new", "node-role.kubernetes.io/db": "" };
     after.taints = ["class=new:PreferNoSchedule"];
     after.serverLabels = { owner: "new" };
   }

@@ -2,9 +2,10 @@ import { expect } from "chai";
 import { play } from "./play";
 import { drawScenario, type Scenario } from "./scenario";
 import { itPlaysSeeds, LAST_QUICK_SEED, LAST_SEED } from "./seeds";
+import { POOL } from "./workloadChecker";
 import { running, wasKilled } from "../support/group";
 
-describe("under random faults, a roll keeps promises 1 to 5, 7, 9 and 11", function () {
+describe("under random faults, a roll keeps promises 1 to 5, 7 and 9 to 11", function () {
   this.timeout(300_000);
 
   itPlaysSeeds(LAST_QUICK_SEED + 1, LAST_SEED);
@@ -32,7 +33,7 @@ describe("killed before or after any call that changes something", function () {
     return {
       seed: 1,
       before: group,
-      after: { ...group, serverType: "cpx42", nodeLabels: { zone: "new" } },
+      after: { ...group, serverType: "cpx42", nodeLabels: { ...POOL, zone: "new" } },
       change: "type",
       extraServers: 1,
       budget: { maxUnavailable: 1 },

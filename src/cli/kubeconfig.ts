@@ -20,6 +20,7 @@ export interface Kubeconfig {
 const KUBECONFIG_YAML: Dialect = {
   options: { merge: true },
   unknownTags: "ignore",
+  strictSpacing: true,
   readScalar: keepSpelling,
 };
 

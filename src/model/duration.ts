@@ -3,6 +3,9 @@ export const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+/** It stays out of the saved settings, so that a state from before the arg shows no change. */
+export const DEFAULT_WORKLOAD_TIMEOUT = 10 * MINUTE;
+
 const UNITS: readonly { readonly ms: number; readonly names: readonly [string, ...string[]] }[] = [
   { ms: DAY, names: ["d", "day", "days"] },
   { ms: HOUR, names: ["h", "hr", "hrs", "hour", "hours"] },

@@ -3,7 +3,7 @@
 import { isAvailable, isRetiring } from "./phases";
 import { outageIn, slotsOf, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
-import { hasSuccessor, isGap, type OutdatedSlot, type Slot } from "./slots";
+import { hasSuccessor, isGap, isSuccession, type OutdatedSlot } from "./slots";
 
 /** Whether a successor shows that the template can join, even one from a run that was killed. */
 export function hasAvailableSuccessor(plan: RolloutPlan): boolean {
@@ -34,11 +34,5 @@ export function withinCanary(plan: RolloutPlan, run: RunState): RolloutPlan {
 /** A run that only tries a template has done so. */
 export const hasTriedTemplate = ({ mode, canaryPassed }: RunState): boolean =>
   mode !== "rollout" && canaryPassed;
-
-/** Whether a slot's up-to-date member came after another, as opposed to outlasting it in a revert. */
-export function isSuccession({ upToDate, outdated, pendingReplacement }: Slot): boolean {
-  if (!upToDate) return false;
-  return pendingReplacement !== undefined || (outdated?.server.id ?? Infinity) < upToDate.server.id;
-}
 
 const runsPods = ({ outdated }: OutdatedSlot): boolean => outdated.ready && outdated.pods > 0;

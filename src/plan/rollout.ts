@@ -11,7 +11,15 @@ import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";
 import { limitsFor, type Limits } from "./size";
-import { findSlots, hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
+import {
+  findSlots,
+  hasSuccessor,
+  isGap,
+  isSuccession,
+  membersOf,
+  type OutdatedSlot,
+  type Slot,
+} from "./slots";
 import { sortBy } from "./sortBy";
 
 /** Why a server that should go stays for now. `lastRollout` stores these words. */
@@ -185,11 +193,10 @@ export function reprievedMembers({ replace, maxUnavailable }: RolloutPlan): Memb
 
 /** The successors that a rollback removes: those whose predecessor can serve again. */
 export function rolledBackMembers({ held }: RolloutPlan): Member[] {
-  return held.flatMap(({ hold, member, slot: { upToDate } }) =>
-    hold === "rollback" && member.ready && member.phase !== "draining" && upToDate
-      ? [upToDate]
-      : [],
-  );
+  return held
+    .filter(({ hold, slot }) => hold === "rollback" && isSuccession(slot))
+    .filter(({ member }) => member.ready && member.phase !== "draining")
+    .flatMap(({ slot }) => slot.upToDate ?? []);
 }
 
 /** The members whose drain should not go on, because the roll is rolled back or held. */

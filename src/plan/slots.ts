@@ -36,6 +36,12 @@ export function isGap({ upToDate, outdated, pendingReplacement }: Slot): boolean
   return pendingReplacement !== undefined || (outdated !== undefined && isRetiring(outdated));
 }
 
+/** Whether a slot's up-to-date member came after another, as opposed to outlasting it in a revert. */
+export function isSuccession({ upToDate, outdated, pendingReplacement }: Slot): boolean {
+  if (!upToDate) return false;
+  return pendingReplacement !== undefined || (outdated?.server.id ?? Infinity) < upToDate.server.id;
+}
+
 /** A server and all that succeed it. */
 interface Lineage {
   readonly members: Member[];

@@ -2,7 +2,7 @@
 
 import type { PendingReplacement } from "../model/groupRecord";
 import { DisruptionBudget } from "./budget";
-import { hasTriedTemplate, isSuccession, withinCanary } from "./canary";
+import { hasTriedTemplate, withinCanary } from "./canary";
 import type { Launch } from "./launch";
 import { isGivenUp, replacementOf, type Member } from "./members";
 import {
@@ -16,7 +16,7 @@ import {
 } from "./phases";
 import { slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
-import { hasSuccessor, membersOf, type OutdatedSlot, type Slot } from "./slots";
+import { hasSuccessor, isSuccession, membersOf, type OutdatedSlot, type Slot } from "./slots";
 
 export interface Termination {
   readonly kind: TerminationStep;

@@ -1,6 +1,6 @@
 // How the wait for displaced pods and health checks fits into a roll.
 
-import { MINUTE } from "../model/duration";
+import { DEFAULT_WORKLOAD_TIMEOUT, MINUTE } from "../model/duration";
 import type { Displaced } from "../model/groupRecord";
 import type { Node } from "../model/kubernetes";
 import type { GroupSettings } from "../model/types";
@@ -14,7 +14,7 @@ import { isGap, membersOf } from "./slots";
 import type { PassingRoom } from "./workloads";
 
 export function workloadTimeoutOf({ rollingUpdate }: Pick<GroupSettings, "rollingUpdate">): number {
-  return rollingUpdate.workloadTimeoutMs ?? 10 * MINUTE;
+  return rollingUpdate.workloadTimeoutMs ?? DEFAULT_WORKLOAD_TIMEOUT;
 }
 
 export interface HealthTimeout {
@@ -64,26 +64,48 @@ export function passingRoom(plan: RolloutPlan): PassingRoom {
   };
 }
 
-/**
- * The displaced workloads, each with only those servers that have given up all its pods. The clock
- * stands while another server is still giving some up, and while a successor is still to come.
- */
+export interface DueWorkload {
+  /** With only those servers that have given up all its pods. */
+  readonly displaced: Displaced;
+  /** The servers that are still giving some up. */
+  readonly draining: readonly number[];
+  /** The clock stands while a successor is still to come. */
+  readonly isTimed: boolean;
+}
+
 export function dueForLook(
   displaced: readonly Displaced[],
   members: readonly Member[],
   plan: RolloutPlan,
-): { displaced: Displaced; isTimed: boolean }[] {
+): DueWorkload[] {
   if (displaced.length === 0) return [];
   const phases = new Map(members.map(({ server, phase }) => [server.id, phase]));
   const isDraining = (id: number): boolean => phases.get(id) === "draining";
   const isEmptied = (id: number): boolean => !isDraining(id) && phases.get(id) !== "waitingToDrain";
-  const hasAllItsRoom = !slotsOf(plan).some(isGap);
+  const isTimed = !slotsOf(plan).some(isGap);
   return displaced
     .map((each) => ({
       displaced: { ...each, serverIds: each.serverIds.filter(isEmptied) },
-      isTimed: hasAllItsRoom && !each.serverIds.some(isDraining),
+      draining: each.serverIds.filter(isDraining),
+      isTimed,
     }))
-    .filter((each) => each.displaced.serverIds.length > 0);
+    .filter((each) => each.displaced.serverIds.length + each.draining.length > 0);
+}
+
+/**
+ * What another template's roll has displaced from servers that now stay, as after a revert. Those
+ * pods may be crashing on the very servers that have to go.
+ */
+export function calledOff(
+  displaced: readonly Displaced[],
+  template: Displaced["template"],
+  { replace }: RolloutPlan,
+): Displaced[] {
+  const stays = (id: number): boolean => !replace.some(({ outdated }) => outdated.server.id === id);
+  return displaced
+    .filter((each) => each.template !== template)
+    .map((each) => ({ ...each, serverIds: each.serverIds.filter(stays) }))
+    .filter(({ serverIds }) => serverIds.length > 0);
 }
 
 /** How many more live nodes may give up their pods to be replaced. */

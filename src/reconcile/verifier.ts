@@ -7,9 +7,17 @@ import type { Member } from "../plan/members";
 import { isEmptied } from "../plan/phases";
 import type { RolloutPlan } from "../plan/rollout";
 import type { RunState } from "../plan/runState";
-import { dueForLook, passingRoom, patienceFor, workloadTimeoutOf } from "../plan/verification";
+import {
+  calledOff,
+  dueForLook,
+  passingRoom,
+  patienceFor,
+  workloadTimeoutOf,
+  type DueWorkload,
+} from "../plan/verification";
 import {
   countLasting,
+  findShortfall,
   withoutRecovered,
   workloadKey,
   workloadsLosing,
@@ -23,9 +31,13 @@ import { LocalVolumeReader } from "./localVolumeReader";
 import { WorkloadReader } from "./workloadReader";
 
 const LONGEST_PAUSE = 5 * SECOND;
+/** A look in mid-drain only finds a pod that is stuck, and most drains end before the first. */
+const PAUSE_IN_MID_DRAIN = 30 * SECOND;
 
 interface Wait {
   since: number;
+  lookedAt: number;
+  wasInMidDrain: boolean;
   /** The servers whose pods have been back. Such a server stays on record while it soaks. */
   recovered: readonly number[];
   /** What the last look found missing, for the servers that were empty by then. */
@@ -113,7 +125,12 @@ export class Verifier {
     const due = this.hasFailed || run.rollingBack ? [] : dueForLook(displaced, members, plan);
     this.waits = new Map(
       due.map(({ displaced: each, isTimed }) => {
-        const wait = this.waitFor(each) ?? { since: now, recovered: [] };
+        const wait = this.waitFor(each) ?? {
+          since: now,
+          lookedAt: now,
+          wasInMidDrain: true,
+          recovered: [],
+        };
         if (!isTimed) wait.since = now;
         return [workloadKey(each.workload), wait];
       }),
@@ -122,12 +139,18 @@ export class Verifier {
     this.isWaiting = due.some(
       ({ displaced: { workload }, isTimed }) => isTimed && short.has(workloadKey(workload)),
     );
-    if (due.length > 0 && !this.isLooking) {
+    const wanted = due.filter((each) => this.isWorthALook(each, now));
+    if (wanted.length > 0 && !this.isLooking) {
       this.isLooking = true;
-      const look = this.look(due.map((each) => each.displaced));
-      this.context.tasks.spawn(look.finally(() => (this.isLooking = false)));
+      this.context.tasks.spawn(this.look(wanted).finally(() => (this.isLooking = false)));
     }
     return false;
+  }
+
+  private isWorthALook({ displaced }: DueWorkload, now: number): boolean {
+    const pausedMs = now - (this.waitFor(displaced)?.lookedAt ?? now);
+    const pause = Math.min(PAUSE_IN_MID_DRAIN, this.timeoutMs / 4);
+    return displaced.serverIds.length > 0 || pausedMs >= pause;
   }
 
   private waitFor({ workload }: Displaced): Wait | undefined {
@@ -145,6 +168,8 @@ export class Verifier {
     // What an earlier run waited for only guards the rest of its roll.
     const isRolling = this.hasRecorded || plan.replace.length + pendingReplacements.length > 0;
     if (!isRolling || this.timeoutMs === 0) return displaced;
+    const moot = calledOff(displaced, fingerprintOf(this.context.group.template), plan);
+    if (moot.length > 0) return moot;
 
     const kept = this.soaks ? members.filter(isEmptied).map(({ server }) => server.id) : [];
     return this.recoveredIn(displaced)
@@ -159,13 +184,15 @@ export class Verifier {
     }
   }
 
-  private async look(due: readonly Displaced[]): Promise<void> {
+  private async look(due: readonly DueWorkload[]): Promise<void> {
     const { clock, tasks } = this.context;
     const startedAt = clock.now();
-    const pods = await this.reader.pods(due.map(({ workload }) => workload));
+    const pods = await this.reader.pods(due.map(({ displaced }) => displaced.workload));
     const pauses: number[] = [];
     await forEachLimited(due, 10, async (each) =>
-      pauses.push(await this.judge(each, pods.get(workloadKey(each.workload)) ?? [], startedAt)),
+      pauses.push(
+        await this.judge(each, pods.get(workloadKey(each.displaced.workload)) ?? [], startedAt),
+      ),
     );
     tasks.wake();
     // Less often in a namespace that is slow to list.
@@ -174,11 +201,19 @@ export class Verifier {
   }
 
   /** Notes how a workload is doing, and returns how long to wait before the next look at it. */
-  private async judge(displaced: Displaced, pods: readonly Pod[], at: number): Promise<number> {
+  private async judge(due: DueWorkload, pods: readonly Pod[], at: number): Promise<number> {
+    const { displaced, draining } = due;
     const wait = this.waitFor(displaced);
     if (!wait) return 0;
     const { serverIds } = displaced;
-    const duringSoak = serverIds.every((id) => wait.recovered.includes(id));
+    // Each pod that a drain evicts gets the whole time. A budget may hold back the next for it.
+    const newest = findShortfall(displaced, pods)?.pod?.pod;
+    const isStuck = newest !== undefined && newest === wait.found?.shortfall.pod?.pod;
+    if (draining.length > 0 ? !isStuck : wait.wasInMidDrain) wait.since = at;
+    Object.assign(wait, { lookedAt: at, wasInMidDrain: draining.length > 0 });
+
+    const wasWhole = serverIds.length > 0 && serverIds.every((id) => wait.recovered.includes(id));
+    const duringSoak = wasWhole && draining.length === 0;
     const timeoutMs = patienceFor(this.context.group.settings, duringSoak);
     const waitedMs = at - wait.since;
     const isLastLook = waitedMs >= timeoutMs;
@@ -187,13 +222,16 @@ export class Verifier {
     wait.found = shortfall && { shortfall, serverIds };
     if (!shortfall) {
       Object.assign(wait, { since: at, recovered: serverIds });
-      return duringSoak ? LONGEST_PAUSE : 0;
+      return wasWhole ? LONGEST_PAUSE : 0;
     }
     if (isLastLook && !this.hasFailed) {
       this.hasFailed = true;
-      const kept = serverIds.flatMap((id) => this.context.inventory.get(id)?.name ?? []);
+      const kept = [...serverIds, ...draining].flatMap(
+        (id) => this.context.inventory.get(id)?.name ?? [],
+      );
       this.onFailure({ code: "workload-timeout", shortfall, timeoutMs, duringSoak, kept });
     }
+    if (serverIds.length === 0) return 0;
     // Often at first, when most pods start.
     return Math.min(Math.max(SECOND / 4, waitedMs / 8), LONGEST_PAUSE);
   }

@@ -1,7 +1,7 @@
 // Args to a validated spec. In a preview any value may be unknown, so any field of the result may be.
 
 import { checkFields, type Parsed, type Fields, isRecord, type Report, reportTo } from "./check";
-import { formatDuration } from "../model/duration";
+import { DEFAULT_WORKLOAD_TIMEOUT, formatDuration } from "../model/duration";
 import { type BootstrapParser, checkBootstrap, chosenParser } from "./fields/bootstrap";
 import { rollingUpdateFields } from "./fields/rollingUpdate";
 import { buildMismatch } from "./fields/version";
@@ -166,7 +166,7 @@ function readTiming(
     joinTimeout,
     drainTimeout,
     minReadyTime,
-    workloadTimeout,
+    workloadTimeout = DEFAULT_WORKLOAD_TIMEOUT,
     soakTime,
     deleteLocalVolumes,
     healthChecks,
@@ -179,7 +179,7 @@ function readTiming(
     joinTimeoutMs: joinTimeout,
     drainTimeoutMs: drainTimeout,
     minReadyTimeMs: minReadyTime,
-    ...(workloadTimeout !== undefined && { workloadTimeoutMs: workloadTimeout }),
+    ...(workloadTimeout !== DEFAULT_WORKLOAD_TIMEOUT && { workloadTimeoutMs: workloadTimeout }),
     ...(soakTime && { soakTimeMs: soakTime }),
   };
   let expireAfterMs = given.expireAfter;

@@ -99,6 +99,8 @@ describe("an arg's documented effect on servers", () => {
     joinTimeout: "5m",
     drainTimeout: "5m",
     minReadyTime: "1m",
+    workloadTimeout: "5m",
+    soakTime: "1m",
     healthChecks: [{ apiVersion: "v1", kind: "Node", condition: "Ready" }],
     deleteAfterDrainTimeout: true,
     deleteLocalVolumes: true,

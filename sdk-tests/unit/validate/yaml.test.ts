@@ -27,7 +27,8 @@ describe("the YAML reader", () => {
 
   it("keeps the text out of a problem", () => {
     for (const text of ["a: |s3cret", "a: *s3cret", "a: !s3cret b", "\u00A0s3cret: b"]) {
-      expect(JSON.stringify(readYaml(text, STRICT).problem)).not.to.include("s3cret");
+      const { problem } = readYaml(text, { ...STRICT, strictSpacing: true });
+      expect(JSON.stringify(problem)).not.to.include("s3cret");
     }
   });
 
