@@ -26,12 +26,6 @@ describe("health checks on a real API server", function () {
   const failureOf = (check: HealthCheck, client = admin) =>
     new HealthCheckReader(client, [check]).firstFailure();
 
-  async function send(method: string, path: string, body?: object) {
-    const response = await plane.request(method, path, body);
-    expect(response.status, JSON.stringify(response.body)).to.be.below(300);
-    return response.body;
-  }
-
   async function define(group: string, kind: string, plural: string, scope: string) {
     const schema = {
       openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true },
@@ -39,20 +33,20 @@ describe("health checks on a real API server", function () {
     const versions = [
       { name: "v1", served: true, storage: true, schema, subresources: { status: {} } },
     ];
-    await send("POST", DEFINITIONS, {
+    await plane.send("POST", DEFINITIONS, {
       metadata: { name: `${plural}.${group}` },
       spec: { group, scope, names: { kind, plural }, versions },
     });
-    await eventually(() => send("GET", `/apis/${group}/v1/${plural}`));
-    await eventually(() => send("GET", `/apis/${group}/v1`));
+    await eventually(() => plane.send("GET", `/apis/${group}/v1/${plural}`));
+    await eventually(() => plane.send("GET", `/apis/${group}/v1`));
   }
 
   /** Leaves it at generation 2. */
   async function addDatabase(namespace: string, labels: object, status: object) {
     const path = `/apis/example.com/v1/namespaces/${namespace}/databases`;
-    await send("POST", path, { ...DATABASES, metadata: { name: "pg", labels } });
-    await send("PATCH", `${path}/pg`, { spec: { instances: 3 } });
-    await send("PATCH", `${path}/pg/status`, { status });
+    await plane.send("POST", path, { ...DATABASES, metadata: { name: "pg", labels } });
+    await plane.send("PATCH", `${path}/pg`, { spec: { instances: 3 } });
+    await plane.send("PATCH", `${path}/pg/status`, { status });
   }
 
   /** Whether `kubectl wait` succeeds at its first look. */
@@ -118,14 +112,14 @@ describe("health checks on a real API server", function () {
     await define("mice.example.com", "Mouse", "mice", "Cluster");
     expect(await reader.unknownKinds()).to.deep.equal([]);
     expect(await reader.firstFailure()).to.include({ kind: "no object", check });
-    await send("POST", "/apis/mice.example.com/v1/mice", {
+    await plane.send("POST", "/apis/mice.example.com/v1/mice", {
       ...type,
       metadata: { name: "a" },
       spec: { size: 1 },
     });
     expect(await reader.firstFailure()).to.equal(undefined);
 
-    await send("DELETE", `${DEFINITIONS}/mice.mice.example.com`);
+    await plane.send("DELETE", `${DEFINITIONS}/mice.mice.example.com`);
     await eventually(async () =>
       expect(await reader.firstFailure()).to.deep.equal({ kind: "unknown kind", check }),
     );
@@ -133,7 +127,7 @@ describe("health checks on a real API server", function () {
 
   it("tells nothing of a Secret's values", async () => {
     const secret = { metadata: { name: "s" }, stringData: { key: "held" } };
-    await send("POST", "/api/v1/namespaces/default/secrets", secret);
+    await plane.send("POST", "/api/v1/namespaces/default/secrets", secret);
     const check = { apiVersion: "v1", kind: "secret", name: "s", jsonPath: ".data.key" };
     expect(await failureOf({ ...check, value: btoa("held") })).to.equal(undefined);
     expect(describeFailedCheck((await failureOf({ ...check, value: btoa("other") }))!)).to.equal(

@@ -99,13 +99,7 @@ describe("a node group on a real control plane", function () {
     return result;
   }
 
-  async function send(method: string, path: string, body?: object) {
-    const response = await plane.request(method, path, body);
-    expect(response.status, JSON.stringify(response.body)).to.be.below(300);
-    return response.body;
-  }
-
-  const list = async (path: string): Promise<any[]> => (await send("GET", path)).items;
+  const list = async (path: string): Promise<any[]> => (await plane.send("GET", path)).items;
   const nodes = () => list("/api/v1/nodes");
   const nameOf = ({ metadata }: any): string => metadata.name;
   const servers = () => simulator.hetzner.servers().map(({ name }) => name);
@@ -115,9 +109,9 @@ describe("a node group on a real control plane", function () {
 
   /** Returns when the disruption controller has seen it, with the whole app available. */
   async function keepAvailable(minAvailable: number) {
-    await send("PATCH", `${BUDGETS}/web`, { spec: { minAvailable } });
+    await plane.send("PATCH", `${BUDGETS}/web`, { spec: { minAvailable } });
     await eventually(async () => {
-      const { metadata, status } = await send("GET", `${BUDGETS}/web`);
+      const { metadata, status } = await plane.send("GET", `${BUDGETS}/web`);
       expect(status).to.include({
         observedGeneration: metadata.generation,
         currentHealthy: REPLICAS,
@@ -159,8 +153,11 @@ describe("a node group on a real control plane", function () {
     const selector = { matchLabels: labels };
     const spec = { nodeSelector, tolerations, containers: [{ name: "web", image: "web" }] };
     const template = { metadata: { labels }, spec };
-    await send("POST", DEPLOYMENTS, { metadata, spec: { replicas: REPLICAS, selector, template } });
-    await send("POST", BUDGETS, { metadata, spec: { selector, minAvailable: 0 } });
+    await plane.send("POST", DEPLOYMENTS, {
+      metadata,
+      spec: { replicas: REPLICAS, selector, template },
+    });
+    await plane.send("POST", BUDGETS, { metadata, spec: { selector, minAvailable: 0 } });
     await keepAvailable(REPLICAS - 1);
     expect(servers()).to.include.members((await list(PODS)).map(({ spec }) => spec.nodeName));
   });
@@ -237,7 +234,7 @@ describe("a node group on a real control plane", function () {
       );
     };
     expect(await leftovers(), "three Nodes and the record").to.have.length(4);
-    await send("DELETE", `${BUDGETS}/web`);
+    await plane.send("DELETE", `${BUDGETS}/web`);
 
     await stack.destroy();
     expect(servers()).to.be.empty;

@@ -33,15 +33,9 @@ describe("local volumes on a real control plane", function () {
     await plane?.stop();
   });
 
-  async function send(method: string, path: string, body?: object) {
-    const response = await plane.request(method, path, body);
-    expect(response.status, JSON.stringify(response.body)).to.be.below(300);
-    return response.body;
-  }
-
   /** Returns the spec of a claim that binds to one of the disks. */
   async function addDisks(storageClassName: string, hosts: string[]) {
-    await send("POST", "/apis/storage.k8s.io/v1/storageclasses", {
+    await plane.send("POST", "/apis/storage.k8s.io/v1/storageclasses", {
       metadata: { name: storageClassName },
       provisioner: "kubernetes.io/no-provisioner",
       volumeBindingMode: "WaitForFirstConsumer",
@@ -51,7 +45,7 @@ describe("local volumes on a real control plane", function () {
       const nodeAffinity = { required: { nodeSelectorTerms: [{ matchExpressions }] } };
       const local = { path: "/mnt/disk" };
       const spec = { ...access, storageClassName, capacity: storage, local, nodeAffinity };
-      await send("POST", VOLUMES, { metadata: { name: host }, spec });
+      await plane.send("POST", VOLUMES, { metadata: { name: host }, spec });
     }
     return { ...access, storageClassName, resources: { requests: storage } };
   }
@@ -63,11 +57,11 @@ describe("local volumes on a real control plane", function () {
     const volumeClaimTemplates = [
       { metadata: { name: "data" }, spec: await addDisks("data", hosts) },
     ];
-    await send("POST", "/apis/apps/v1/namespaces/default/statefulsets", {
+    await plane.send("POST", "/apis/apps/v1/namespaces/default/statefulsets", {
       metadata,
       spec: { replicas: hosts.length, serviceName: "pg", selector, template, volumeClaimTemplates },
     });
-    await send("POST", "/apis/policy/v1/namespaces/default/poddisruptionbudgets", {
+    await plane.send("POST", "/apis/policy/v1/namespaces/default/poddisruptionbudgets", {
       metadata,
       spec: { selector, maxUnavailable: 1 },
     });
@@ -77,14 +71,14 @@ describe("local volumes on a real control plane", function () {
     const ephemeral = { volumeClaimTemplate: { spec: await addDisks("scratch", [host]) } };
     const volumes = [{ name: "scratch", ephemeral }];
     const mounting = [{ ...containers[0], volumeMounts: [{ name: "scratch", mountPath: "/tmp" }] }];
-    await send("POST", PODS, {
+    await plane.send("POST", PODS, {
       metadata: { name: "job" },
       spec: { containers: mounting, volumes },
     });
   }
 
   async function runningPods(): Promise<Record<string, string>> {
-    const pods: any[] = (await send("GET", PODS)).items;
+    const pods: any[] = (await plane.send("GET", PODS)).items;
     const running = pods.filter(({ status }) => status.phase === "Running");
     return Object.fromEntries(running.map(({ metadata }) => [metadata.name, metadata.uid]));
   }

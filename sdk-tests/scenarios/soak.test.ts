@@ -137,6 +137,18 @@ describe("soakTime", () => {
     await expectRolledBack(group);
   });
 
+  it("names the right to delete pods, when a budget holds up the rollback for lack of it", async () => {
+    const { group } = await setUp(BLUE_GREEN);
+    intoTheSoak(group, () => crashAll(group));
+    group.kubernetes.faults.request = ({ method, path }) =>
+      method === "DELETE" && path.includes("/pods/") ? { kind: "error", status: 403 } : undefined;
+    const said: string[] = [];
+    const failure = await failureOf(group.up(BIGGER, { onLog: (_, text) => said.push(text) }));
+    expect(failure).to.contain("during soakTime");
+    expect(said.filter((text) => text.includes("may not delete pods"))).to.have.length(1);
+    expect(group.old.map((old) => group.node(old).cordoned)).to.eql([false, false, false]);
+  });
+
   it("ends in a rollback when a health check fails", async () => {
     const { group, setHealthy } = await setUp({ ...BLUE_GREEN, healthChecks });
     intoTheSoak(group, () => setHealthy(false));

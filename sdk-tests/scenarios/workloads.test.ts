@@ -347,6 +347,19 @@ describe("an outage", () => {
     expect(group.deleted).to.have.members(group.old.slice(0, 2));
   });
 
+  it("does not hold the revert of a template that was never accepted", async () => {
+    const group = await withApp({ size: 2, rollingUpdate: NO_SURGE });
+    await group.killUp(BIGGER, /POST \/servers .*cpx42/);
+    const labels = { ...group.members[0].labels };
+    group.hetzner.removeServer(group.members[0].id);
+    for (const name of ["a", "b"]) {
+      const server = await group.addStranger({ name, labels, ...BIGGER });
+      await group.clock.run(group.machines.kill(server));
+    }
+    await group.up();
+    expect(group.types()).to.deep.equal(["cpx32", "cpx32"]);
+  });
+
   it("does not hold the revert of a template that every server had", async () => {
     const group = await withApp();
     await group.up(BIGGER);

@@ -185,10 +185,12 @@ export class InvariantChecker {
       this.fail(6, `${replaced} servers are replaced, and ${maxReplacements} may be`);
   }
 
-  /** No run succeeds while a successor that it has made is down. */
+  /** No run succeeds while a successor that it has made is down, but for one that it must leave. */
   judgeSuccess() {
+    const left = this.stack.rollout?.outputs.lastRollout.left.map(({ name }) => name) ?? [];
     for (const server of this.ordered.filter(predecessorOf)) {
-      if (this.members().includes(server) && !this.isReady(server) && this.blowsOfLate(5000) === 0)
+      const isDown = this.members().includes(server) && !this.isReady(server);
+      if (isDown && !left.includes(server.name) && this.blowsOfLate(5000) === 0)
         this.fail(4, `up succeeded, and ${server.name} is not Ready`);
     }
   }
@@ -246,7 +248,9 @@ export class InvariantChecker {
   private isBeingReplaced(name: string) {
     const server = this.members().find((each) => each.name === name);
     if (!server || !this.isReady(server) || this.hasPredecessor(server)) return false;
-    return this.size.high + this.added <= this.args.maxSize;
+    const isOnProbation =
+      predecessorOf(server) && server.serverType.name === (this.args.serverType ?? "cpx32");
+    return !isOnProbation && this.size.high + this.added <= this.args.maxSize;
   }
 
   private blowsOfLate(ms: number) {

@@ -305,10 +305,13 @@ class Game {
     if (!isUndisturbed || args.maxSize === 0) return;
 
     expect(tried.length, "canaries").to.equal(1);
-    const left = stack.members().map(({ id }) => id);
+    const left = stack
+      .members()
+      .filter((each) => each !== this.checker.adoptee)
+      .map(({ id }) => id);
     expect(before.ids).to.include.members(left);
     const lost = args.rollingUpdate.maxSurge === 0 ? 1 : 0;
-    expect(left.length, "old servers").to.be.at.least(
+    expect(stack.members().length, "old servers").to.be.at.least(
       Math.min(before.ids.length, args.maxSize) - lost,
     );
   }

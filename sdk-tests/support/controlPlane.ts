@@ -33,6 +33,8 @@ export interface ControlPlane {
   kubectl(args: string[], stdin?: string): Promise<string>;
   /** As the admin, resolving with any status. A PATCH is a merge patch unless `headers` differ. */
   request(method: string, path: string, body?: unknown, headers?: Headers): Promise<ApiResponse>;
+  /** The same, resolving with the body, and rejecting when the request is refused. */
+  send(method: string, path: string, body?: unknown): Promise<any>;
   stop(): Promise<void>;
 }
 
@@ -98,7 +100,7 @@ export async function startControlPlane(): Promise<ControlPlane> {
     });
 
     const request: ControlPlane["request"] = async (method, apiPath, body, headers) =>
-      send(url + apiPath, body, {
+      exchange(url + apiPath, body, {
         method,
         ca: fs.readFileSync(caFile),
         headers: {
@@ -132,7 +134,13 @@ export async function startControlPlane(): Promise<ControlPlane> {
 
     const kubectl: ControlPlane["kubectl"] = (args, stdin) =>
       runKubectl(args, stdin, { HOME: folder, KUBECONFIG: kubeconfigFile });
-    return { url, caPem, caFile, adminToken, kubeconfig, kubeconfigFile, kubectl, request, stop };
+    const send: ControlPlane["send"] = async (...call) => {
+      const { status, body } = await request(...call);
+      if (status >= 300) throw new Error(`${call[0]} ${call[1]}: ${JSON.stringify(body)}`);
+      return body;
+    };
+    const access = { url, caPem, caFile, adminToken, kubeconfig, kubeconfigFile };
+    return { ...access, kubectl, request, send, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -150,7 +158,7 @@ async function untilServed(apiPath: string, request: ControlPlane["request"], da
   throw new Error(`The control plane never served ${apiPath}:\n${daemons.at(-1)?.output()}`);
 }
 
-async function send(url: string, body: unknown, options: https.RequestOptions) {
+async function exchange(url: string, body: unknown, options: https.RequestOptions) {
   const payload = body === undefined || typeof body === "string" ? body : JSON.stringify(body);
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const request = https.request(url, options, resolve).on("error", reject);

@@ -1,11 +1,7 @@
 // The two dynamic resources. Their types and names are in users' URNs: never change one.
 
 import * as pulumi from "@pulumi/pulumi";
-import {
-  STATE_VERSION,
-  type RolloutInputs,
-  type ServerGroupInputs,
-} from "../provider/state";
+import { STATE_VERSION, type RolloutInputs, type ServerGroupInputs } from "../provider/state";
 import type { RolloutReport, ServerInfo } from "../model/report";
 import type { Template } from "../model/types";
 import { PACKAGE_DIRECTORY, providerStub } from "./providerStub";

@@ -57,15 +57,17 @@ function templatesBefore(
 ): GroupRecord["earlierTemplates"] {
   const last = fingerprintOf(previous.template);
   if (last === fingerprintOf(template)) return previous.earlierTemplates;
-  return [...(previous.earlierTemplates ?? []), last].slice(-TEMPLATES_REMEMBERED);
+  const others = previous.earlierTemplates?.filter((each) => each !== last) ?? [];
+  return [...others, last].slice(-TEMPLATES_REMEMBERED);
 }
 
 /**
  * What is stored while the canary of `next` has not passed: the group as it was accepted. The labels
- * that only the canary has are on record as undeclared, in case it never passes.
+ * that only the canary has are on record as undeclared, in case it never passes. The accepted
+ * template is among the earlier ones already, so that going back to it counts as a revert.
  */
 export function recordDuringCanary(next: GroupRecord, accepted: GroupRecord): GroupRecord {
-  const { settings, template, earlierTemplates } = accepted;
+  const { settings, template } = accepted;
   const { undeclared } = nextGroupRecord(accepted, next, []);
-  return { ...next, settings, template, earlierTemplates, undeclared };
+  return { ...next, settings, template, undeclared };
 }

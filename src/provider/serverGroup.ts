@@ -28,7 +28,13 @@ import {
 } from "./boundary";
 import type { Host, Session } from "./host";
 import { resolveTemplate } from "./resolve";
-import type { CanaryResult, CheckedServerGroup, InPreview, ServerGroupInputs, ServerGroupState } from "./state";
+import type {
+  CanaryResult,
+  CheckedServerGroup,
+  InPreview,
+  ServerGroupInputs,
+  ServerGroupState,
+} from "./state";
 
 type ClusterFacts = Pick<CheckedServerGroup, "nodesWithoutProviderId" | "liveClusterUid">;
 
@@ -101,7 +107,8 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
       }
 
       const { commandId } = this.host;
-      const canary = result && JSON.stringify({ commandId, progress: result.progress } satisfies CanaryResult);
+      const canary =
+        result && JSON.stringify({ commandId, progress: result.progress } satisfies CanaryResult);
       return { outs: { ...news, clusterUid: result?.clusterUid ?? olds.clusterUid, canary } };
     });
   }

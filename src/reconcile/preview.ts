@@ -82,7 +82,8 @@ export async function preview(
   if (changes.length === 0 && !isRecorded) changes.push({ kind: "record settings" });
 
   const notes = listNotes(settings.minSize, plan, deadlock);
-  const mayCost = !stored || stored.settings.maxSize !== settings.maxSize || changes.some(affectsCost);
+  const mayCost =
+    !stored || stored.settings.maxSize !== settings.maxSize || changes.some(affectsCost);
   // The cost is that of the finished roll.
   if (mayCost && !deadlock) {
     const prices = await clients.hetzner.catalogue.prices();
