@@ -130,6 +130,13 @@ describe("displaced pods", () => {
     await expectRolledBack(group, 6);
   });
 
+  it("that have no room with no surge, and hold up their budget, get their node back", async () => {
+    const group = await running({ size: 1, rollingUpdate: NO_SURGE });
+    await group.addApp({ replicas: 2, budget: { maxUnavailable: 1 } });
+    expect(await failureOf(group.up(BIGGER))).to.match(/unschedulable.*back into service/);
+    await expectRolledBack(group, 2);
+  });
+
   it("each get the whole time when their budget lets them go one by one", async () => {
     const group = await running({ size: 1, rollingUpdate: { workloadTimeout: "1m" } }, slowPods());
     await group.addApp({ replicas: 6, budget: { maxUnavailable: 1 } });

@@ -6,11 +6,12 @@ import type { Args, ProcessOptions } from "../support/virtualStack";
 import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
 import { InvariantChecker } from "./invariantChecker";
 import { LocalData } from "./localData";
-import { ADOPTEE_LABELS, BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
+import { BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
 import { FaultInjector } from "./faultInjector";
 import { injectFlaw } from "./flaws";
 import { runHealthSource } from "./healthSource";
-import { APP, POOL } from "./workloadChecker";
+import { Setting, withPlacementGroups } from "./setting";
+import { APP } from "./workloadChecker";
 
 const DAY = 86_400_000;
 
@@ -44,8 +45,7 @@ class Game {
   readonly injector;
   killed = false;
   private readonly scenario: Scenario;
-  /** Of the app that runs only on the group's nodes. */
-  private replicas = 0;
+  private readonly setting;
 
   constructor(scenario: Scenario) {
     const random = new Random(scenario.seed + 1);
@@ -60,24 +60,29 @@ class Game {
       },
     });
     this.world.hetzner.addNetwork("private");
-    this.scenario = scenario.spread ? this.withPlacementGroups(scenario) : scenario;
+    this.scenario = scenario.spread ? withPlacementGroups(this.world, scenario) : scenario;
     this.stack = new VirtualStack(this.world);
     this.checker = new InvariantChecker(this.world, this.stack);
+    this.setting = new Setting(this.world, this.stack, this.checker, scenario);
     this.injector = new FaultInjector(this.world, this.stack, this.checker, scenario);
   }
 
   async play() {
     const { scenario, stack, world } = this;
-    const bystanders = await this.addBystanders();
+    const bystanders = await this.setting.addBystanders();
     if (scenario.before.rollingUpdate.healthChecks)
       runHealthSource(world, this.checker, scenario.seed);
-    if (!scenario.firstUp) await this.establish();
+    if (!scenario.firstUp) {
+      await this.up(scenario.before);
+      await this.setting.populate();
+    }
     const sizeBefore = stack.members().length;
+    const readyBefore = world.kubernetes.availableReplicas(APP);
     if (scenario.change === "expiry") await world.clock.advance(2 * DAY);
     const after = scenario.firstUp ? scenario.before : this.change();
     if (scenario.mistake && sizeBefore > 0) await this.makeMistake(after);
 
-    if (scenario.adoptee) await this.addAdoptee(after);
+    if (scenario.adoptee) await this.setting.addAdoptee();
     if (scenario.flaw) injectFlaw(scenario.flaw, world, this.checker, scenario.seed);
     const localData = new LocalData(world, stack, this.checker);
     localData.begin(scenario.seed, scenario.localVolumes);
@@ -88,8 +93,8 @@ class Game {
     });
     localData.clear();
     await this.injector.clear();
-    this.removeUnadopted();
-    if (scenario.flaw) await this.judgeFlaw(after);
+    this.setting.removeUnadopted();
+    if (scenario.flaw) await this.judgeFlaw(after, readyBefore);
 
     if (scenario.then !== "destroy") {
       const back = scenario.then === "revert" || this.isBad;
@@ -119,89 +124,6 @@ class Game {
   private get isBad() {
     return this.scenario.change === "bad template" || this.scenario.flaw !== undefined;
   }
-
-  private withPlacementGroups(scenario: Scenario): Scenario {
-    const { hetzner } = this.world;
-    const placementGroupIds = ["a", "b"].map((name) => `${hetzner.addPlacementGroup(name).id}`);
-    const [before, after] = [scenario.before, scenario.after].map((args) => ({
-      ...args,
-      placementGroupIds,
-    }));
-    return { ...scenario, before, after };
-  }
-
-  /** Only where `maxSize` leaves room for it. */
-  private async addAdoptee({ maxSize }: Args) {
-    const { hetzner, machines, clock } = this.world;
-    if (this.stack.members().length >= Math.min(maxSize, this.scenario.before.maxSize)) return;
-    const seed = { name: "adoptee", serverType: "cpx32", labels: ADOPTEE_LABELS };
-    this.checker.adoptee = hetzner.addServer(seed);
-    await clock.run(machines.join(this.checker.adoptee));
-  }
-
-  /** If the troubled run did not get that far, its owner takes it away. */
-  private removeUnadopted() {
-    const { adoptee } = this.checker;
-    if (!adoptee || adoptee.labels["hcloud/node-group"]) return;
-    this.world.hetzner.removeServer(adoptee.id);
-    this.world.kubernetes.deleteNode(adoptee.name);
-    this.checker.adoptee = undefined;
-  }
-
-  /** Two have Nodes, so that pods always have somewhere to go. One looks almost like a member. */
-  private async addBystanders() {
-    const { hetzner, machines, kubernetes, clock } = this.world;
-    const lookalike = {
-      "hcloud/node-group": "sim-workers-other",
-      "hcloud-nodegroup/cluster": "sim",
-      "hcloud-nodegroup/name": "workers",
-    };
-    const servers = [
-      hetzner.addServer({ name: "control" }),
-      hetzner.addServer({ name: "sim-workers-other-1", labels: lookalike }),
-    ];
-    for (const server of servers) await clock.run(machines.join(server));
-    kubernetes.addDaemonSet({ name: "logs", tolerateEverything: true });
-    return servers.map(({ name }) => name);
-  }
-
-  private async establish() {
-    const { scenario, stack, world } = this;
-    await this.up(scenario.before);
-    for (let i = 0; i < scenario.extraServers; i++) await world.clock.run(stack.scaleUp());
-    await world.clock.advance(15_000);
-    world.kubernetes.addApp({
-      name: "web",
-      replicas: 2 + stack.members().length,
-      budget: scenario.budget,
-    });
-    world.kubernetes.addApp({ name: "db", replicas: 1, stateful: true, volume: true });
-    world.kubernetes.addApp({ name: "clingy", replicas: 1, tolerateEverything: true });
-    this.replicas = stack.members().length;
-    world.kubernetes.addApp({
-      name: APP,
-      replicas: this.replicas,
-      nodeSelector: POOL,
-      tolerations: ["class", "theirs"].map((key) => ({ key, operator: "Exists" })),
-      // Such a budget rightly keeps pods that have nowhere to go, as in a shrink.
-      budget: scenario.after.maxSize >= this.replicas ? { maxUnavailable: 1 } : undefined,
-    });
-    for (const { name } of stack.members()) {
-      const taints = [
-        ...(world.kubernetes.node(name)?.spec?.taints ?? []),
-        { key: "theirs", effect: "PreferNoSchedule" },
-      ];
-      world.kubernetes.patchNode(name, {
-        metadata: { labels: { theirs: "yes" } },
-        spec: { taints },
-      });
-    }
-    await world.clock.advance(30_000);
-    this.theirs = stack.members().map(({ name }) => name);
-  }
-
-  /** The nodes that someone else has put a label and a taint on. */
-  private theirs: string[] = [];
 
   private change(): Args {
     const { change, after } = this.scenario;
@@ -277,7 +199,7 @@ class Game {
   }
 
   /** Promise 10: however often it is tried, a flawed template costs one node's pods at most. */
-  private async judgeFlaw(args: Args) {
+  private async judgeFlaw(args: Args, readyBefore: number) {
     const { scenario, world } = this;
     if (scenario.then === "up") {
       await this.up(args).catch(({ message }) => this.checker.note(`up failed: ${message}`));
@@ -285,10 +207,14 @@ class Game {
     // By then the cluster has given up the pods of a dead node.
     await world.clock.advance(6 * 60_000);
     const isAlone = scenario.troubles.length === 0 && scenario.flaw !== "dies";
-    if (!isAlone || args.maxSize < this.replicas) return;
-    const lost = args.rollingUpdate.maxSurge === 0 ? this.replicas : 0;
+    const { replicas } = this.setting;
+    if (!isAlone || args.maxSize < replicas) return;
+    const hasEnded = scenario.then === "up" || !this.killed;
+    // A rollback cannot give back a node that went first, nor take one that the group lacked.
+    const isUndone = args.rollingUpdate.maxSurge !== 0 && args.minSize <= replicas && hasEnded;
+    const lost = isUndone ? 0 : this.checker.workloads.mostOnOneNode;
     expect(world.kubernetes.availableReplicas(APP), "Ready pods").to.be.at.least(
-      this.replicas - lost,
+      readyBefore - lost,
     );
   }
 
@@ -325,12 +251,12 @@ class Game {
     this.checker.judgeEnd(args);
     await world.clock.advance(5000);
     if (stack.members().length > 0)
-      expect(world.kubernetes.availableReplicas(APP), "Ready pods").to.equal(this.replicas);
+      expect(world.kubernetes.availableReplicas(APP), "Ready pods").to.equal(this.setting.replicas);
     expect(await stack.preview(args), "the next preview").to.deep.include({
       plan: [],
       changed: false,
     });
-    for (const node of this.theirs.flatMap((name) => world.kubernetes.node(name) ?? [])) {
+    for (const node of this.setting.theirs.flatMap((name) => world.kubernetes.node(name) ?? [])) {
       expect(node.metadata.labels, "others' labels").to.include({ theirs: "yes" });
       expect(
         node.spec?.taints?.map(({ key }) => key),

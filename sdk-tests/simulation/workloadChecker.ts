@@ -17,6 +17,8 @@ interface Drain {
 }
 
 export class WorkloadChecker {
+  /** The most pods of the app that a node had when it was cordoned. */
+  mostOnOneNode = 0;
   /** Whether the group's health check holds, if it has one. */
   private isHealthy = true;
   private readonly drains = new Map<string, Drain>();
@@ -31,6 +33,8 @@ export class WorkloadChecker {
       const { name } = object.metadata;
       if (kind === "Node" && !object.spec?.unschedulable) this.drains.delete(name);
       if (kind === "Node" && object.spec?.unschedulable && !this.drains.has(name)) {
+        const pods = world.kubernetes.pods(name).filter((pod) => pod.metadata.labels?.app === APP);
+        this.mostOnOneNode = Math.max(this.mostOnOneNode, pods.length);
         const before = this.ready();
         this.drains.set(name, { before, hasEvicted: false, podsAreBack: true, checkHasHeld: true });
       }

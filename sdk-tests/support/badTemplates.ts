@@ -41,9 +41,9 @@ export function dieAfter(group: TestGroup, ms: number) {
 /** The group is as it was before the roll, and so is its app. */
 export async function expectRolledBack(group: TestGroup, replicas = group.old.length) {
   expect(group.members).to.deep.equal(group.old);
+  await group.clock.advance(60_000);
   for (const server of group.old) {
     expect(group.node(server)).to.deep.include({ cordoned: false, taints: [] });
   }
-  await group.clock.advance(60_000);
   expect(group.kubernetes.availableReplicas("web")).to.equal(replicas);
 }

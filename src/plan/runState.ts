@@ -35,6 +35,8 @@ export interface RunState {
   readonly soakingSince: ReadonlyMap<number, number>;
   /** The emptied servers whose Node is what keeps their pods from being scheduled. */
   readonly inTheWay: ReadonlySet<number>;
+  /** The draining servers that cannot go until a budget releases one of their pods. */
+  readonly heldByBudget: ReadonlySet<number>;
   /** Below `maxSurge` once the project's quota has been hit. */
   readonly surgeLimit: number;
   /** Bounds a run in which the autoscaler keeps adding outdated servers. */
@@ -67,6 +69,7 @@ export function initialRunState(now: number): RunState {
     checksHold: true,
     soakingSince: new Map(),
     inTheWay: new Set(),
+    heldByBudget: new Set(),
     surgeLimit: Infinity,
     replacementLimit: Infinity,
     launching: [],

@@ -10,7 +10,7 @@ import type { Member } from "./members";
 import { isRetiring } from "./phases";
 import { slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
-import { isGap, membersOf } from "./slots";
+import { hasSuccessor, isGap, membersOf, type Slot } from "./slots";
 import type { PassingRoom } from "./workloads";
 
 export function workloadTimeoutOf({ rollingUpdate }: Pick<GroupSettings, "rollingUpdate">): number {
@@ -77,12 +77,16 @@ export function dueForLook(
   displaced: readonly Displaced[],
   members: readonly Member[],
   plan: RolloutPlan,
+  { heldByBudget }: RunState,
 ): DueWorkload[] {
   if (displaced.length === 0) return [];
   const phases = new Map(members.map(({ server, phase }) => [server.id, phase]));
   const isDraining = (id: number): boolean => phases.get(id) === "draining";
   const isEmptied = (id: number): boolean => !isDraining(id) && phases.get(id) !== "waitingToDrain";
-  const isTimed = !slotsOf(plan).some(isGap);
+  // A successor that waits for a drain, whose budget waits for the pods, is not coming.
+  const isDeadlocked = (slot: Slot): boolean =>
+    !hasSuccessor(slot) && slot.outdated !== undefined && heldByBudget.has(slot.outdated.server.id);
+  const isTimed = slotsOf(plan).filter(isGap).every(isDeadlocked);
   return displaced
     .map((each) => ({
       displaced: { ...each, serverIds: each.serverIds.filter(isEmptied) },

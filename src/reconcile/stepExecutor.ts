@@ -87,6 +87,7 @@ export class StepExecutor {
       checksHold: this.healthGate.holds,
       soakingSince: new Map(this.soakingSince),
       inTheWay: this.verifier.inTheWay(),
+      heldByBudget: this.terminator.heldByBudget(),
       surgeLimit: this.surgeLimit,
       launching: this.launcher.onOrder(),
       awaited: new Set(this.joinTracker.awaited().map(({ id }) => id)),

@@ -77,6 +77,12 @@ export class Terminator {
     return new Map([...this.inHand].map(([id, { phase }]) => [id, phase]));
   }
 
+  heldByBudget(): Set<number> {
+    if (this.context.group.settings.rollingUpdate.deleteAfterDrainTimeout) return new Set();
+    const held = [...this.inHand].filter(([, { obstacle }]) => obstacle?.kind === "budget");
+    return new Set(held.map(([id]) => id));
+  }
+
   activities(): Activity[] {
     return [...this.inHand.values()].filter(isBusy);
   }

@@ -122,7 +122,7 @@ export class Verifier {
 
     const now = this.context.clock.now();
     const { displaced = [] } = this.store.record;
-    const due = this.hasFailed || run.rollingBack ? [] : dueForLook(displaced, members, plan);
+    const due = this.hasFailed || run.rollingBack ? [] : dueForLook(displaced, members, plan, run);
     this.waits = new Map(
       due.map(({ displaced: each, isTimed }) => {
         const wait = this.waitFor(each) ?? {
