@@ -125,6 +125,29 @@ describe("workloads on a real control plane", function () {
     });
   });
 
+  describe("a type that is too small costs no old server", () => {
+    async function tryTooSmall(size: number) {
+      const old = servers();
+      const small = args("cpx22", size, { workloadTimeout: "10s" });
+      const result = await stack.up(small, { expectFailure: true });
+      expect(servers()).to.deep.equal(old);
+      await expectReady(size);
+      return said(result);
+    }
+
+    it("when the other old nodes have room for its pods", async () => {
+      await stack.up(args("cpx42", 2, { maxSurge: 2 }));
+      await deploy(2, {}, { cpu: "3" });
+      expect(await tryTooSmall(2)).to.match(/only on other old nodes.*too little room/s);
+    });
+
+    it("when the pods have a hard spread over hostnames too", async () => {
+      await stack.up(args("cpx42", 1));
+      await deploy(1, HARD_SPREAD, { cpu: "3" });
+      expect(await tryTooSmall(1)).to.contain("Insufficient cpu");
+    });
+  });
+
   describe("a roll that is fine goes through", () => {
     const NO_SURGE = { maxSurge: 0, maxUnavailable: 1 };
     const cases = {
@@ -147,5 +170,20 @@ describe("workloads on a real control plane", function () {
         await expectReady(replicas);
       });
     }
+
+    it("with a larger type, whose canary the pods that were Pending fill", async () => {
+      await stack.up(args("cpx32", 2, { maxSurge: 2 }));
+      await deploy(2, {}, { cpu: "3" });
+      const waiting = ["a", "b"];
+      const containers = [{ name: "main", image: "main", resources: { requests: { cpu: "3" } } }];
+      for (const name of waiting)
+        await plane.send("POST", PODS, { metadata: { name }, spec: { containers } });
+      try {
+        await stack.up(args("cpx42", 2, { workloadTimeout: "1m" }));
+        await expectReady(4);
+      } finally {
+        for (const name of waiting) await plane.send("DELETE", `${PODS}/${name}`);
+      }
+    });
   });
 });

@@ -67,9 +67,19 @@ describe("a health check", () => {
     const { group, setHealthy } = await setUp({ healthChecks, workloadTimeout: "2m" });
     const { kubernetes } = group;
     void kubernetes.until(() => kubernetes.evictions.length > 0).then(() => setHealthy(false));
-    expect(await failureOf(group.up(BIGGER))).to.contain("did not hold within 2m");
+    expect(await failureOf(group.up(BIGGER)))
+      .to.contain("did not hold within 2m")
+      .and.contain(`${group.old[0].name} went back into service`);
     await expectRolledBack(group);
     await group.expectSettled();
+  });
+
+  it("that a drain with no surge breaks for good claims no rollback", async () => {
+    const { group, setHealthy } = await setUp({ healthChecks, ...NO_SURGE });
+    const { kubernetes } = group;
+    void kubernetes.until(() => kubernetes.evictions.length > 0).then(() => setHealthy(false));
+    expect(await failureOf(group.up(BIGGER))).to.contain("No further node was drained");
+    expect(group.types()).to.have.members(["cpx32", "cpx32", "cpx42"]);
   });
 
   it("that matches no object fails", async () => {

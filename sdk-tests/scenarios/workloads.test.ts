@@ -197,6 +197,30 @@ describe("displaced pods", () => {
     expect(group.kubernetes.availableReplicas("web")).to.equal(3);
   });
 
+  it("that die a minute after they start stop the roll at the next drain", async () => {
+    const group = await withApp({ size: 5 });
+    onBiggerNode(group, async (name) => {
+      await group.kubernetes.until(() => group.kubernetes.pods(name).length > 0);
+      const [{ metadata }] = group.kubernetes.pods(name);
+      group.clock.after(MINUTE, () => group.kubernetes.crashPod(metadata.name));
+    });
+    expect(await failureOf(group.up(BIGGER))).to.match(/of 5 pods Ready.*CrashLoopBackOff/);
+    await group.clock.advance(MINUTE);
+    expect(group.types().filter((type) => type === "cpx32")).to.have.length(4);
+    expect(group.kubernetes.availableReplicas("web")).to.equal(4);
+  });
+
+  it("are counted afresh after a rollback", async () => {
+    const group = await withApp();
+    crashOnBigger(group);
+    await failureOf(group.up(BIGGER));
+    await group.clock.advance(MINUTE);
+    delete group.kubernetes.faults.crash;
+    group.kubernetes.crashPod(group.kubernetes.pods(group.old[2].name)[0].metadata.name);
+    await group.up(BIGGER);
+    expect(group.deleted).to.include.members(group.old);
+  });
+
   it("of a workload that is scaled down meanwhile are not waited for", async () => {
     const group = await withApp({}, slowPods());
     atFirstEviction(group, () => group.kubernetes.addApp({ name: "web", replicas: 1 }));
@@ -222,15 +246,13 @@ describe("displaced pods", () => {
 
   it("may get their room from the autoscaler", async () => {
     const group = await running({ minSize: 1, maxSize: 3 });
-    const pool = { metadata: { labels: { pool: "a" } } };
-    group.kubernetes.patchNode(group.old[0].name, pool);
-    await group.addApp({ nodeSelector: pool.metadata.labels });
-    atFirstEviction(group, async () => {
-      const { name } = await group.stack.scaleUp();
-      await group.kubernetes.until(() => group.kubernetes.isReady(name));
-      group.kubernetes.patchNode(name, pool);
-      onBiggerNode(group, (next) => group.kubernetes.patchNode(next, pool));
+    await group.addApp();
+    const stop = onBiggerNode(group, (nodeName, node) => {
+      stop();
+      Object.assign(node.status!.allocatable!, { pods: "1" });
+      group.kubernetes.addPod({ name: "squatter", nodeName });
     });
+    atFirstEviction(group, () => group.stack.scaleUp());
     await group.up(BIGGER);
     expect(group.types()).to.deep.equal(["cpx42", "cpx42"]);
     expect(group.kubernetes.availableReplicas("web")).to.equal(1);
@@ -311,6 +333,25 @@ describe("successors that die after they join", () => {
 
       await group.up();
       expect(group.types()).to.deep.equal(Array(6).fill("cpx32"));
+    });
+  }
+});
+
+describe("a successor that stops taking pods after its predecessor has gone", () => {
+  const faults: Record<string, object> = {
+    "has the taint": { taints: [CNI_TAINT] },
+    "has cordoned it": { unschedulable: true },
+  };
+  for (const [evidence, spec] of Object.entries(faults)) {
+    it(`stops the roll: ${evidence}`, async () => {
+      const group = await withApp({ size: 5 });
+      void group.kubernetes
+        .until(() => !group.kubernetes.node(group.old[0].name))
+        .then(() => group.kubernetes.patchNode(group.created[0].name, { spec }));
+      expect(await failureOf(group.up(BIGGER)))
+        .to.contain("Its predecessor is gone")
+        .and.contain(evidence);
+      expect(group.deleted).to.eql([group.old[0]]);
     });
   }
 });

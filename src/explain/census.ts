@@ -62,15 +62,19 @@ export class Census {
     this.countPools(spec);
     if (controllerOf(pod)?.kind === "DaemonSet") this.countDaemon(pod, spec, node);
 
-    const requests = this.requestsOf(resourcesOf(spec));
     if (!this.leaving.has(node)) {
+      const requests = this.requestsOf(resourcesOf(spec));
       // A pod of negative priority only keeps a place warm, and gives way to any other.
       if (requests && priority >= 0) this.used.set(node, add(this.usedOn(node), requests));
     } else if (!belongsToNode(pod)) {
-      const placement = this.parse(placementOf(spec));
-      const needs = requests && placement && { requests, placement };
-      this.movers.push({ ...toEvictee(pod), needs });
+      this.movers.push(this.toMover(pod));
     }
+  }
+
+  toMover(pod: Pod): Mover {
+    const requests = this.requestsOf(resourcesOf(pod.spec ?? {}));
+    const placement = this.parse(placementOf(pod.spec ?? {}));
+    return { ...toEvictee(pod), needs: requests && placement && { requests, placement } };
   }
 
   usedOn(node: string): Resources {

@@ -27,7 +27,7 @@ export function describeStranded(stranded: readonly Stranded[], stopsRoll: boole
   );
 }
 
-function describeCause(cause: StrandedCause): string {
+export function describeCause(cause: StrandedCause): string {
   switch (cause.kind) {
     case "misfit":
       return `on a new node, ${cause.misfit.message}`;

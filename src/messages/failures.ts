@@ -23,7 +23,7 @@ import {
   describeJoinTimeout,
   describeSetback,
 } from "./obstacles";
-import { describeHealthTimeout, describeWorkloadTimeout } from "./workloads";
+import { describeHealthTimeout, describeStrandedPods, describeWorkloadTimeout } from "./workloads";
 
 const STILL_CORDONED = "The node is still cordoned and its server was kept.";
 
@@ -70,7 +70,9 @@ export function describeFailure(failure: Failure): string {
     case "workload-timeout":
       return describeWorkloadTimeout(failure);
     case "health-check-timeout":
-      return describeHealthTimeout(failure);
+      return describeHealthTimeout(failure, failure.kept);
+    case "pods-stranded":
+      return describeStrandedPods(failure.stranded, failure.kept);
     case "too-many-setbacks":
       return (
         `${failure.count} new servers have failed. The last was ${failure.server}: ` +

@@ -1,11 +1,16 @@
+import type { Stranded } from "../explain/stranded";
 import { formatDuration } from "../model/duration";
 import type { HealthTimeout } from "../plan/verification";
-import type { WorkloadTimeout } from "../plan/workloads";
+import { workloadKey, type WorkloadTimeout } from "../plan/workloads";
 import { someOf } from "./count";
+import { describeCause } from "./evictions";
 import { describeFailedCheck } from "./healthChecks";
 import { describeShortfall, describeUnreadyPod } from "./obstacles";
 
-const SUCCESSORS_REMOVED = "new servers that stood beside an old one were removed";
+type Kept = WorkloadTimeout["kept"];
+
+const REGARDLESS =
+  'To roll whether or not pods come back, set rollingUpdate.workloadTimeout to "0s".';
 
 export function describeWorkloadTimeout(failure: WorkloadTimeout): string {
   const { shortfall, timeoutMs, kept, duringSoak } = failure;
@@ -13,23 +18,33 @@ export function describeWorkloadTimeout(failure: WorkloadTimeout): string {
   const what = duringSoak
     ? `failed for ${time} during soakTime`
     : `did not come back within ${time}`;
-  const state =
-    kept.length > 0
-      ? `The roll was called off: ${someOf(kept)} went back into service, and ${SUCCESSORS_REMOVED}`
-      : "Their old node is gone already. No further node was drained";
+  const regardless = shortfall.pod?.state === "unschedulable" ? ` ${REGARDLESS}` : "";
   return (
     `displaced pods ${what}: ${describeShortfall(shortfall)}, and ` +
-    `${describeUnreadyPod(shortfall.pod)}. ${state}. ${wayOut(duringSoak)}`
+    `${describeUnreadyPod(shortfall.pod)}. ${stateLeft(kept)} ${wayOut(duringSoak)}${regardless}`
   );
 }
 
-export function describeHealthTimeout({ failed, timeoutMs, duringSoak }: HealthTimeout): string {
+export function describeStrandedPods({ workload, cause }: Stranded, kept: Kept): string {
+  return (
+    `displaced pods found room only on other old nodes: ${workloadKey(workload)} would have ` +
+    `nowhere to run after the roll, since ${describeCause(cause)}. ${stateLeft(kept)} Change what ` +
+    `the pods ask for, add room that suits them or revert the change, then run pulumi up again. ` +
+    REGARDLESS
+  );
+}
+
+export function describeHealthTimeout(timeout: HealthTimeout, kept: Kept): string {
+  const { failed, timeoutMs, duringSoak } = timeout;
   const time = formatDuration(timeoutMs);
   const what = duringSoak ? `failed for ${time} during soakTime` : `did not hold within ${time}`;
-  return (
-    `a health check ${what}: ${describeFailedCheck(failed)}. The roll was called off: drained ` +
-    `nodes went back into service, and ${SUCCESSORS_REMOVED}. ${wayOut(duringSoak)}`
-  );
+  return `a health check ${what}: ${describeFailedCheck(failed)}. ${stateLeft(kept)} ${wayOut(duringSoak)}`;
+}
+
+function stateLeft(kept: Kept): string {
+  return kept.length > 0
+    ? `The roll was called off: ${someOf(kept)} went back into service, and new servers that stood beside an old one were removed.`
+    : "No further node was drained, and the servers that were replaced before stay replaced.";
 }
 
 function wayOut(duringSoak = false): string {

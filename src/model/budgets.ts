@@ -1,16 +1,7 @@
 // A PodDisruptionBudget, cut down to the fields that a roll reads.
 
-import type { ObjectMeta } from "./kubernetes";
+import type { LabelSelector, ObjectMeta } from "./kubernetes";
 import type { Labels } from "./types";
-
-export interface LabelSelector {
-  readonly matchLabels?: Labels;
-  readonly matchExpressions?: readonly {
-    readonly key: string;
-    readonly operator: string;
-    readonly values?: readonly string[];
-  }[];
-}
 
 export interface PodDisruptionBudget {
   readonly metadata: ObjectMeta;
@@ -32,4 +23,17 @@ export function formatSelector({ matchLabels = {}, matchExpressions = [] }: Labe
     return `${key} ${operator.toLowerCase()} (${values.join(",")})`;
   });
   return [...equalities, ...expressions].join(",");
+}
+
+export function selects(
+  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
+  labels: Labels,
+): boolean {
+  return (
+    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
+    matchExpressions.every(({ key, operator, values }) => {
+      const isThere = Object.hasOwn(labels, key) && (values?.includes(labels[key] ?? "") ?? true);
+      return isThere === (operator === "In" || operator === "Exists");
+    })
+  );
 }

@@ -3,6 +3,23 @@
 import type { Labels, Taint } from "./types";
 import type { NodeSelectorTerm } from "./volumes";
 
+export interface LabelSelector {
+  readonly matchLabels?: Labels;
+  readonly matchExpressions?: readonly {
+    readonly key: string;
+    readonly operator: string;
+    readonly values?: readonly string[];
+  }[];
+}
+
+export interface SpreadConstraint {
+  readonly topologyKey: string;
+  readonly whenUnsatisfiable: string;
+  readonly maxSkew?: number;
+  readonly labelSelector?: LabelSelector;
+  readonly nodeTaintsPolicy?: string;
+}
+
 export interface OwnerReference {
   readonly apiVersion: string;
   readonly kind: string;
@@ -75,11 +92,7 @@ export interface Pod {
         };
       };
     };
-    readonly topologySpreadConstraints?: readonly {
-      readonly topologyKey: string;
-      readonly whenUnsatisfiable: string;
-      readonly nodeTaintsPolicy?: string;
-    }[];
+    readonly topologySpreadConstraints?: readonly SpreadConstraint[];
   };
   readonly status?: {
     readonly phase?: string;

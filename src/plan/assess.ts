@@ -9,6 +9,7 @@ import { isUpToDate, predecessorId, type Member } from "./members";
 import { isReady, isScalingDown, lastTransition, nodeFinder, retiringMarks } from "./nodes";
 import { hasDied, withOutage, type Outage } from "./outage";
 import { observedPhase, type Evidence } from "./phases";
+import type { PodCount } from "./pods";
 import { expiry, isDrift, mismatches, type ReplacementReason } from "./reasons";
 import { withRepairs } from "./repair";
 import { initialRunState, type RunState } from "./runState";
@@ -19,7 +20,7 @@ export interface Observation {
   /** All of the cluster's. */
   readonly nodes: readonly Node[];
   /** By node name. It only decides the order, so it may be stale or missing. */
-  readonly podCounts?: ReadonlyMap<string, number>;
+  readonly podCounts?: ReadonlyMap<string, PodCount>;
   /** By node name. Only a run reads them, and only for successors and their predecessors. */
   readonly daemons?: ReadonlyMap<string, Daemons>;
   readonly pendingReplacements?: readonly PendingReplacement[];
@@ -53,9 +54,11 @@ export function assess(
   const members = seen.servers.map((server): Member => {
     const node = nodeOf(server);
     const inherited = baselines.get(predecessorId(server));
+    // Its daemons are watched only for as long as it has a predecessor.
+    const heldTo = inherited ?? run.successors.get(server.name);
     const unfit =
-      node && inherited && isReady(node)
-        ? findUnfitness(node, inherited, daemonsOn(node), group.settings)
+      node && heldTo && isReady(node)
+        ? findUnfitness(node, heldTo, inherited && daemonsOn(node), group.settings)
         : undefined;
     const health = examine(group, { server, node, unfit }, run, seen.now);
     const phase = observedPhase(health, run.phases.get(server.id));
@@ -73,10 +76,10 @@ export function assess(
       reasons.push({ kind: "interrupted" });
     }
 
-    const { ready, scalingDown } = health;
-    const pods = (node && seen.podCounts?.get(node.metadata.name)) ?? 0;
-    const baseline = baselines.get(server.id);
-    return { server, node, phase, ready, scalingDown, reasons, pods, baseline, inherited, unfit };
+    const { ready, scalingDown, awaitsPods } = health;
+    const pods = (node && seen.podCounts?.get(node.metadata.name)) ?? { pods: 0 };
+    const fitness = { baseline: baselines.get(server.id), inherited, unfit };
+    return { server, node, phase, ready, scalingDown, awaitsPods, reasons, ...pods, ...fitness };
   });
   const repairs = withRepairs(withReverts(members, group), group.settings.repairAfterMs, seen);
   return { ...repairs, members: withOutage(repairs.members, seen.nodes) };
@@ -97,7 +100,7 @@ function withReverts(
   );
 }
 
-interface Health extends Evidence, Pick<Member, "ready" | "scalingDown"> {
+interface Health extends Evidence, Pick<Member, "ready" | "scalingDown" | "awaitsPods"> {
   /** It still has time to join. */
   readonly isYoung: boolean;
   /** Since its Node's readiness last changed or, with no Node, since it was created. */
@@ -127,6 +130,7 @@ function examine(
   return {
     ready,
     scalingDown,
+    awaitsPods,
     isYoung,
     unchangedMs,
     hasStopped,

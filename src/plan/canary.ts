@@ -22,7 +22,7 @@ export function canaryPasses(plan: RolloutPlan, run: RunState): boolean {
 /** The plan, cut down to the replacements that have begun, those of dead nodes, and one with pods. */
 export function withinCanary(plan: RolloutPlan, run: RunState): RolloutPlan {
   const withPods = plan.replace.find(runsPods);
-  if (!withPods || !run.verifies) return plan;
+  if (!withPods || !run.verifies || run.needsRoom) return plan;
 
   const replace = plan.replace.filter(
     (slot) => hasSuccessor(slot) || isRetiring(slot.outdated) || !slot.outdated.ready,

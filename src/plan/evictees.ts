@@ -1,6 +1,6 @@
 // The pods that drains will evict, and what can be seen to stand in their way beforehand.
 
-import type { LabelSelector, PodDisruptionBudget } from "../model/budgets";
+import { selects, type PodDisruptionBudget } from "../model/budgets";
 import type { Workload } from "../model/groupRecord";
 import type { Pod } from "../model/kubernetes";
 import type { Labels } from "../model/types";
@@ -62,17 +62,4 @@ export function findExhaustedBudgets(
     const { currentHealthy: healthy, expectedPods: expected } = status;
     return held ? [{ budget: `${namespace}/${name}`, healthy, expected, pod: held.name }] : [];
   });
-}
-
-function selects(
-  { matchLabels = {}, matchExpressions = [] }: LabelSelector,
-  labels: Labels,
-): boolean {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
-    matchExpressions.every(({ key, operator, values }) => {
-      const isThere = Object.hasOwn(labels, key) && (values?.includes(labels[key] ?? "") ?? true);
-      return isThere === (operator === "In" || operator === "Exists");
-    })
-  );
 }

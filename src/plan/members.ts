@@ -30,6 +30,10 @@ export interface Member {
   readonly outage?: Outage;
   /** How many pods a drain would move. */
   readonly pods: number;
+  /** How many of those are not Ready. */
+  readonly unreadyPods?: number;
+  /** Pods that it has given up are not known to be Ready elsewhere. */
+  readonly awaitsPods?: boolean;
   /** The claims whose data is on its disk, and holds it. Set only once a plan has needed them. */
   readonly localVolumes?: readonly string[];
 }

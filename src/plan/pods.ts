@@ -1,7 +1,7 @@
 // What a Pod says about itself.
 
 import { Annotation, TaintKey } from "../model/keys";
-import { tolerates, type OwnerReference, type Pod } from "../model/kubernetes";
+import { tolerates, type Node, type OwnerReference, type Pod } from "../model/kubernetes";
 
 export const podName = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 
@@ -31,6 +31,18 @@ export const mustFinish = (pod: Pod): boolean =>
 export function ignoresCordon({ spec }: Pod): boolean {
   const cordon = { key: TaintKey.unschedulable, effect: "NoSchedule" } as const;
   return spec?.tolerations?.some((toleration) => tolerates(toleration, cordon)) ?? false;
+}
+
+/** A pod that is older than its node had no room until that came. */
+export const waitedFor = ({ metadata }: Pod, node: Node): boolean =>
+  (metadata.creationTimestamp ?? "") < (node.metadata.creationTimestamp ?? "");
+
+export const isUnschedulable = (pod: Pod): boolean => whyUnready(pod).state === "unschedulable";
+
+/** Of the pods that a drain would move off a node. */
+export interface PodCount {
+  readonly pods: number;
+  readonly unreadyPods: number;
 }
 
 /** A pod that is not Ready, with the scheduler's or the kubelet's own words for why. */

@@ -151,10 +151,11 @@ function planReplacements(
     return slot.outdated.outage ? "outage" : undefined;
   };
 
-  // What has begun finishes first. Then broken nodes go, then the emptiest.
+  // What has begun finishes first. Then broken nodes go, then those whose unready pods may be using
+  // up a budget, then the emptiest.
   const queue = sortBy(slots, (slot) => {
-    const { ready, pods, server } = slot.outdated;
-    return [!hasBegun(slot), ready, pods, server.id];
+    const { ready, unreadyPods, pods, server } = slot.outdated;
+    return [!hasBegun(slot), ready, !unreadyPods, pods, server.id];
   });
   const verdicts: Verdicts<OutdatedSlot> = { going: [], held: [] };
   for (const slot of queue) {
@@ -183,12 +184,25 @@ export function unneededMembers(plan: RolloutPlan, awaited?: ReadonlySet<number>
   ].filter((member) => !isProtected(member) && !hasLocalVolumes(member));
 }
 
-/** The members whose drain counted on a successor that has since failed. They serve meanwhile. */
+/**
+ * The members whose drain counted on a successor that has since failed or is outdated. They serve
+ * meanwhile. Where the group may be a node short, they do so only to take a successor's pods back.
+ */
 export function reprievedMembers({ replace, maxUnavailable }: RolloutPlan): Member[] {
-  if (maxUnavailable > 0) return [];
+  const hasLostSuccessor = (slot: Slot): boolean =>
+    maxUnavailable > 0
+      ? slot.excess.some(({ ready }) => ready)
+      : hasSuccessor(slot) || slot.excess.length > 0;
   return replace
-    .filter((slot) => isGap(slot) && (hasSuccessor(slot) || slot.excess.length > 0))
+    .filter((slot) => isGap(slot) && hasLostSuccessor(slot))
     .map(({ outdated }) => outdated);
+}
+
+/** Whether a member is a successor that another template has made outdated before it took over. */
+export function isSuperseded(member: Member, { replace }: RolloutPlan): boolean {
+  return replace.some(
+    ({ outdated, excess }) => excess.includes(member) && outdated.server.id < member.server.id,
+  );
 }
 
 /** The successors that a rollback removes: those whose predecessor can serve again. */

@@ -1,4 +1,4 @@
-import type { Displaced } from "../model/groupRecord";
+import type { Baseline, Displaced } from "../model/groupRecord";
 import type { Launch } from "./launch";
 import type { Phase } from "./phases";
 
@@ -33,8 +33,10 @@ export interface RunState {
   readonly checksHold: boolean;
   /** When each emptied server was first verified. */
   readonly soakingSince: ReadonlyMap<number, number>;
-  /** The emptied servers whose Node is what keeps their pods from being scheduled. */
+  /** The emptied servers whose pods cannot be scheduled until they have gone. */
   readonly inTheWay: ReadonlySet<number>;
+  /** Displaced pods wait for one more successor. */
+  readonly needsRoom: boolean;
   /** The draining servers that cannot go until a budget releases one of their pods. */
   readonly heldByBudget: ReadonlySet<number>;
   /** Below `maxSurge` once the project's quota has been hit. */
@@ -45,6 +47,8 @@ export interface RunState {
   readonly launching: readonly Launch[];
   /** The servers that this run created and is waiting for. */
   readonly awaited: ReadonlySet<number>;
+  /** What each successor that this run created is held to, by its name. */
+  readonly successors: ReadonlyMap<string, Baseline>;
   /** The servers that this run created and has given up on. */
   readonly givenUp: ReadonlySet<number>;
   /** The servers that this run is draining or deleting, or has drained. */
@@ -69,11 +73,13 @@ export function initialRunState(now: number): RunState {
     checksHold: true,
     soakingSince: new Map(),
     inTheWay: new Set(),
+    needsRoom: false,
     heldByBudget: new Set(),
     surgeLimit: Infinity,
     replacementLimit: Infinity,
     launching: [],
     awaited: new Set(),
+    successors: new Map(),
     givenUp: new Set(),
     phases: new Map(),
     begun: new Set(),

@@ -94,11 +94,16 @@ function toSlot({ members, pendingReplacement, launching }: Lineage): Slot {
     pendingReplacement !== undefined || members.some((other) => other.server.id < server.id);
   const outdated = best(
     usable.filter((member) => member !== upToDate && (member.ready || !isSuccessor(member))),
-    isRetiring,
+    (member) => isRetiring(member) && !isStillNeeded(member),
   );
 
   const excess = members.filter((member) => member !== upToDate && member !== outdated);
   return { upToDate, outdated, excess, pendingReplacement, launching };
+}
+
+/** An earlier run has cordoned it for a successor that has not shown it can run its pods. */
+function isStillNeeded({ phase, pods, unreadyPods = 0, awaitsPods = false }: Member): boolean {
+  return phase === "waitingToDrain" && (awaitsPods || pods > unreadyPods);
 }
 
 function best(candidates: Member[], isLeaving: (member: Member) => boolean): Member | undefined {

@@ -7,10 +7,11 @@ import type { GroupSettings } from "../model/types";
 import { hasTriedTemplate } from "./canary";
 import type { FailedCheck } from "./healthChecks";
 import type { Member } from "./members";
-import { isRetiring } from "./phases";
+import { isAvailable, isRetiring } from "./phases";
 import { slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { hasSuccessor, isGap, membersOf, type Slot } from "./slots";
+import { sortBy } from "./sortBy";
 import type { PassingRoom } from "./workloads";
 
 export function workloadTimeoutOf({ rollingUpdate }: Pick<GroupSettings, "rollingUpdate">): number {
@@ -64,6 +65,28 @@ export function passingRoom(plan: RolloutPlan): PassingRoom {
   };
 }
 
+/** From the names of servers to those of their Nodes, which may differ. */
+export function nodesOfServers(plan: RolloutPlan, names: ReadonlySet<string>): Set<string> {
+  const members = slotsOf(plan).flatMap(membersOf);
+  const named = members.filter(({ server }) => names.has(server.name));
+  return new Set(named.flatMap(({ node }) => node?.metadata.name ?? []));
+}
+
+const availableNodes = (members: readonly (Member | undefined)[]): Node[] =>
+  members.filter(isAvailable).flatMap((member) => member?.node ?? []);
+
+/** The nodes that stand ready to take the pods of these servers. */
+export function successorNodes({ replace }: RolloutPlan, serverIds: readonly number[]): Node[] {
+  const slots = replace.filter(({ outdated }) => serverIds.includes(outdated.server.id));
+  return availableNodes(slots.map(({ upToDate }) => upToDate));
+}
+
+/** The node that shows best what the template makes. */
+export function newestNode(plan: RolloutPlan): Node | undefined {
+  const members = slotsOf(plan).flatMap(({ upToDate }) => upToDate ?? []);
+  return availableNodes(sortBy(members, ({ server }) => [-server.id]))[0];
+}
+
 export interface DueWorkload {
   /** With only those servers that have given up all its pods. */
   readonly displaced: Displaced;
@@ -110,6 +133,16 @@ export function calledOff(
     .filter((each) => each.template !== template)
     .map((each) => ({ ...each, serverIds: each.serverIds.filter(stays) }))
     .filter(({ serverIds }) => serverIds.length > 0);
+}
+
+/** What has been displaced from servers that a rollback has left in service, and alone. */
+export function rolledBack(displaced: readonly Displaced[], plan: RolloutPlan): Displaced[] {
+  const alone = slotsOf(plan).flatMap((slot) => {
+    const members = membersOf(slot);
+    return members.length === 1 && members.every(isAvailable) ? members : [];
+  });
+  const isBack = (id: number): boolean => alone.some(({ server }) => server.id === id);
+  return displaced.filter(({ serverIds }) => serverIds.every(isBack));
 }
 
 /** How many more live nodes may give up their pods to be replaced. */

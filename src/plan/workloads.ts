@@ -1,9 +1,17 @@
 // Which workloads a drain takes Ready pods from, and whether they have them back.
 
+import { selects } from "../model/budgets";
 import type { Displaced, Workload } from "../model/groupRecord";
-import type { Node, Pod } from "../model/kubernetes";
+import type { Node, Pod, SpreadConstraint } from "../model/kubernetes";
 import { controllerOf, belongsToNode, ignoresCordon } from "./pods";
-import { isActive, isPodReady, whyUnready, type UnreadyPod } from "./pods";
+import {
+  isActive,
+  isPodReady,
+  isUnschedulable,
+  waitedFor,
+  whyUnready,
+  type UnreadyPod,
+} from "./pods";
 
 /** A workload that has fewer Ready pods than it should. */
 export interface Shortfall {
@@ -14,6 +22,8 @@ export interface Shortfall {
   readonly pod?: UnreadyPod;
   /** Its pods cannot be scheduled while an emptied Node still counts toward their spread. */
   readonly awaitsNodeDeletion: boolean;
+  /** Pods that were Pending before have filled the successor, and the next one will have room. */
+  readonly awaitsRoom?: boolean;
 }
 
 export interface WorkloadTimeout {
@@ -70,14 +80,27 @@ export interface PassingRoom {
 
 /** How many Ready pods a workload can expect to keep. */
 export function countLasting(pods: readonly Pod[], { leaving, surge }: PassingRoom): number {
-  const isPassing = ({ metadata, spec }: Pod): boolean => {
-    const isItsNode = (node: Node): boolean => node.metadata.name === spec?.nodeName;
-    // A pod that is older than its node had no room until the surge made some.
-    const nodeCreated = surge.find(isItsNode)?.metadata.creationTimestamp ?? "";
-    return leaving.some(isItsNode) || (metadata.creationTimestamp ?? "") < nodeCreated;
-  };
+  const isPassing = (pod: Pod): boolean =>
+    leaving.some((node) => runsOn(pod, node)) ||
+    surge.some((node) => runsOn(pod, node) && waitedFor(pod, node));
   return pods.filter((pod) => isPodReady(pod) && !isPassing(pod)).length;
 }
+
+/**
+ * How many Ready pods a workload must get back. That includes those that have failed on `newNodes`
+ * since it had `most`, or a template that kills pods slowly would lower the bar at each drain.
+ */
+export function countExpected(
+  pods: readonly Pod[],
+  room: PassingRoom,
+  { newNodes, most }: { readonly newNodes: ReadonlySet<string>; readonly most: number },
+): number {
+  const lasting = countLasting(pods, room);
+  const failing = pods.filter((pod) => !isPodReady(pod) && newNodes.has(pod.spec?.nodeName ?? ""));
+  return Math.max(lasting, Math.min(most, lasting + failing.length));
+}
+
+const runsOn = ({ spec }: Pod, node: Node): boolean => spec?.nodeName === node.metadata.name;
 
 /** Where drains overlap, the count from before the first one stands. */
 export function withDisplaced(
@@ -129,13 +152,27 @@ export function findShortfall(
   return { workload, ready, wanted, pod: newest && whyUnready(newest), awaitsNodeDeletion };
 }
 
+/** Whether a node that runs `others` has all of a pod's kind that its spread allows for now. */
+export function spreadKeepsOff(pod: Pod, others: readonly Pod[]): boolean {
+  const neighbours = others.filter(
+    (other) => isActive(other) && other.metadata.namespace === pod.metadata.namespace,
+  );
+  return hardSpreads(pod).some(({ labelSelector, maxSkew = 1 }) => {
+    const alike = neighbours.filter(
+      ({ metadata }) => labelSelector && selects(labelSelector, metadata.labels ?? {}),
+    );
+    return alike.length >= maxSkew;
+  });
+}
+
+const isHeldBySpread = (pod: Pod): boolean => isUnschedulable(pod) && hardSpreads(pod).length > 0;
+
 /** Unless it is told to honour taints, the scheduler counts a cordoned Node as an empty domain. */
-function isHeldBySpread(pod: Pod): boolean {
-  const hasHardSpread = pod.spec?.topologySpreadConstraints?.some(
+function hardSpreads({ spec }: Pod): SpreadConstraint[] {
+  return (spec?.topologySpreadConstraints ?? []).filter(
     ({ topologyKey, whenUnsatisfiable, nodeTaintsPolicy }) =>
       topologyKey === "kubernetes.io/hostname" &&
       whenUnsatisfiable === "DoNotSchedule" &&
       nodeTaintsPolicy !== "Honor",
   );
-  return Boolean(hasHardSpread) && whyUnready(pod).state === "unschedulable";
 }

@@ -1,5 +1,6 @@
 // The ways in which work on a group fails, as data. `messages/failures.ts` puts them into words.
 
+import type { Stranded } from "../explain/stranded";
 import type { Offer, GroupSettings } from "../model/types";
 import type { HookPoint } from "../plan/hooks";
 import type { Launch } from "../plan/launch";
@@ -73,7 +74,11 @@ export type Failure =
   | ({ readonly code: "drain-timeout"; readonly deletingGroup: boolean } & DrainTimeout)
   | ({ readonly code: "hook-timeout"; readonly deletingGroup: boolean } & HookTimeout)
   | ({ readonly code: "workload-timeout" } & WorkloadTimeout)
-  | ({ readonly code: "health-check-timeout" } & HealthTimeout)
+  | ({ readonly code: "pods-stranded"; readonly stranded: Stranded } & Pick<
+      WorkloadTimeout,
+      "kept"
+    >)
+  | ({ readonly code: "health-check-timeout" } & HealthTimeout & Pick<WorkloadTimeout, "kept">)
   | { readonly code: "delete-protection"; readonly server: string }
   | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }
   | { readonly code: "another-project"; readonly node: string; readonly selector: string }

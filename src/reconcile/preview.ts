@@ -20,6 +20,7 @@ import {
   heldData,
   needsLocalVolumes,
   planRollout,
+  slotsOf,
   settledReplacements,
   type RolloutPlan,
 } from "../plan/rollout";
@@ -117,9 +118,9 @@ async function planSparingly(
   run: RunState,
   warn: (warning: Warning) => void,
 ): Promise<Planned> {
-  const { settings, pendingReplacements } = record;
+  const { settings, pendingReplacements, displaced = [] } = record;
   const planFrom = (observation: Observation, volumes?: LocalVolumes): Planned => {
-    const assessment = assess(record, observation, run);
+    const assessment = assess(record, observation, { ...run, displaced });
     const members = withLocalVolumes(assessment.members, volumes).map(asIfRestarted);
     return {
       ...assessment,
@@ -135,7 +136,10 @@ async function planSparingly(
   // Pods decide only which servers go when not all can.
   const withoutPods = volumes ? planFrom(seen, volumes) : atFirst;
   const { remove, held } = withoutPods.plan;
-  const mustChoose = remove.length > 0 || held.some(({ hold }) => hold === "maxReplacements");
+  const mustChoose =
+    remove.length > 0 ||
+    held.some(({ hold }) => hold === "maxReplacements") ||
+    slotsOf(withoutPods.plan).some(({ outdated, excess }) => outdated && excess.length > 0);
   if (!mustChoose) return withoutPods;
   return planFrom({ ...seen, podCounts: await countPods(kubernetes) }, volumes);
 }

@@ -7,6 +7,7 @@ import { isFromCandidate, rolesIn } from "../plan/edits";
 import type { Member } from "../plan/members";
 import { findJoinObstacle } from "../plan/obstacles";
 import { isEmptied } from "../plan/phases";
+import type { PodCount } from "../plan/pods";
 import {
   interruptedMembers,
   planRollout,
@@ -59,7 +60,7 @@ export class Reconciler {
   private readonly probe?: DaemonProbe;
   private readonly localVolumes: LocalVolumeGuard;
   private readonly terms: RunTerms;
-  private podCounts?: Map<string, number>;
+  private podCounts?: Map<string, PodCount>;
   private lastLooks = 0;
   private busyAt: number;
 

@@ -1,3 +1,4 @@
+import type { Baseline } from "../model/groupRecord";
 import type { ArrivalReason, RemovalReason } from "../plan/reasons";
 
 export interface ServerEntry {
@@ -15,6 +16,10 @@ export interface RolloutProgress {
   setbacks: number;
   /** The ids of the servers whose replacement has begun, which count toward `maxReplacements`. */
   readonly begun: number[];
+  /** The most Ready pods that each displaced workload has had, by its key. */
+  readonly mostReady: Record<string, number>;
+  /** What each successor is held to, by its name. */
+  readonly baselines: Record<string, Baseline>;
   readonly created: ServerEntry[];
   readonly adopted: ServerEntry[];
   readonly replaced: ServerEntry[];
@@ -27,6 +32,8 @@ export function noProgress(): RolloutProgress {
     canaryPassed: false,
     setbacks: 0,
     begun: [],
+    mostReady: {},
+    baselines: {},
     created: [],
     adopted: [],
     replaced: [],

@@ -4,7 +4,7 @@ import { isGivenUp, replacementOf, type Member } from "../plan/members";
 import { isReady } from "../plan/nodes";
 import { isAvailable } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
-import { stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
+import { isSuperseded, stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
 import type { RunState, RunTerms } from "../plan/runState";
 import type { Slot } from "../plan/slots";
 import type { Step, Termination } from "../plan/steps";
@@ -23,6 +23,7 @@ import { Verifier } from "./verifier";
 const ROLLBACK_CODES: readonly Failure["code"][] = [
   "canary-failed",
   "workload-timeout",
+  "pods-stranded",
   "health-check-timeout",
 ];
 
@@ -53,9 +54,9 @@ export class StepExecutor {
     this.terminator = new Terminator(context);
     const onFailure = (failure: Failure): void =>
       void this.failures.push({ error: new RolloutError(failure) });
-    this.verifier = new Verifier(context, store, onFailure);
+    this.verifier = new Verifier(context, store, progress, onFailure);
     this.healthGate = new HealthGate(context, (timeout) =>
-      onFailure({ code: "health-check-timeout", ...timeout }),
+      onFailure({ code: "health-check-timeout", ...timeout, kept: this.drainedServers() }),
     );
     this.joinTracker = new JoinTracker(context, this.launcher, progress, {
       onJoin: () => {
@@ -87,10 +88,12 @@ export class StepExecutor {
       checksHold: this.healthGate.holds,
       soakingSince: new Map(this.soakingSince),
       inTheWay: this.verifier.inTheWay(),
+      needsRoom: this.verifier.needsRoom(),
       heldByBudget: this.terminator.heldByBudget(),
       surgeLimit: this.surgeLimit,
       launching: this.launcher.onOrder(),
       awaited: new Set(this.joinTracker.awaited().map(({ id }) => id)),
+      successors: new Map(Object.entries(this.progress.baselines)),
       givenUp: this.joinTracker.givenUp,
       phases: this.terminator.phases(),
       begun: new Set(this.progress.begun),
@@ -156,6 +159,7 @@ export class StepExecutor {
       await this.launcher.launch(launch, (server) => {
         this.joinTracker.expect(server, launch);
         this.progress.created.push({ name: server.name, reasons });
+        if (predecessor?.baseline) this.progress.baselines[server.name] = predecessor.baseline;
       });
     } catch (error) {
       if (!hasCode(error, QUOTA_CODE)) throw error;
@@ -204,7 +208,7 @@ export class StepExecutor {
     const isEmptied = await this.terminator.drain(member, {
       leaveLoadBalancers: true,
       plansAgain: true,
-      deletesUnready: isGivenUp(member) || member.isReverted,
+      deletesUnready: isGivenUp(member) || member.isReverted || isSuperseded(member, plan),
       before: slot && !slot.upToDate ? checkSupply : undefined,
       beforeEviction: slot && (() => this.verifier.record(member, plan)),
     });
@@ -221,6 +225,11 @@ export class StepExecutor {
     };
     const beforeShutdown = pendingReplacement && (() => this.store.addPending(pendingReplacement));
     return this.terminator.delete(member, { beforeShutdown, isNeededAgain, plansAgain: true });
+  }
+
+  private drainedServers(): string[] {
+    const drained = [...this.terminator.phases()].filter(([, phase]) => phase !== "deleting");
+    return drained.flatMap(([id]) => this.context.inventory.get(id)?.name ?? []);
   }
 
   private noteBegun(serverId: number): void {

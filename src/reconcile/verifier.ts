@@ -1,6 +1,6 @@
 import { SECOND } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
-import { podsOn } from "../clients/kubernetes/pods";
+import type { Stranded } from "../explain/stranded";
 import type { Displaced } from "../model/groupRecord";
 import type { Pod } from "../model/kubernetes";
 import type { Member } from "../plan/members";
@@ -10,24 +10,19 @@ import type { RunState } from "../plan/runState";
 import {
   calledOff,
   dueForLook,
-  passingRoom,
   patienceFor,
+  rolledBack,
   workloadTimeoutOf,
   type DueWorkload,
 } from "../plan/verification";
-import {
-  countLasting,
-  findShortfall,
-  withoutRecovered,
-  workloadKey,
-  workloadsLosing,
-  type Shortfall,
-} from "../plan/workloads";
+import { findShortfall, withoutRecovered, workloadKey, type Shortfall } from "../plan/workloads";
 import { fingerprintOf } from "../template/hardware";
 import type { ReconcileContext } from "./context";
+import { DisplacedCounter } from "./displacedCounter";
 import type { Failure } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
-import { LocalVolumeReader } from "./localVolumeReader";
+import { PlacementReader } from "./placementReader";
+import type { RolloutProgress } from "./rolloutProgress";
 import { WorkloadReader } from "./workloadReader";
 
 const LONGEST_PAUSE = 5 * SECOND;
@@ -41,7 +36,15 @@ interface Wait {
   /** The servers whose pods have been back. Such a server stays on record while it soaks. */
   recovered: readonly number[];
   /** What the last look found missing, for the servers that were empty by then. */
-  found?: { readonly shortfall: Shortfall; readonly serverIds: readonly number[] };
+  found?: Finding & { readonly serverIds: readonly number[] };
+  /** Its pods have been crowded out, and are not back. */
+  needsRoom?: boolean;
+}
+
+interface Finding {
+  readonly shortfall?: Shortfall;
+  /** It has its pods back, but only on nodes that go. */
+  readonly stranded?: Stranded;
 }
 
 /** Records which workloads a drain takes pods from, and waits until those are Ready again. */
@@ -49,22 +52,24 @@ export class Verifier {
   /** Whether any of the waits has a deadline. The others wait for a drain, or for a server. */
   isWaiting = false;
   private readonly reader: WorkloadReader;
-  private readonly volumes: LocalVolumeReader;
+  private readonly counter: DisplacedCounter;
   private readonly timeoutMs: number;
   private readonly soaks: boolean;
   private waits = new Map<string, Wait>();
   private hasRecorded = false;
+  private hasChecked = false;
   private isLooking = false;
   private hasFailed = false;
 
   constructor(
     private readonly context: ReconcileContext,
     private readonly store: GroupRecordStore,
+    progress: RolloutProgress,
     private readonly onFailure: (failure: Failure) => void,
   ) {
-    const { kubernetes, group, report } = context;
+    const { group } = context;
     this.reader = new WorkloadReader(context);
-    this.volumes = new LocalVolumeReader(kubernetes, (warning) => report.warn(warning));
+    this.counter = new DisplacedCounter(context, this.reader, progress);
     this.timeoutMs = workloadTimeoutOf(group.settings);
     this.soaks = Boolean(group.settings.rollingUpdate.soakTimeMs);
   }
@@ -72,19 +77,10 @@ export class Verifier {
   /** To be called between the cordon and the first eviction, so that a kill loses no count. */
   async record(member: Member, plan: RolloutPlan): Promise<void> {
     if (this.timeoutMs === 0 || !member.ready) return;
-    const workloads = workloadsLosing(await this.movablePods(member));
-    if (workloads.length === 0) return;
-    const pods = await this.reader.pods(workloads);
-    const room = passingRoom(plan);
+    const displaced = await this.counter.count(member, plan);
+    if (displaced.length === 0) return;
     this.hasRecorded = true;
-    await this.store.addDisplaced(
-      workloads.map((workload) => ({
-        workload,
-        ready: countLasting(pods.get(workloadKey(workload)) ?? [], room),
-        serverIds: [member.server.id],
-        template: fingerprintOf(this.context.group.template),
-      })),
-    );
+    await this.store.addDisplaced(displaced);
   }
 
   /** The workloads that do not have their pods back. */
@@ -94,16 +90,21 @@ export class Verifier {
     return withoutRecovered(displaced, this.recoveredIn(whole));
   }
 
-  /** The servers whose displaced pods can start only once their Node is deleted. */
+  /** The servers whose displaced pods can start only once they have gone. */
   inTheWay(): Set<number> {
     const displaced = this.displaced();
     const ids = new Set(displaced.flatMap(({ serverIds }) => serverIds));
     for (const each of displaced) {
       const found = this.waitFor(each)?.found;
-      const excused = found?.shortfall.awaitsNodeDeletion ? found.serverIds : [];
+      const { awaitsNodeDeletion, awaitsRoom } = found?.shortfall ?? {};
+      const excused = found && (awaitsNodeDeletion || awaitsRoom) ? found.serverIds : [];
       for (const id of each.serverIds) if (!excused.includes(id)) ids.delete(id);
     }
     return ids;
+  }
+
+  needsRoom(): boolean {
+    return [...this.waits.values()].some(({ needsRoom }) => needsRoom);
   }
 
   /** For the progress line. */
@@ -114,6 +115,7 @@ export class Verifier {
   /** Keeps a look under way in the background. It returns true if it has changed the record. */
   async check(members: readonly Member[], plan: RolloutPlan, run: RunState): Promise<boolean> {
     const finished = this.finished(members, plan);
+    this.hasChecked = true;
     if (finished.length > 0) {
       await this.store.removeDisplaced(finished);
       this.forget(finished);
@@ -123,6 +125,7 @@ export class Verifier {
     const now = this.context.clock.now();
     const { displaced = [] } = this.store.record;
     const due = this.hasFailed || run.rollingBack ? [] : dueForLook(displaced, members, plan, run);
+    const isRoomComing = run.launching.length + run.awaited.size > 0;
     this.waits = new Map(
       due.map(({ displaced: each, isTimed }) => {
         const wait = this.waitFor(each) ?? {
@@ -131,7 +134,7 @@ export class Verifier {
           wasInMidDrain: true,
           recovered: [],
         };
-        if (!isTimed) wait.since = now;
+        if (!isTimed || (wait.needsRoom && isRoomComing)) wait.since = now;
         return [workloadKey(each.workload), wait];
       }),
     );
@@ -142,7 +145,7 @@ export class Verifier {
     const wanted = due.filter((each) => this.isWorthALook(each, now));
     if (wanted.length > 0 && !this.isLooking) {
       this.isLooking = true;
-      this.context.tasks.spawn(this.look(wanted).finally(() => (this.isLooking = false)));
+      this.context.tasks.spawn(this.look(wanted, plan).finally(() => (this.isLooking = false)));
     }
     return false;
   }
@@ -168,7 +171,10 @@ export class Verifier {
     // What an earlier run waited for only guards the rest of its roll.
     const isRolling = this.hasRecorded || plan.replace.length + pendingReplacements.length > 0;
     if (!isRolling || this.timeoutMs === 0) return displaced;
-    const moot = calledOff(displaced, fingerprintOf(this.context.group.template), plan);
+    const moot = [
+      ...calledOff(displaced, fingerprintOf(this.context.group.template), plan),
+      ...(this.hasChecked ? [] : rolledBack(displaced, plan)),
+    ];
     if (moot.length > 0) return moot;
 
     const kept = this.soaks ? members.filter(isEmptied).map(({ server }) => server.id) : [];
@@ -184,16 +190,16 @@ export class Verifier {
     }
   }
 
-  private async look(due: readonly DueWorkload[]): Promise<void> {
+  private async look(due: readonly DueWorkload[], plan: RolloutPlan): Promise<void> {
     const { clock, tasks } = this.context;
     const startedAt = clock.now();
     const pods = await this.reader.pods(due.map(({ displaced }) => displaced.workload));
     const pauses: number[] = [];
-    await forEachLimited(due, 10, async (each) =>
-      pauses.push(
-        await this.judge(each, pods.get(workloadKey(each.displaced.workload)) ?? [], startedAt),
-      ),
-    );
+    const placement = new PlacementReader(this.context, plan);
+    await forEachLimited(due, 10, async (each) => {
+      const own = pods.get(workloadKey(each.displaced.workload)) ?? [];
+      pauses.push(await this.judge(each, own, placement, startedAt));
+    });
     tasks.wake();
     // Less often in a namespace that is slow to list.
     const pause = Math.min(...pauses);
@@ -201,14 +207,19 @@ export class Verifier {
   }
 
   /** Notes how a workload is doing, and returns how long to wait before the next look at it. */
-  private async judge(due: DueWorkload, pods: readonly Pod[], at: number): Promise<number> {
+  private async judge(
+    due: DueWorkload,
+    pods: readonly Pod[],
+    placement: PlacementReader,
+    at: number,
+  ): Promise<number> {
     const { displaced, draining } = due;
     const wait = this.waitFor(displaced);
     if (!wait) return 0;
     const { serverIds } = displaced;
     // Each pod that a drain evicts gets the whole time. A budget may hold back the next for it.
     const newest = findShortfall(displaced, pods)?.pod?.pod;
-    const isStuck = newest !== undefined && newest === wait.found?.shortfall.pod?.pod;
+    const isStuck = newest !== undefined && newest === wait.found?.shortfall?.pod?.pod;
     if (draining.length > 0 ? !isStuck : wait.wasInMidDrain) wait.since = at;
     Object.assign(wait, { lookedAt: at, wasInMidDrain: draining.length > 0 });
 
@@ -217,35 +228,28 @@ export class Verifier {
     const timeoutMs = patienceFor(this.context.group.settings, duringSoak);
     const waitedMs = at - wait.since;
     const isLastLook = waitedMs >= timeoutMs;
-    const shortfall = await this.reader.shortfall(displaced, pods, { waitedMs, isLastLook });
+    const short = await this.reader.shortfall(displaced, pods, { waitedMs, isLastLook });
+    const shortfall = short && (await placement.explain(short, pods, serverIds));
+    const hasJustMoved = !short && !wasWhole && serverIds.length > 0;
+    const stranded = hasJustMoved ? await placement.findStranded(pods) : undefined;
 
-    wait.found = shortfall && { shortfall, serverIds };
-    if (!shortfall) {
-      Object.assign(wait, { since: at, recovered: serverIds });
+    if (!shortfall && !stranded) {
+      Object.assign(wait, { since: at, recovered: serverIds, found: undefined, needsRoom: false });
       return wasWhole ? LONGEST_PAUSE : 0;
     }
+    wait.found = { shortfall, stranded, serverIds };
+    wait.needsRoom ||= shortfall?.awaitsRoom;
     if (isLastLook && !this.hasFailed) {
       this.hasFailed = true;
       const kept = [...serverIds, ...draining].flatMap(
         (id) => this.context.inventory.get(id)?.name ?? [],
       );
-      this.onFailure({ code: "workload-timeout", shortfall, timeoutMs, duringSoak, kept });
+      if (stranded) this.onFailure({ code: "pods-stranded", stranded, kept });
+      if (shortfall)
+        this.onFailure({ code: "workload-timeout", shortfall, timeoutMs, duringSoak, kept });
     }
     if (serverIds.length === 0) return 0;
     // Often at first, when most pods start.
     return Math.min(Math.max(SECOND / 4, waitedMs / 8), LONGEST_PAUSE);
-  }
-
-  /** With `deleteLocalVolumes`, a pod is given up together with its disk. */
-  private async movablePods(member: Member): Promise<Pod[]> {
-    const { kubernetes, group } = this.context;
-    const pods = member.node ? await podsOn(kubernetes, member.node.metadata.name) : [];
-    if (!group.settings.rollingUpdate.deleteLocalVolumes) return pods;
-    const [data] = await this.volumes.dataOn([member]);
-    const hasLocalClaim = ({ metadata, spec }: Pod): boolean =>
-      spec?.volumes?.some(({ persistentVolumeClaim: claim }) =>
-        data?.claims.includes(`${metadata.namespace}/${claim?.claimName}`),
-      ) ?? false;
-    return pods.filter((pod) => !hasLocalClaim(pod));
   }
 }

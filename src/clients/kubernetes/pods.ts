@@ -1,6 +1,6 @@
 import type { Pod } from "../../model/kubernetes";
 import type { PodObstacle } from "../../plan/obstacles";
-import { belongsToNode, isFinished, podName } from "../../plan/pods";
+import { belongsToNode, isFinished, isPodReady, podName, type PodCount } from "../../plan/pods";
 import { KubernetesError, type KubernetesClient, type Status } from "./client";
 
 const PODS = "/api/v1/pods";
@@ -24,14 +24,13 @@ export async function scanPods(client: KubernetesClient, onPod: (pod: Pod) => vo
 }
 
 /** How many pods a drain would move off each node. */
-export async function countPods(client: KubernetesClient): Promise<Map<string, number>> {
-  const counts = new Map<string, number>();
-  await client.scan<Pod>(PODS, {}, (pods) => {
-    for (const pod of pods) {
-      const node = pod.spec?.nodeName;
-      if (!node || belongsToNode(pod) || isFinished(pod)) continue;
-      counts.set(node, (counts.get(node) ?? 0) + 1);
-    }
+export async function countPods(client: KubernetesClient): Promise<Map<string, PodCount>> {
+  const counts = new Map<string, PodCount>();
+  await scanPods(client, (pod) => {
+    const node = pod.spec?.nodeName;
+    if (!node || belongsToNode(pod) || isFinished(pod)) return;
+    const { pods = 0, unreadyPods = 0 } = counts.get(node) ?? {};
+    counts.set(node, { pods: pods + 1, unreadyPods: unreadyPods + (isPodReady(pod) ? 0 : 1) });
   });
   return counts;
 }

@@ -38,7 +38,7 @@ describe("a request to Kubernetes", () => {
     const { clock, kubernetes, client, addNode } = cluster();
     await addNode("a");
     for (let n = 0; n < 1100; n++) kubernetes.addPod({ name: `pod-${n}`, nodeName: "a" });
-    expect(await clock.run(countPods(client))).to.deep.equal(new Map([["a", 1100]]));
+    expect((await clock.run(countPods(client))).get("a")?.pods).to.equal(1100);
   });
 
   it("allows a starting API server to refuse the credentials for a moment, but no longer", async () => {
