@@ -1,7 +1,8 @@
 import { expect } from "chai";
 import type { Displaced } from "../../../src/model/groupRecord";
 import type { Pod } from "../../../src/model/kubernetes";
-import { countLasting, findShortfall, podsByWorkload } from "../../../src/plan/workloads";
+import { countExpected, countLasting, findShortfall } from "../../../src/plan/workloads";
+import { podsByWorkload, spreadKeepsOff } from "../../../src/plan/workloads";
 import { withDisplaced, withoutRecovered, workloadsLosing } from "../../../src/plan/workloads";
 
 const WEB = { apiVersion: "apps/v1", kind: "Deployment", namespace: "n", name: "web" };
@@ -116,6 +117,36 @@ describe("the pods that a workload can expect to keep", () => {
   it("leave out those that were Pending until the surge made room", () => {
     expect([count(on("b", "2025")), count(on("b", "2027"))]).to.eql([0, 1]);
   });
+});
+
+describe("the pods that a workload must get back", () => {
+  const failingOn = (nodeName: string) => pod({ is: "starting", spec: { nodeName } });
+  const count = (each: Pod, most: number) =>
+    countExpected([pod(), each], { leaving: [], surge: [] }, { newNodes: new Set(["new"]), most });
+
+  it("include one that has failed on a new node, and not one on any other", () => {
+    expect([count(failingOn("new"), 2), count(failingOn("old"), 2)]).to.eql([2, 1]);
+  });
+
+  it("leave out one that has never been Ready", () => {
+    expect([count(failingOn("new"), 1), count(failingOn("new"), 0)]).to.eql([1, 1]);
+  });
+});
+
+describe("a hard spread keeps a pod off a node", () => {
+  const labelSelector = { matchLabels: { "pod-template-hash": "a" } };
+  const hard = { topologyKey: "kubernetes.io/hostname", whenUnsatisfiable: "DoNotSchedule" };
+  const spread = pod({
+    spec: { topologySpreadConstraints: [{ ...hard, labelSelector, maxSkew: 2 }] },
+  });
+  const cases: [rule: string, other: Pod, keepsOff: boolean][] = [
+    ["that has maxSkew pods which its selector matches", pod({ owner: "api-a" }), true],
+    ["not for pods that it does not match", pod({ hash: "b" }), false],
+    ["not for pods of another namespace", pod({ metadata: { namespace: "m" } }), false],
+  ];
+  for (const [rule, other, keepsOff] of cases) {
+    it(rule, () => expect(spreadKeepsOff(spread, [pod(), other])).to.equal(keepsOff));
+  }
 });
 
 describe("the record of displaced workloads", () => {
