@@ -21,6 +21,7 @@ export interface Sketch {
   localVolume?: boolean;
   givenUp?: boolean;
   trial?: boolean;
+  reverted?: boolean;
 }
 
 const PHASES = {
@@ -56,6 +57,7 @@ export function member(sketch: Sketch): Member {
       ...(sketch.givenUp ? [{ kind: "given up" } as const] : []),
     ],
     pods: sketch.pods ?? 0,
+    isReverted: sketch.reverted,
     ...(sketch.localVolume && { localVolumes: [`default/data-${id}`] }),
   };
 }

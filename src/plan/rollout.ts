@@ -5,7 +5,14 @@ import { Label } from "../model/keys";
 import type { GroupSettings } from "../model/types";
 import { settleHeldSlot } from "./heldSlots";
 import type { LocalData } from "./localVolumes";
-import { hasLocalVolumes, isGivenUp, isProtected, isTrial, type Member } from "./members";
+import {
+  hasLocalVolumes,
+  isGivenUp,
+  isProtected,
+  isTrial,
+  isUpToDate,
+  type Member,
+} from "./members";
 import type { Outage } from "./outage";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
@@ -96,6 +103,11 @@ export function planRollout(
 /** Gives up first what costs least: a slot that is going anyway, is broken, or is outdated. */
 function chooseSurplus(slots: readonly Slot[], target: number): Set<Slot> {
   if (slots.length <= target) return new Set();
+  // After a revert, a good server is cordoned only because of the roll that has been called off.
+  const isRevert = slots.flatMap(membersOf).some(({ isReverted }) => isReverted);
+  const isGoing = (member: Member): boolean =>
+    member.scalingDown ||
+    (isRetiring(member) && !(isRevert && member.phase === "waitingToDrain" && isUpToDate(member)));
   const cheapestFirst = sortBy(slots, (slot) => {
     const members = membersOf(slot);
     // With a held node that is down among those that stay, the group could spare no other.
@@ -103,7 +115,7 @@ function chooseSurplus(slots: readonly Slot[], target: number): Set<Slot> {
     const hasData = members.some(hasLocalVolumes);
     return [
       slot.launching || members.some(isProtected) || servesItsData,
-      members.some((member) => !isRetiring(member) && !member.scalingDown),
+      !members.every(isGoing),
       members.some(({ ready }) => ready),
       hasData,
       slot.upToDate !== undefined,

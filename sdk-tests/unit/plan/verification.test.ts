@@ -77,6 +77,21 @@ describe("a rollback", () => {
   });
 });
 
+describe("a shrink takes a good server that an earlier run has cordoned", () => {
+  const surplus = (reverted: boolean) => {
+    const members = [
+      upToDate(1, { phase: "waitingToDrain" }),
+      upToDate(2),
+      outdated(3, { reverted }),
+    ];
+    const [slot] = sceneOf(members)[0].remove;
+    return (slot.upToDate ?? slot.outdated)?.server.id;
+  };
+
+  it("before an outdated one", () => expect(surplus(false)).to.equal(1));
+  it("after one whose template has been reverted", () => expect(surplus(true)).to.equal(3));
+});
+
 describe("pods that an earlier template's roll has displaced", () => {
   const [rollout] = sceneOf([outdated(1), upToDate(2)]);
 
