@@ -90,6 +90,31 @@ describe("deleting one group of several", () => {
     expect(web.fewest).to.equal(3);
   });
 
+  it("waits at a second try for a workload that has no other pod", async () => {
+    const { old, successor } = await renamed({}, { replicas: 1 });
+    crashOn(successor);
+    for (let tries = 0; tries < 2; tries++) {
+      expect(await failureOf(old.destroy())).to.contain("has 0 of 1 pod Ready");
+    }
+  });
+
+  it("puts the servers that it keeps back in their load balancer", async () => {
+    const { old, successor } = await renamed();
+    const balancer = old.hetzner.addLoadBalancer("front");
+    balancer.labelSelectors.add(
+      `hcloud/node-group=${old.id},!hcloud-nodegroup/exclude-from-load-balancers`,
+    );
+    crashOn(successor);
+    await failureOf(old.destroy());
+    expect(old.hetzner.targetsOf(balancer)).to.have.length(4);
+  });
+
+  it("leaves only the node cordoned whose drain is blocked", async () => {
+    const { old } = await renamed({}, { budget: { minAvailable: 4 } });
+    await failureOf(old.destroy());
+    expect(old.members.map((each) => old.node(each).cordoned)).to.eql([true, false, false, false]);
+  });
+
   it("keeps its pace across a kill at any change", async () => {
     for (let nth = 1, killed = true; killed; nth++) {
       const { old, web } = await renamed({ size: 2 }, {}, { size: 1 });

@@ -2,7 +2,8 @@
 
 import { expect } from "chai";
 import { addTaint, crashOnBigger, expectRolledBack } from "../support/badTemplates";
-import { BIGGER, failureOf, NO_SURGE, running, wasKilled, type TestGroup } from "../support/group";
+import { BIGGER, failureOf, MINUTE, names, NO_SURGE, running } from "../support/group";
+import { wasKilled, type TestGroup } from "../support/group";
 
 const THIRD = { serverType: "cpx52" };
 const BUDGET = { maxUnavailable: 1 };
@@ -44,6 +45,50 @@ describe("a third template that is bad too", () => {
     for (const { name } of group.old) expect(plan.join()).to.contain(`replace ${name}`);
     expect(await failureOf(group.up(THIRD))).to.contain("back into service");
     await expectRolledBack(group);
+  });
+});
+
+describe("a successor whose pods are Ready outlasts a further change of template", () => {
+  const crashOnOld = (group: TestGroup) =>
+    (group.kubernetes.faults.crash = ({ spec }) => names(group.old).includes(spec.nodeName!));
+
+  it("after a killed soak, so that no replica moves back", async () => {
+    const group = await running({ size: 3, rollingUpdate: BLUE_GREEN });
+    await group.addApp();
+    await killWhen(group, () => group.old.every((server) => isEmpty(group, server)));
+    await group.clock.advance(MINUTE);
+    crashOnOld(group);
+    const ready: number[] = [];
+    group.hetzner.onPowerOff(() => ready.push(group.kubernetes.availableReplicas("web")));
+    await group.up(THIRD);
+    expect(group.deleted.slice(0, 3)).to.have.members(group.old);
+    expect(ready).to.eql([3, 3, 3, 3, 3, 3]);
+  });
+
+  /** Its drain has moved `web`, and was then blocked by `db`. */
+  async function halfDrained() {
+    const group = await running({ size: 1 });
+    await group.addApp();
+    await group.addApp({ name: "db", budget: { minAvailable: 1 } });
+    expect(await failureOf(group.up(BIGGER))).to.contain("did not drain");
+    return group;
+  }
+
+  it("while its predecessor's drain is still blocked", async () => {
+    const group = await halfDrained();
+    crashOnOld(group);
+    expect(await failureOf(group.up(THIRD))).to.contain("did not drain");
+    expect(group.types()).to.eql(["cpx32", "cpx42"]);
+    expect(group.kubernetes.availableReplicas("web")).to.equal(1);
+  });
+
+  it("but not when the rest of its predecessor's pods crash on it", async () => {
+    const group = await halfDrained();
+    await group.addApp({ name: "db", replicas: 1, budget: { minAvailable: 0 } });
+    crashOnBigger(group, "db");
+    expect(await failureOf(group.up(THIRD))).to.match(/default\/db has 0 of 1.*back into service/);
+    await expectRolledBack(group);
+    expect(group.kubernetes.availableReplicas("db")).to.equal(1);
   });
 });
 

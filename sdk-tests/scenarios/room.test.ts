@@ -32,7 +32,19 @@ describe("pods that fit no new node, and move to other old ones", () => {
     });
   }
 
-  it("do not, when a controller labels the new nodes in time", async () => {
+  it("cost no old server, wherever the run is killed", async () => {
+    for (let nth = 1; ; nth++) {
+      const rollingUpdate = { workloadTimeout: "1m" };
+      const group = await withAppThatFitsOnlyOldNodes({ size: 3, rollingUpdate });
+      let changes = 0;
+      await failureOf(group.up(BIGGER, { kill: () => (++changes === nth ? "after" : undefined) }));
+      if (changes < nth) return void expect(nth).to.be.above(10);
+      await failureOf(group.up(BIGGER));
+      expect(group.members, `killed at change ${nth}`).to.eql(group.old);
+    }
+  });
+
+  it("stop no roll whose new nodes a controller labels in time", async () => {
     const group = await withAppThatFitsOnlyOldNodes({ size: 3 });
     const label = (name: string) =>
       group.kubernetes.patchNode(name, { metadata: { labels: FITS } });

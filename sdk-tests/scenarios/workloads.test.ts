@@ -338,16 +338,39 @@ describe("successors that die after they join", () => {
 });
 
 describe("a successor that stops taking pods after its predecessor has gone", () => {
-  const faults: Record<string, object> = {
-    "has the taint": { taints: [CNI_TAINT] },
-    "has cordoned it": { unschedulable: true },
+  const afterTheCanary = ({ kubernetes, old }: TestGroup, act: () => unknown) =>
+    void kubernetes.until(() => !kubernetes.node(old[0].name)).then(act);
+
+  it("is not one that gets a taint together with every other node", async () => {
+    const group = await running({ size: 3 });
+    const taint = { key: "example.com/all", effect: "NoSchedule" };
+    await group.addApp({ tolerations: [{ key: taint.key, operator: "Exists" }] });
+    afterTheCanary(group, () => {
+      for (const { metadata } of group.kubernetes.nodes()) addTaint(group, metadata.name, taint);
+      onBiggerNode(group, (name) => addTaint(group, name, taint));
+    });
+    await group.up(BIGGER);
+    expectRolled(group);
+  });
+
+  const faults: Record<string, (group: TestGroup, name: string) => unknown> = {
+    DiskPressure: ({ kubernetes }, name) => {
+      const { conditions = [] } = kubernetes.node(name)!.status!;
+      const status = { conditions: [...conditions, { type: "DiskPressure", status: "True" }] };
+      return kubernetes.systemTransport({
+        method: "PATCH",
+        path: `/api/v1/nodes/${name}/status`,
+        headers: { "content-type": "application/merge-patch+json" },
+        body: JSON.stringify({ status }),
+      });
+    },
+    "has cordoned it": ({ kubernetes }, name) =>
+      kubernetes.patchNode(name, { spec: { unschedulable: true } }),
   };
-  for (const [evidence, spec] of Object.entries(faults)) {
+  for (const [evidence, spoil] of Object.entries(faults)) {
     it(`stops the roll: ${evidence}`, async () => {
       const group = await withApp({ size: 5 });
-      void group.kubernetes
-        .until(() => !group.kubernetes.node(group.old[0].name))
-        .then(() => group.kubernetes.patchNode(group.created[0].name, { spec }));
+      afterTheCanary(group, () => spoil(group, group.created[0].name));
       expect(await failureOf(group.up(BIGGER)))
         .to.contain("Its predecessor is gone")
         .and.contain(evidence);

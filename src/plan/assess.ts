@@ -54,8 +54,9 @@ export function assess(
   const members = seen.servers.map((server): Member => {
     const node = nodeOf(server);
     const inherited = baselines.get(predecessorId(server));
-    // Its daemons are watched only for as long as it has a predecessor.
-    const heldTo = inherited ?? run.successors.get(server.name);
+    // Once its predecessor has gone, a successor is compared with no other node.
+    const own = node && run.successors.has(server.id) ? baselineOf(node, undefined) : undefined;
+    const heldTo = inherited ?? own;
     const unfit =
       node && heldTo && isReady(node)
         ? findUnfitness(node, heldTo, inherited && daemonsOn(node), group.settings)

@@ -22,6 +22,12 @@ export const excludedLabels = ({ labels }: Server): Labels => ({
   [Label.excluded]: EXCLUDED,
 });
 
+/** A server's labels without the one that excludes it, if it has that. */
+export function includedLabels({ labels }: Server): Labels | undefined {
+  const { [Label.excluded]: mark, ...others } = labels;
+  return mark === EXCLUDED ? others : undefined;
+}
+
 /** Whether a selector has the server while it is in service, and loses it once it is excluded. */
 export function dropsExcluded(selector: string, server: Server): boolean {
   const inService = Object.entries(server.labels).filter(([key]) => key !== Label.excluded);

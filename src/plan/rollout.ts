@@ -18,15 +18,7 @@ import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";
 import { limitsFor, type Limits } from "./size";
-import {
-  findSlots,
-  hasSuccessor,
-  isGap,
-  isSuccession,
-  membersOf,
-  type OutdatedSlot,
-  type Slot,
-} from "./slots";
+import { findSlots, hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
 import { sortBy } from "./sortBy";
 
 /** Why a server that should go stays for now. `lastRollout` stores these words. */
@@ -75,7 +67,7 @@ export function planRollout(
 ): RolloutPlan {
   const regular = members.filter((member) => !isTrial(member));
   const launching = run.launching.filter(({ purpose }) => purpose !== "trial");
-  const slots = findSlots(regular, pendingReplacements, launching).flatMap((slot) =>
+  const slots = findSlots(regular, pendingReplacements, { ...run, launching }).flatMap((slot) =>
     settleHeldSlot(slot, rollingUpdate.paused),
   );
   const target = Math.min(Math.max(slots.length, minSize), maxSize);
@@ -210,19 +202,25 @@ export function reprievedMembers({ replace, maxUnavailable }: RolloutPlan): Memb
     .map(({ outdated }) => outdated);
 }
 
-/** Whether a member is a successor that another template has made outdated before it took over. */
-export function isSuperseded(member: Member, { replace }: RolloutPlan): boolean {
-  return replace.some(
-    ({ outdated, excess }) => excess.includes(member) && outdated.server.id < member.server.id,
-  );
+/** A member's part in an unfinished replacement, when the other one has been chosen to hold the slot. */
+export function partInEarlierRoll(
+  member: Member,
+  plan: RolloutPlan,
+): "predecessor" | "successor" | undefined {
+  const holder = slotsOf(plan).find(({ excess }) => excess.includes(member))?.outdated;
+  if (!holder) return undefined;
+  return member.server.id < holder.server.id ? "predecessor" : "successor";
 }
 
 /** The successors that a rollback removes: those whose predecessor can serve again. */
 export function rolledBackMembers({ held }: RolloutPlan): Member[] {
   return held
-    .filter(({ hold, slot }) => hold === "rollback" && isSuccession(slot))
-    .filter(({ member }) => member.ready && member.phase !== "draining")
-    .flatMap(({ slot }) => slot.upToDate ?? []);
+    .filter(
+      ({ hold, member }) => hold === "rollback" && member.ready && member.phase !== "draining",
+    )
+    .flatMap(({ slot, member }) =>
+      membersOf(slot).filter((each) => each.server.id > member.server.id && !isGivenUp(each)),
+    );
 }
 
 /** The members whose drain should not go on, because the roll is rolled back or held. */

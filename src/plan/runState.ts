@@ -1,4 +1,4 @@
-import type { Baseline, Displaced } from "../model/groupRecord";
+import type { Displaced } from "../model/groupRecord";
 import type { Launch } from "./launch";
 import type { Phase } from "./phases";
 
@@ -47,8 +47,8 @@ export interface RunState {
   readonly launching: readonly Launch[];
   /** The servers that this run created and is waiting for. */
   readonly awaited: ReadonlySet<number>;
-  /** What each successor that this run created is held to, by its name. */
-  readonly successors: ReadonlyMap<string, Baseline>;
+  /** The servers that this run created to succeed a node. */
+  readonly successors: ReadonlySet<number>;
   /** The servers that this run created and has given up on. */
   readonly givenUp: ReadonlySet<number>;
   /** The servers that this run is draining or deleting, or has drained. */
@@ -79,7 +79,7 @@ export function initialRunState(now: number): RunState {
     replacementLimit: Infinity,
     launching: [],
     awaited: new Set(),
-    successors: new Map(),
+    successors: new Set(),
     givenUp: new Set(),
     phases: new Map(),
     begun: new Set(),

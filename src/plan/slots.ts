@@ -1,7 +1,7 @@
 import type { PendingReplacement } from "../model/groupRecord";
-import type { Launch } from "./launch";
 import { isGivenUp, isUpToDate, predecessorId, type Member } from "./members";
 import { isAvailable, isRetiring } from "./phases";
+import type { RunState } from "./runState";
 import { sortBy } from "./sortBy";
 
 /** One unit of a group's size: a server and its successor count once. */
@@ -53,7 +53,7 @@ interface Lineage {
 export function findSlots(
   members: readonly Member[],
   pendingReplacements: readonly PendingReplacement[],
-  launching: readonly Launch[],
+  { launching, rollingBack }: Pick<RunState, "launching" | "rollingBack">,
 ): Slot[] {
   const servers = new Map(members.map(({ server }) => [server.id, server]));
   const firstOfLineage = (id: number): number => {
@@ -78,10 +78,10 @@ export function findSlots(
     // An addition has no lineage, so it gets a key that no server has.
     lineageOf(predecessor?.serverId ?? -1 - index).launching = true;
   }
-  return [...lineages.values()].map(toSlot);
+  return [...lineages.values()].map((lineage) => toSlot(lineage, rollingBack));
 }
 
-function toSlot({ members, pendingReplacement, launching }: Lineage): Slot {
+function toSlot({ members, pendingReplacement, launching }: Lineage, rollingBack: boolean): Slot {
   const usable = members.filter((member) => !isGivenUp(member));
   // When a revert makes both up to date, the one that an earlier run had only cordoned stays.
   const upToDate = best(
@@ -92,19 +92,23 @@ function toSlot({ members, pendingReplacement, launching }: Lineage): Slot {
   // A successor that is not Ready holds nothing: its predecessor still does, even if that is gone.
   const isSuccessor = ({ server }: Member): boolean =>
     pendingReplacement !== undefined || members.some((other) => other.server.id < server.id);
-  const outdated = best(
-    usable.filter((member) => member !== upToDate && (member.ready || !isSuccessor(member))),
-    (member) => isRetiring(member) && !isStillNeeded(member),
+  const candidates = usable.filter(
+    (member) => member !== upToDate && (member.ready || !isSuccessor(member)),
   );
+  // When a further template has made both outdated, the predecessor stays unless its pods have moved.
+  const isStillNeeded = (member: Member): boolean => {
+    if (member.phase !== "waitingToDrain") return rollingBack && Boolean(member.awaitsPods);
+    return (
+      member.awaitsPods || !candidates.some((other) => other !== member && runsReadyPods(other))
+    );
+  };
+  const outdated = best(candidates, (member) => isRetiring(member) && !isStillNeeded(member));
 
   const excess = members.filter((member) => member !== upToDate && member !== outdated);
   return { upToDate, outdated, excess, pendingReplacement, launching };
 }
 
-/** An earlier run has cordoned it for a successor that has not shown it can run its pods. */
-function isStillNeeded({ phase, pods, unreadyPods = 0, awaitsPods = false }: Member): boolean {
-  return phase === "waitingToDrain" && (awaitsPods || pods > unreadyPods);
-}
+const runsReadyPods = ({ pods, unreadyPods = 0 }: Member): boolean => pods > unreadyPods;
 
 function best(candidates: Member[], isLeaving: (member: Member) => boolean): Member | undefined {
   if (candidates.length < 2) return candidates[0];

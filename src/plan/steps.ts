@@ -14,7 +14,7 @@ import {
   terminationStep,
   type TerminationStep,
 } from "./phases";
-import { slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
+import { partInEarlierRoll, slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { hasSuccessor, isSuccession, membersOf, type OutdatedSlot, type Slot } from "./slots";
 
@@ -52,9 +52,14 @@ export function nextSteps(plan: RolloutPlan, run: RunState): Step[] {
 function removeUnneeded(situation: Situation): Termination[] {
   const { plan, run, budget } = situation;
   const mayBegin = knowsItsCluster(run) && !run.windingDown;
+  const awaitsItsPods = (member: Member): boolean =>
+    member.ready &&
+    Boolean(member.awaitsPods) &&
+    !run.inTheWay.has(member.server.id) &&
+    partInEarlierRoll(member, plan) === "predecessor";
   return unneededMembers(plan, run.awaited)
     .filter((member) => mayBegin || isRetiring(member) || isGivenUp(member))
-    .flatMap((member) => stepOut(member, true) ?? [])
+    .flatMap((member) => stepOut(member, !awaitsItsPods(member)) ?? [])
     .filter(({ member, kind }) => budget.tryTerminate(member, kind));
 }
 

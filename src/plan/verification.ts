@@ -8,7 +8,7 @@ import { hasTriedTemplate } from "./canary";
 import type { FailedCheck } from "./healthChecks";
 import type { Member } from "./members";
 import { isAvailable, isRetiring } from "./phases";
-import { slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
+import { partInEarlierRoll, slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { hasSuccessor, isGap, membersOf, type Slot } from "./slots";
 import { sortBy } from "./sortBy";
@@ -59,8 +59,10 @@ export function soakingMembers({ replace }: RolloutPlan, run: RunState): Member[
 export function passingRoom(plan: RolloutPlan): PassingRoom {
   const nodesOf = (members: (Member | undefined)[]): Node[] =>
     members.flatMap((member) => member?.node ?? []);
+  const isHandingOver = (member: Member): boolean =>
+    partInEarlierRoll(member, plan) === "predecessor";
   return {
-    leaving: nodesOf(unneededMembers(plan)),
+    leaving: nodesOf(unneededMembers(plan).filter((member) => !isHandingOver(member))),
     surge: nodesOf(plan.replace.map(({ upToDate }) => upToDate)),
   };
 }
@@ -72,19 +74,16 @@ export function nodesOfServers(plan: RolloutPlan, names: ReadonlySet<string>): S
   return new Set(named.flatMap(({ node }) => node?.metadata.name ?? []));
 }
 
-const availableNodes = (members: readonly (Member | undefined)[]): Node[] =>
-  members.filter(isAvailable).flatMap((member) => member?.node ?? []);
-
 /** The nodes that stand ready to take the pods of these servers. */
 export function successorNodes({ replace }: RolloutPlan, serverIds: readonly number[]): Node[] {
   const slots = replace.filter(({ outdated }) => serverIds.includes(outdated.server.id));
-  return availableNodes(slots.map(({ upToDate }) => upToDate));
+  return slots.flatMap(({ upToDate }) => (isAvailable(upToDate) && upToDate?.node) || []);
 }
 
 /** The node that shows best what the template makes. */
 export function newestNode(plan: RolloutPlan): Node | undefined {
-  const members = slotsOf(plan).flatMap(({ upToDate }) => upToDate ?? []);
-  return availableNodes(sortBy(members, ({ server }) => [-server.id]))[0];
+  const members = slotsOf(plan).flatMap(({ upToDate }) => (upToDate?.ready ? [upToDate] : []));
+  return sortBy(members, ({ server }) => [-server.id])[0]?.node;
 }
 
 export interface DueWorkload {

@@ -7,6 +7,7 @@ import type { Displaced, GroupRecord, Workload } from "../model/groupRecord";
 import type { Pod } from "../model/kubernetes";
 import { judgeShortfall, nextWindow, windowSize } from "../plan/evacuation";
 import type { Evictee } from "../plan/evictees";
+import { includedLabels } from "../plan/loadBalancers";
 import { isProtected, type Member } from "../plan/members";
 import { returnToServicePatch } from "../plan/nodeEdits";
 import { retiringMarks } from "../plan/nodes";
@@ -63,11 +64,13 @@ class Evacuation {
       terminator.cordon(member, { leaveLoadBalancers: false }),
     );
     await prospects.update();
-    if (this.timeoutMs === 0 || this.awaited().length === 0) return;
+    if (this.timeoutMs === 0) return;
 
     // Otherwise each new try after a kill or a failure would cost a workload one more node's pods.
     this.record = await getGroupRecord(context.kubernetes, context.group.id);
     this.displaced = this.record?.displaced ?? [];
+    if (this.displaced.length + this.awaited().length === 0) return;
+
     // As in a roll, one node shows that pods can move before several give theirs up.
     let size = 1;
     for (;;) {
@@ -145,6 +148,7 @@ class Evacuation {
       const isOfOneServer =
         cause instanceof RolloutError && cause.failure.code !== "evacuation-timeout";
       if (!isOfOneServer || others.length === 0) throw error;
+      await this.returnToService(this.waiting());
       const kept = error instanceof ServersKeptError ? error.servers : [];
       throw new ServersKeptError(cause, [...kept, ...others]);
     }
@@ -201,17 +205,22 @@ class Evacuation {
     return short;
   }
 
-  /** No later `up` may do this: a group that was renamed or removed is no longer in the program. */
   private async callOff(shortfall: Shortfall): Promise<never> {
     const { context, timeoutMs } = this;
     const members = currentMembers(context);
-    const nodes = members.flatMap(({ node }) => node ?? []);
-    const running = nodes.filter((node) => !retiringMarks(node).includes("stopping"));
-    await forEachLimited(running, AT_ONCE, ({ metadata }) =>
-      context.inventory.nodes.edit(metadata.name, returnToServicePatch),
-    );
+    await this.returnToService(members);
     const kept = members.map(({ server }) => server.name);
     throw new RolloutError({ code: "evacuation-timeout", shortfall, timeoutMs, kept });
+  }
+
+  /** No later `up` may do this: a group that was renamed or removed is no longer in the program. */
+  private async returnToService(members: readonly Member[]): Promise<void> {
+    const { inventory } = this.context;
+    await forEachLimited(members, AT_ONCE, async ({ server, node }) => {
+      if (!node || retiringMarks(node).includes("stopping")) return;
+      await inventory.nodes.edit(node.metadata.name, returnToServicePatch);
+      if (includedLabels(server)) await inventory.relabel(server.id, includedLabels);
+    });
   }
 
   private async save(displaced: readonly Displaced[]): Promise<void> {

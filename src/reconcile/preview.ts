@@ -118,9 +118,9 @@ async function planSparingly(
   run: RunState,
   warn: (warning: Warning) => void,
 ): Promise<Planned> {
-  const { settings, pendingReplacements, displaced = [] } = record;
+  const { settings, pendingReplacements } = record;
   const planFrom = (observation: Observation, volumes?: LocalVolumes): Planned => {
-    const assessment = assess(record, observation, { ...run, displaced });
+    const assessment = assess(record, observation, run);
     const members = withLocalVolumes(assessment.members, volumes).map(asIfRestarted);
     return {
       ...assessment,

@@ -1,4 +1,3 @@
-import type { Baseline } from "../model/groupRecord";
 import type { ArrivalReason, RemovalReason } from "../plan/reasons";
 
 export interface ServerEntry {
@@ -18,8 +17,8 @@ export interface RolloutProgress {
   readonly begun: number[];
   /** The most Ready pods that each displaced workload has had, by its key. */
   readonly mostReady: Record<string, number>;
-  /** What each successor is held to, by its name. */
-  readonly baselines: Record<string, Baseline>;
+  /** The ids of the servers that were created to succeed a node. */
+  readonly successors: number[];
   readonly created: ServerEntry[];
   readonly adopted: ServerEntry[];
   readonly replaced: ServerEntry[];
@@ -33,7 +32,7 @@ export function noProgress(): RolloutProgress {
     setbacks: 0,
     begun: [],
     mostReady: {},
-    baselines: {},
+    successors: [],
     created: [],
     adopted: [],
     replaced: [],

@@ -4,7 +4,7 @@ import { isGivenUp, replacementOf, type Member } from "../plan/members";
 import { isReady } from "../plan/nodes";
 import { isAvailable } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
-import { isSuperseded, stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
+import { partInEarlierRoll, stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
 import type { RunState, RunTerms } from "../plan/runState";
 import type { Slot } from "../plan/slots";
 import type { Step, Termination } from "../plan/steps";
@@ -93,7 +93,7 @@ export class StepExecutor {
       surgeLimit: this.surgeLimit,
       launching: this.launcher.onOrder(),
       awaited: new Set(this.joinTracker.awaited().map(({ id }) => id)),
-      successors: new Map(Object.entries(this.progress.baselines)),
+      successors: new Set(this.progress.successors),
       givenUp: this.joinTracker.givenUp,
       phases: this.terminator.phases(),
       begun: new Set(this.progress.begun),
@@ -159,7 +159,7 @@ export class StepExecutor {
       await this.launcher.launch(launch, (server) => {
         this.joinTracker.expect(server, launch);
         this.progress.created.push({ name: server.name, reasons });
-        if (predecessor?.baseline) this.progress.baselines[server.name] = predecessor.baseline;
+        if (predecessor?.baseline) this.progress.successors.push(server.id);
       });
     } catch (error) {
       if (!hasCode(error, QUOTA_CODE)) throw error;
@@ -205,12 +205,14 @@ export class StepExecutor {
     const checkSupply = (): Promise<void> =>
       this.launcher.refuseHopeless(replacementOf(member).location);
     this.soakingSince.delete(member.server.id);
+    const part = partInEarlierRoll(member, plan);
+    const isVerified = slot !== undefined || part === "predecessor";
     const isEmptied = await this.terminator.drain(member, {
       leaveLoadBalancers: true,
       plansAgain: true,
-      deletesUnready: isGivenUp(member) || member.isReverted || isSuperseded(member, plan),
+      deletesUnready: isGivenUp(member) || member.isReverted || part === "successor",
       before: slot && !slot.upToDate ? checkSupply : undefined,
-      beforeEviction: slot && (() => this.verifier.record(member, plan)),
+      beforeEviction: isVerified ? () => this.verifier.record(member, plan) : undefined,
     });
     if (isEmptied && slot && member.ready && member.pods > 0) this.hasMovedPods = true;
   }

@@ -112,10 +112,15 @@ export class Verifier {
     return [...this.waits.values()].flatMap(({ found }) => found?.shortfall ?? []);
   }
 
-  /** Keeps a look under way in the background. It returns true if it has changed the record. */
+  /** Keeps a look under way in the background. It returns true if it has outdated the plan. */
   async check(members: readonly Member[], plan: RolloutPlan, run: RunState): Promise<boolean> {
+    if (!this.hasChecked) {
+      this.hasChecked = true;
+      const stale = await this.stale(plan);
+      if (stale.length > 0) await this.store.removeDisplaced(stale);
+      return true;
+    }
     const finished = this.finished(members, plan);
-    this.hasChecked = true;
     if (finished.length > 0) {
       await this.store.removeDisplaced(finished);
       this.forget(finished);
@@ -165,16 +170,22 @@ export class Verifier {
     return displaced.map((each) => ({ ...each, serverIds: this.waitFor(each)?.recovered ?? [] }));
   }
 
+  /** What earlier runs have left on record, and has since been rolled back or has come back. */
+  private async stale(plan: RolloutPlan): Promise<Displaced[]> {
+    const { displaced = [] } = this.store.record;
+    const template = fingerprintOf(this.context.group.template);
+    // This template's own are watched as if the run had not been interrupted.
+    const earlier = displaced.filter((each) => each.template !== template);
+    return [...rolledBack(displaced, plan), ...(await this.reader.whole(earlier))];
+  }
+
   /** What need be watched no longer. */
   private finished(members: readonly Member[], plan: RolloutPlan): readonly Displaced[] {
     const { displaced = [], pendingReplacements } = this.store.record;
     // What an earlier run waited for only guards the rest of its roll.
     const isRolling = this.hasRecorded || plan.replace.length + pendingReplacements.length > 0;
     if (!isRolling || this.timeoutMs === 0) return displaced;
-    const moot = [
-      ...calledOff(displaced, fingerprintOf(this.context.group.template), plan),
-      ...(this.hasChecked ? [] : rolledBack(displaced, plan)),
-    ];
+    const moot = calledOff(displaced, fingerprintOf(this.context.group.template), plan);
     if (moot.length > 0) return moot;
 
     const kept = this.soaks ? members.filter(isEmptied).map(({ server }) => server.id) : [];

@@ -42,6 +42,17 @@ export class WorkloadReader {
     return findShortfall(displaced, pods, replicas ?? (hasHadItsTime ? pods.length : undefined));
   }
 
+  /** Those of these workloads that have their pods back at this moment. */
+  async whole(displaced: readonly Displaced[]): Promise<Displaced[]> {
+    const pods = await this.pods(displaced.map(({ workload }) => workload));
+    const whole: Displaced[] = [];
+    await forEachLimited(displaced, READS_AT_ONCE, async (each) => {
+      const own = pods.get(workloadKey(each.workload)) ?? [];
+      if (!(await this.shortfall(each, own, { waitedMs: 0, isLastLook: true }))) whole.push(each);
+    });
+    return whole;
+  }
+
   private async replicas(workload: Workload): Promise<number | undefined> {
     const { kubernetes, report } = this.context;
     const answer = await replicasOf(kubernetes, workload);

@@ -15,9 +15,10 @@ const CONDITIONS = {
 
 function pod(cpu: number, is: keyof typeof CONDITIONS, born = "2027", kind = "ReplicaSet") {
   const ownerReferences = [{ apiVersion: "apps/v1", kind, name: "app", controller: true }];
+  const containers = [{ args: [], resources: { requests: { cpu: `${cpu}` } } }];
   return {
     metadata: { name: "p", namespace: "n", creationTimestamp: born, ownerReferences },
-    spec: { containers: [{ args: [], resources: { requests: { cpu: `${cpu}` } } }] },
+    spec: { containers },
     status: { conditions: [CONDITIONS[is]] },
   } as Pod;
 }

@@ -1,7 +1,6 @@
 import { expect } from "chai";
-import type { LabelSelector } from "../../../src/model/budgets";
 import { MINUTE } from "../../../src/model/duration";
-import type { Pod } from "../../../src/model/kubernetes";
+import type { LabelSelector, Pod } from "../../../src/model/kubernetes";
 import { judgeShortfall } from "../../../src/plan/evacuation";
 import { findExhaustedBudgets, toEvictee } from "../../../src/plan/evictees";
 

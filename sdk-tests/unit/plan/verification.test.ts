@@ -84,7 +84,7 @@ describe("a shrink takes a good server that an earlier run has cordoned", () => 
       upToDate(2),
       outdated(3, { reverted }),
     ];
-    const [slot] = sceneOf(members)[0].remove;
+    const [slot] = plan({ minSize: 2, maxSize: 2, members }).rollout.remove;
     return (slot.upToDate ?? slot.outdated)?.server.id;
   };
 
