@@ -41,7 +41,7 @@ export class PowerWatch {
           const server = off.find((each) => each.id === id);
           const waited = clock.now() - since;
           if (!server && waited < SHUTDOWN_TIMEOUT) continue;
-          if (server) this.typicalMs = Math.min(0.8 * waited, this.typicalMs + waited / 4);
+          if (server) this.typicalMs = Math.min(0.8 * waited, this.typicalMs + waited / 2);
           this.waiters.delete(id);
           resolve(server);
         }
@@ -55,11 +55,12 @@ export class PowerWatch {
 
   /**
    * As long as a shutdown is likely to take, so that a roll costs about one look a server. Longer
-   * when even the last one to be shut down is overdue.
+   * when even the last one to be shut down is overdue. Until one has been timed, the pause doubles.
    */
   private pause(): number {
     const latest = Math.max(...[...this.waiters.values()].map(({ since }) => since));
     const waited = this.context.clock.now() - latest;
-    return Math.min(Math.max(SHORTEST_PAUSE, this.typicalMs, waited / 2), LONGEST_PAUSE);
+    const backoff = this.typicalMs === 0 ? waited : waited / 2;
+    return Math.min(Math.max(SHORTEST_PAUSE, this.typicalMs, backoff), LONGEST_PAUSE);
   }
 }
