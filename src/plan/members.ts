@@ -4,9 +4,15 @@ import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
 import type { Unfitness } from "./availability";
 import { retiringMarks } from "./nodes";
-import type { Outage } from "./outage";
 import type { Phase } from "./phases";
 import type { ReplacementReason } from "./reasons";
+
+/** Too many nodes are down at once. */
+export interface Outage {
+  readonly scope: "group" | "cluster";
+  readonly unhealthy: number;
+  readonly total: number;
+}
 
 /** A server of the group, with what the cluster knows of it. */
 export interface Member {

@@ -5,9 +5,9 @@ import { TaintKey } from "../model/keys";
 import { readyCondition } from "../model/kubernetes";
 import type { Unfitness } from "./availability";
 import type { Route } from "./loadBalancers";
-import type { Member } from "./members";
+import type { Member, Outage } from "./members";
 import { hasTaint } from "./nodes";
-import { hasDied, type Outage } from "./outage";
+import { hasDied } from "./outage";
 import type { UnreadyPod } from "./pods";
 import { sortBy } from "./sortBy";
 

@@ -3,7 +3,7 @@
 
 import { SECOND } from "../model/duration";
 import { readyCondition, type Node } from "../model/kubernetes";
-import type { Member } from "./members";
+import type { Member, Outage } from "./members";
 import { lastTransition, retiringMarks } from "./nodes";
 import { isRetiring } from "./phases";
 
@@ -12,12 +12,6 @@ export const REPAIRABLE_SHARE = 0.2;
 
 /** A Node registers as not Ready, stamped by its own clock, which may be a little off. */
 const REGISTRATION_SLACK = 30 * SECOND;
-
-export interface Outage {
-  readonly scope: "group" | "cluster";
-  readonly unhealthy: number;
-  readonly total: number;
-}
 
 /** Its kubelet has gone silent, or it was Ready and is no longer. It is not joining, however young. */
 export function hasDied(node: Node | undefined): boolean {

@@ -1,7 +1,7 @@
 import type { Node } from "../model/kubernetes";
-import type { Member } from "./members";
+import type { Member, Outage } from "./members";
 import { isReady, lastTransition } from "./nodes";
-import { findOutage, type Outage } from "./outage";
+import { findOutage } from "./outage";
 
 /** Adds the reason `unhealthy` to the members that have been down for `repairAfter`. */
 export function withRepairs(

@@ -12,8 +12,8 @@ import {
   isTrial,
   isUpToDate,
   type Member,
+  type Outage,
 } from "./members";
-import type { Outage } from "./outage";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";

@@ -7,7 +7,7 @@ import type { LocalData } from "../plan/localVolumes";
 import type { ExhaustedBudget } from "../plan/evictees";
 import type { Blockage, DrainObstacle } from "../plan/obstacles";
 import type { Phase } from "../plan/phases";
-import type { Outage } from "../plan/outage";
+import type { Outage } from "../plan/members";
 import type { Mode } from "../plan/runState";
 import type { Shortfall } from "../plan/workloads";
 import type { DrainWarning } from "./drainWarnings";
