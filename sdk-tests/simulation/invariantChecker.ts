@@ -30,6 +30,7 @@ export class InvariantChecker {
   /** Bounds on the number of slots, which others change without telling. */
   private size = { low: 0, high: 0 };
   private added = 0;
+  private isDestroying = false;
   private readonly shutDown = new Set<number>();
   private readonly blows: number[] = [];
   private readonly startedAt: number;
@@ -65,15 +66,16 @@ export class InvariantChecker {
       .configMaps()
       .find(({ metadata }) => metadata.name === this.stack.serverGroup?.id);
     const owed = JSON.parse(record?.data?.["summary.json"] ?? "{}").owed?.length ?? 0;
-    const adoptees = this.adoptee && !this.isMember(this.adoptee) ? 1 : 0;
+    const adoptees = this.adoptee && !this.adoptee.labels["hcloud/node-group"] ? 1 : 0;
     this.size = { low: slots, high: slots + owed + adoptees };
     this.added = 0;
     // One that has ignored an earlier run's shutdown is as good as any.
     for (const { id, status } of members) if (status === "running") this.shutDown.delete(id);
   }
 
-  /** The group is being deleted, so it has no floor. */
+  /** The group is being deleted, so it has no floor, and replaces nothing. */
   destroyStarts() {
+    this.isDestroying = true;
     this.args = { ...this.args, minSize: 0, maxSize: 0 };
   }
 
@@ -246,6 +248,7 @@ export class InvariantChecker {
 
   /** A live node that can go for no other reason, such as a shrink or a rollback. */
   private isBeingReplaced(name: string) {
+    if (this.isDestroying) return false;
     const server = this.members().find((each) => each.name === name);
     if (!server || !this.isReady(server) || this.hasPredecessor(server)) return false;
     const isOnProbation =

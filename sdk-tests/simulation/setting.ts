@@ -59,12 +59,14 @@ export class Setting {
 
   /** Only where `maxSize` leaves room for it. */
   async addAdoptee() {
-    const { hetzner, machines, clock } = this.world;
+    const { hetzner, kubernetes, machines, clock } = this.world;
     const { before, after } = this.scenario;
     if (this.stack.members().length >= Math.min(before.maxSize, after.maxSize)) return;
     const seed = { name: "adoptee", serverType: "cpx32", labels: ADOPTEE_LABELS };
     this.checker.adoptee = hetzner.addServer(seed);
     await clock.run(machines.join(this.checker.adoptee));
+    for (let waited = 0; waited < 300 && !kubernetes.isReady(seed.name); waited++)
+      await clock.advance(1000);
   }
 
   /** If the troubled run did not get that far, its owner takes it away. */
