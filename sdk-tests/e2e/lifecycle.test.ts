@@ -185,7 +185,7 @@ describe("a node group on a real control plane", function () {
 
     const progress = result.messages.filter(({ ephemeral }) => ephemeral).map(({ text }) => text);
     expect(progress.join("\n")).to.match(
-      /^canary: draining \S+, waiting for budget default\/web .*pod default\/web-/m,
+      /^canary: draining \S+, waiting for the eviction of pod default\/web-\S+: budget default\/web allows 0/m,
     );
     expect(said(result)).to.match(/did not drain within 8s: .*budget default\/web/);
     expect((await list(PODS)).filter(isAvailable).map(nameOf)).to.have.members(pods.map(nameOf));

@@ -153,14 +153,14 @@ describe("a node group on the real engine", function () {
     // Only seeing the line while `up` runs lets it go on.
     let line: Message | undefined;
     await up({ rollingUpdate: {} }, (message) => {
-      if (line || !message.text.includes("budget")) return;
+      if (line || !/draining.*budget/.test(message.text)) return;
       line = message;
       kubernetes.setBudget("web", { minAvailable: 3 });
     });
     stop();
 
     expect(line?.text).to.match(
-      /^replacing \d\/3: draining sim-workers-\S+, waiting for budget default\/web .*pod default\/web-/,
+      /^replacing 1\/3: draining sim-workers-\S+, waiting for the eviction of pod default\/web-\S+: budget default\/web allows 0/,
     );
     expect(line?.ephemeral).to.equal(true);
     expect(line?.urn).to.match(/:NodeGroup::workers$/);
