@@ -1,8 +1,7 @@
 export type { ImagesForArch, NodeConfig } from "./autoscaler/config";
-export { hashUserData } from "./bootstrap";
+export { hashUserData } from "./bootstrap/shared/hashUserData";
 export type * from "./components/args";
 export { ClusterAutoscaler, type ClusterAutoscalerArgs } from "./components/clusterAutoscaler";
-export type { Toleration } from "./components/groupOutputs";
 export { NodeGroup } from "./components/nodeGroup";
 export { explainPod } from "./explain/explain";
 export type {
@@ -15,7 +14,7 @@ export type {
 } from "./explain/explain";
 export { classifyServers, type Classification, type ServerTemplate } from "./classifyServers";
 export type { Reason, ReasonKind } from "./messages/reasons";
-export type { RolloutEntry, RolloutReport, ServerInfo } from "./model/report";
+export type { RolloutEntry, RolloutReport, ServerInfo, Toleration } from "./model/report";
 export type { Hardware, Server } from "./model/hetzner";
 export type {
   Architecture,

@@ -10,7 +10,6 @@ import { nodeSpecOf } from "./shared/nodeSpec";
 
 export { DISTRIBUTIONS } from "./distributions";
 export type { RenderedUserData } from "./shared/distribution";
-export { hashUserData } from "./shared/hash";
 
 const MAX_BYTES = 32_768;
 

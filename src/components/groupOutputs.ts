@@ -5,18 +5,10 @@ import { nodeConfig, type NodeConfig } from "../autoscaler/config";
 import { Label } from "../model/keys";
 import type { Taint, Template } from "../model/types";
 import { knownFields, UNKNOWN, type Unknown } from "../model/unknown";
-import type { RolloutReport, ServerInfo } from "../model/report";
+import type { RolloutReport, ServerInfo, Toleration } from "../model/report";
 import { fromSettled, fromUserData, type GroupDeclaration } from "./groupDeclaration";
 import type { GroupResources } from "./groupResources";
 import type { ReadGroup } from "./groupSpec";
-
-/** A pod's toleration of one of a group's taints. */
-export interface Toleration {
-  readonly key: string;
-  readonly operator: "Equal";
-  readonly value: string;
-  readonly effect: string;
-}
 
 export interface GroupOutputs {
   readonly groupId: pulumi.Output<string>;

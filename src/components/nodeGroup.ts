@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeConfig } from "../autoscaler/config";
-import type { RolloutReport, ServerInfo } from "../model/report";
+import type { RolloutReport, ServerInfo, Toleration } from "../model/report";
 import type { NodeGroupArgs } from "./args";
 import { createGroupAutoscaler } from "./groupAutoscaler";
 import { checkPlainArgs, declareGroup } from "./groupDeclaration";
-import { groupOutputs, type Toleration } from "./groupOutputs";
+import { groupOutputs } from "./groupOutputs";
 import { listenForAutoscaler, poolSource } from "./groupPool";
 import { createGroupResources } from "./groupResources";
 import { poolSources } from "./pool";

@@ -3,7 +3,7 @@
 import type { Workload } from "../model/groupRecord";
 import { workloadKey } from "../plan/workloads";
 import type { Mover, Needs } from "./census";
-import { misfitsOn } from "./explain";
+import { misfitsOn } from "./misfits";
 import { groupBy, leftOver } from "./packing";
 import { admits } from "./placement";
 import type { NewRoom, Room } from "./room";

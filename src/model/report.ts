@@ -1,4 +1,4 @@
-// A group's `servers` and `lastRollout` outputs.
+// A group's `servers`, `lastRollout` and `tolerations` outputs.
 
 import type { Server } from "./hetzner";
 
@@ -44,4 +44,12 @@ export function serverInfo(server: Server): ServerInfo {
     ipv6: server.public_net.ipv6?.ip,
     privateIp: server.private_net?.[0]?.ip,
   };
+}
+
+/** A pod's toleration of one of a group's taints. */
+export interface Toleration {
+  readonly key: string;
+  readonly operator: "Equal";
+  readonly value: string;
+  readonly effect: string;
 }

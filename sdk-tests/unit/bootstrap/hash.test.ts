@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { hashUserData } from "../../../src/bootstrap";
+import { hashUserData } from "../../../src/bootstrap/shared/hashUserData";
 import type { Taint } from "../../../src/model/types";
 import { BOOTSTRAPS, type Overrides, rendered, talos, TALOS_WORKER } from "../../support/bootstrap";
 

@@ -1,6 +1,7 @@
 import { formatTaint } from "../../model/labels";
 import type { Rendering } from "../shared/distribution";
-import { evictingTaints, hashesOf, hashUserData } from "../shared/hash";
+import { evictingTaints, hashesOf } from "../shared/hash";
+import { hashUserData } from "../shared/hashUserData";
 import { initialTaints, type NodeSpec } from "../shared/nodeSpec";
 import { renderBoth } from "../shared/recipe";
 import { CUSTOM_PATH, type CustomBootstrap } from "./args";

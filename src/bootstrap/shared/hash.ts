@@ -1,16 +1,11 @@
 // These hashes are stored on users' servers, and a server with another hash is replaced.
 
-import { createHash } from "node:crypto";
 import { formatTaint } from "../../model/labels";
 import type { Bootstrap, Taint } from "../../model/types";
 import { isRecord } from "../../validate/check";
 import type { RenderedUserData } from "./distribution";
+import { hashUserData } from "./hashUserData";
 import { type NodeSpec, releaseOf } from "./nodeSpec";
-
-/** The hash of a custom bootstrap's user data: 32 hex digits of its SHA-256, a valid label value. */
-export function hashUserData(userData: string): string {
-  return createHash("sha256").update(userData).digest("hex").slice(0, 32);
-}
 
 /** The taints that cannot be added in place, as they would evict every pod at once. Sorted. */
 export function evictingTaints(taints: readonly Taint[]): Taint[] {

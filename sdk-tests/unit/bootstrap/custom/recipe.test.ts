@@ -1,5 +1,6 @@
 import { expect } from "chai";
-import { hashUserData, setsProviderId } from "../../../../src/bootstrap";
+import { setsProviderId } from "../../../../src/bootstrap";
+import { hashUserData } from "../../../../src/bootstrap/shared/hashUserData";
 import { Label, TaintKey } from "../../../../src/model/keys";
 import type { Registration, Taint } from "../../../../src/model/types";
 import { draftOf, type Overrides, rendered } from "../../../support/bootstrap";
