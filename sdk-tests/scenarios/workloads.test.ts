@@ -197,6 +197,15 @@ describe("displaced pods", () => {
     expect(group.kubernetes.availableReplicas("web")).to.equal(3);
   });
 
+  it("gate the next drain with no surge after the canary has passed too", async () => {
+    const group = await withApp({ size: 4, rollingUpdate: NO_SURGE });
+    const { kubernetes } = group;
+    // Only the pod that the canary takes ever starts again.
+    kubernetes.faults.crash = () => kubernetes.evictions.length > 1;
+    expect(await failureOf(group.up(BIGGER))).to.contain("No further node was drained");
+    expect([group.deleted.length, kubernetes.availableReplicas("web")]).to.eql([2, 3]);
+  });
+
   it("that die a minute after they start stop the roll at the next drain", async () => {
     const group = await withApp({ size: 5 });
     onBiggerNode(group, async (name) => {
