@@ -99,6 +99,17 @@ export interface RollingUpdate {
   readonly maxReplacements?: number;
   readonly paused: boolean;
   readonly parallel: boolean;
+  /** Left out unless it is true. */
+  readonly background?: boolean;
+}
+
+/** A time in which the controller may start planned replacements. */
+export interface MaintenanceWindow {
+  /** A cron expression for its start. */
+  readonly schedule: string;
+  readonly durationMs: number;
+  /** An IANA name. */
+  readonly timeZone: string;
 }
 
 export interface FirewallRule {
@@ -158,6 +169,10 @@ export interface GroupSpec extends ClusterSpec {
   readonly rollingUpdate: RollingUpdate;
   readonly expireAfterMs?: number;
   readonly repairAfterMs?: number;
+  /** Left out when no controller may act on the group. How one is installed is no setting. */
+  readonly controller?: { readonly install: boolean };
+  /** Left out when there are none. */
+  readonly maintenanceWindows?: readonly MaintenanceWindow[];
   readonly placementGroup?: "spread";
   readonly firewallRules?: readonly FirewallRule[];
   readonly adopt?: string;
