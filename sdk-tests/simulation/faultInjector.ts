@@ -15,14 +15,14 @@ const BROKEN_CONNECTIONS = [
   { kind: "hang" },
   { kind: "gateway", status: 502 },
 ] as const;
-const HETZNER_FAULTS: readonly HetznerFault[] = [
+export const HETZNER_FAULTS: readonly HetznerFault[] = [
   ...BROKEN_CONNECTIONS,
   ...["rate_limit_exceeded", "server_error", "locked", "conflict"].map((code) => ({
     kind: "error" as const,
     code,
   })),
 ];
-const KUBERNETES_FAULTS: readonly KubernetesFault[] = [
+export const KUBERNETES_FAULTS: readonly KubernetesFault[] = [
   ...BROKEN_CONNECTIONS,
   ...[429, 500, 503].map((status) => ({ kind: "error" as const, status })),
 ];

@@ -28,12 +28,13 @@ export class WorkloadChecker {
   constructor(
     private readonly world: World,
     private readonly fail: (evidence: string) => void,
+    private readonly app = APP,
   ) {
     world.kubernetes.onChange(({ kind, object, previous }: any) => {
       const { name } = object.metadata;
       if (kind === "Node" && !object.spec?.unschedulable) this.drains.delete(name);
       if (kind === "Node" && object.spec?.unschedulable && !this.drains.has(name)) {
-        const pods = world.kubernetes.pods(name).filter((pod) => pod.metadata.labels?.app === APP);
+        const pods = world.kubernetes.pods(name).filter((pod) => pod.metadata.labels?.app === app);
         this.mostOnOneNode = Math.max(this.mostOnOneNode, pods.length);
         const before = this.ready();
         this.drains.set(name, { before, hasEvicted: false, podsAreBack: true, checkHasHeld: true });
@@ -86,6 +87,6 @@ export class WorkloadChecker {
   }
 
   private ready() {
-    return this.world.kubernetes.availableReplicas(APP);
+    return this.world.kubernetes.availableReplicas(this.app);
   }
 }

@@ -83,8 +83,9 @@ export class Watches {
     else for (const object of of.all().filter(selects)) send("ADDED", object);
 
     const { clock } = this.store;
+    const hasBookmarks = query.get("allowWatchBookmarks") === "true";
     const bookmark = (): void => {
-      if (query.get("allowWatchBookmarks") !== "true") return;
+      if (!hasBookmarks) return;
       send("BOOKMARK", { metadata: { resourceVersion: String(this.store.version) } });
     };
     const tick = (): void => {
@@ -93,10 +94,10 @@ export class Watches {
     };
     const timeout = Number(query.get("timeoutSeconds")) || DEFAULT_TIMEOUT_SECONDS;
     this.streams.add(stream);
+    if (hasBookmarks) stream.cleanups.push(clock.after(BOOKMARK_INTERVAL, tick));
     stream.cleanups.push(
       of.onChange(report),
       () => this.streams.delete(stream),
-      clock.after(BOOKMARK_INTERVAL, tick),
       clock.after(timeout * 1000, () => {
         bookmark();
         stream.close();
