@@ -3,9 +3,9 @@
 import { formatTaint } from "../model/labels";
 import type { Change, Note } from "../plan/changes";
 import type { CostChange } from "../plan/cost";
+import type { Hold } from "../plan/holds";
 import type { EditChange } from "../plan/nodeEdits";
 import type { RemovalReason } from "../plan/reasons";
-import type { Hold } from "../plan/rollout";
 import { describeOffer } from "../template/catalogue";
 import { formatCost } from "../template/cost";
 import { count } from "./count";
@@ -14,12 +14,18 @@ import { describeReason } from "./reasons";
 export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
   paused: "rollingUpdate.paused is set",
   maxReplacements: "rollingUpdate.maxReplacements is reached",
+  background: "the controller replaces it in the background",
+  "maintenance window": "no maintenance window is open",
+  "back-off": "the controller is backing off after a failure",
   "run limit": "one run replaces at most twice the group's size plus 10",
   "delete protection": "it has delete protection, which hcloud server disable-protection lifts",
   "local volume": "it has a local volume, and rollingUpdate.deleteLocalVolumes is not set",
   "scale-down": "the autoscaler is removing it",
   rollback: "the roll is being rolled back",
   outage: "many nodes are down at once",
+  "own node":
+    "the controller runs on it, and would have no other node to go to. Allow a surge, add a " +
+    "node, or run hcloud-nodegroup reconcile from outside the cluster",
   deadlock: "the roll stops before it",
 };
 

@@ -4,6 +4,7 @@ import type { PendingReplacement } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import type { GroupSettings } from "../model/types";
 import { settleHeldSlot } from "./heldSlots";
+import { hasBegun, holdOn, type Held, type Hold, type Policy } from "./holds";
 import type { LocalData } from "./localVolumes";
 import {
   hasLocalVolumes,
@@ -14,6 +15,7 @@ import {
   type Member,
   type Outage,
 } from "./members";
+import { isOwnNode } from "./ownNode";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";
@@ -21,28 +23,7 @@ import { limitsFor, type Limits } from "./size";
 import { findSlots, hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
 import { sortBy } from "./sortBy";
 
-/** Why a server that should go stays for now. `lastRollout` stores these words. */
-export type Hold =
-  | "paused"
-  | "maxReplacements"
-  | "run limit"
-  | "delete protection"
-  | "local volume"
-  | "scale-down"
-  | "rollback"
-  | "outage";
-
-export interface Held {
-  readonly slot: Slot;
-  readonly member: Member;
-  readonly hold: Hold;
-  /** It is above `maxSize`. */
-  readonly isSurplus?: boolean;
-  /** It is one of its slot's `excess`, and the slot has a place of its own in the plan. */
-  readonly isExcess?: boolean;
-  /** It is held by `hcloud-nodegroup pause`, which may come and go in the middle of a run. */
-  readonly isPausedByCommand?: boolean;
-}
+export type { Hold };
 
 export interface RolloutPlan extends Limits {
   /** The number of slots, raised to `minSize` and cut to `maxSize`. */
@@ -78,11 +59,11 @@ export function planRollout(
   const target = Math.min(Math.max(slots.length, minSize), maxSize);
   const limits = limitsFor(rollingUpdate, target);
 
-  const surplus = chooseSurplus(slots, target);
+  const surplus = chooseSurplus(slots, target, run);
   const staying = slots.filter((slot) => !surplus.has(slot));
   const outdated = staying.filter((slot): slot is OutdatedSlot => slot.outdated !== undefined);
   const removals = planRemovals(surplus);
-  const replacements = planReplacements(outdated, rollingUpdate, run);
+  const replacements = planReplacements(outdated, { ...rollingUpdate, ...limits }, run);
 
   return {
     target,
@@ -104,7 +85,7 @@ export function planRollout(
 }
 
 /** Gives up first what costs least: a slot that is going anyway, is broken, or is outdated. */
-function chooseSurplus(slots: readonly Slot[], target: number): Set<Slot> {
+function chooseSurplus(slots: readonly Slot[], target: number, run: RunState): Set<Slot> {
   if (slots.length <= target) return new Set();
   // After a revert, a good server is cordoned only because of the roll that has been called off.
   const isRevert = slots.flatMap(membersOf).some(({ isReverted }) => isReverted);
@@ -121,6 +102,7 @@ function chooseSurplus(slots: readonly Slot[], target: number): Set<Slot> {
       !members.every(isGoing),
       members.some(({ ready }) => ready),
       hasData,
+      members.some((member) => isOwnNode(member, run)),
       slot.upToDate !== undefined,
       hasData ? 0 : members.reduce((sum, { pods }) => sum + pods, 0),
       -(members[0]?.server.id ?? 0),
@@ -148,33 +130,27 @@ function planRemovals(surplus: Iterable<Slot>): Verdicts<Slot> {
 
 function planReplacements(
   slots: readonly OutdatedSlot[],
-  { paused, maxReplacements = Infinity }: Sizing["rollingUpdate"],
+  policy: Policy,
   run: RunState,
 ): Verdicts<OutdatedSlot> {
   const counted = new Set(run.begun);
-  const hasBegun = (slot: OutdatedSlot): boolean =>
-    hasSuccessor(slot) || isRetiring(slot.outdated) || run.begun.has(slot.outdated.server.id);
-  const holdOn = (slot: OutdatedSlot): Hold | undefined => {
-    if (isProtected(slot.outdated)) return "delete protection";
-    if ((paused && !isTerminating(slot.outdated)) || stopsForPause(slot, run)) return "paused";
-    if (hasLocalVolumes(slot.outdated)) return "local volume";
-    if (isTerminating(slot.outdated)) return undefined;
-    if (run.rollingBack) return "rollback";
-    if (slot.outdated.scalingDown) return "scale-down";
-    if (!hasBegun(slot) && counted.size >= maxReplacements) return "maxReplacements";
-    if (!hasBegun(slot) && counted.size >= run.replacementLimit) return "run limit";
-    return slot.outdated.outage ? "outage" : undefined;
-  };
 
   // What has begun finishes first. Then broken nodes go, then those whose unready pods may be using
-  // up a budget, then the emptiest.
+  // up a budget, then the emptiest. The run's own goes last, so that it is evicted only once.
   const queue = sortBy(slots, (slot) => {
     const { ready, unreadyPods, pods, server } = slot.outdated;
-    return [!hasBegun(slot), ready, !unreadyPods, pods, server.id];
+    return [
+      !hasBegun(slot, run),
+      isOwnNode(slot.outdated, run),
+      ready,
+      !unreadyPods,
+      pods,
+      server.id,
+    ];
   });
   const verdicts: Verdicts<OutdatedSlot> = { going: [], held: [] };
   for (const slot of queue) {
-    const hold = holdOn(slot);
+    const hold = holdOn(slot, policy, run, counted.size);
     if (hold) {
       const byCommand = hold === "paused" && run.paused && { isPausedByCommand: true };
       verdicts.held.push({ slot, member: slot.outdated, hold, ...byCommand });
@@ -184,16 +160,6 @@ function planReplacements(
     }
   }
   return verdicts;
-}
-
-/**
- * The safe point. A shutdown is finished, and so is a rollback. An emptied node stays cordoned until
- * its pods have been judged, unless they need it back or it would have to go first.
- */
-function stopsForPause({ outdated, upToDate }: OutdatedSlot, run: RunState): boolean {
-  if (!run.paused || run.rollingBack || isTerminating(outdated)) return false;
-  const canWait = isAvailable(upToDate) && !run.inTheWay.has(outdated.server.id);
-  return !(outdated.phase === "verifying" && canWait);
 }
 
 /** Whether an excess member serves, and goes only to settle an unfinished replacement. */

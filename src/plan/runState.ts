@@ -1,5 +1,7 @@
 import type { Displaced } from "../model/groupRecord";
+import type { Deferral } from "./holds";
 import type { Launch } from "./launch";
+import type { OwnNode } from "./ownNode";
 import type { Phase } from "./phases";
 
 /**
@@ -29,6 +31,10 @@ export interface RunState {
   readonly rollingBack: boolean;
   /** `hcloud-nodegroup pause` holds the group. */
   readonly paused: boolean;
+  /** Set while the host wants no planned replacement begun. */
+  readonly deferral?: Deferral;
+  /** Set if the run's own process is on one of the cluster's nodes. */
+  readonly ownNode?: OwnNode;
   /** The workloads that do not have their pods back. */
   readonly displaced: readonly Displaced[];
   /** The health checks have been seen to hold since the last step. */

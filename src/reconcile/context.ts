@@ -38,6 +38,11 @@ export interface Controls {
   readonly runner?: Runner;
   /** Without one, the work asks for the cluster's turn as soon as it needs it. */
   readonly place?: Place;
+  /**
+   * The work gives way to all that does not. It rejects with `GroupBusy` if another run has the
+   * group, and with `Yielded` once it has left the group to one that wants it.
+   */
+  readonly yields?: boolean;
 }
 
 interface RunOptions extends Controls {

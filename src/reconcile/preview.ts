@@ -16,6 +16,7 @@ import { costChange } from "../plan/cost";
 import { findDeadlock } from "../plan/forecast";
 import { nextGroupRecord, recordDuringCanary } from "../plan/groupRecord";
 import { asIfRestarted, withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
+import { findOwnNode } from "../plan/ownNode";
 import {
   needsLocalVolumes,
   planRollout,
@@ -32,6 +33,7 @@ import { Inventory } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
 import type { Hints } from "./findings";
 import { previewWarnings } from "./previewWarnings";
+import type { Restraint } from "./reconciler";
 import { requireSameProject } from "./sameProject";
 
 export interface Preview {
@@ -44,7 +46,7 @@ export interface Preview {
   readonly isAccepted: boolean;
 }
 
-export interface PreviewOptions extends Hints {
+export interface PreviewOptions extends Hints, Restraint {
   readonly exists: boolean;
   /** The template has yet to pass a canary, and the host will run none. */
   readonly staysOnTrial?: boolean;
@@ -54,7 +56,7 @@ export interface PreviewOptions extends Hints {
 export async function preview(
   desired: DesiredGroup,
   clients: Clients,
-  { exists, staysOnTrial, ...hints }: PreviewOptions,
+  { exists, staysOnTrial, defers, ownNode, ...hints }: PreviewOptions,
 ): Promise<Preview> {
   const { id, settings, template } = desired;
   const { kubernetes } = clients;
@@ -86,7 +88,13 @@ export async function preview(
   const seen = { ...inventory.observe(), pendingReplacements };
   const foreignCluster =
     inventory.mayBeForeign && inventory.isForeign(desired.clusterUid, await clusterUid(kubernetes));
-  const run = { ...initialRunState(seen.now.hetzner), foreignCluster, paused: pause !== undefined };
+  const run = {
+    ...initialRunState(seen.now.hetzner),
+    foreignCluster,
+    paused: pause !== undefined,
+    deferral: defers?.(),
+    ownNode: findOwnNode(ownNode, seen.nodes),
+  };
   const warnings: Warning[] = answer === "forbidden" ? [{ kind: "may not get pause" }] : [];
   const warn = (warning: Warning): void => void warnings.push(warning);
   const { members, outage, plan } = await planSparingly(kubernetes, record, seen, run, warn);

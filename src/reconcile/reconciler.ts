@@ -4,8 +4,10 @@ import { InvalidArgsError } from "../model/errors";
 import { assess, type Memo } from "../plan/assess";
 import { canaryPasses, hasAvailableSuccessor } from "../plan/canary";
 import { isFromCandidate, rolesIn } from "../plan/edits";
+import type { Deferral } from "../plan/holds";
 import type { Member } from "../plan/members";
 import { findJoinObstacle } from "../plan/obstacles";
+import { findOwnNode } from "../plan/ownNode";
 import { isPausable, pausedServers } from "../plan/pause";
 import { isEmptied } from "../plan/phases";
 import type { PodCount } from "../plan/pods";
@@ -32,8 +34,16 @@ import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 import type { RolloutRecorder } from "./rolloutRecorder";
 import { StepExecutor } from "./stepExecutor";
 
+/** What a host keeps a run from doing. A preview takes it too. */
+export interface Restraint {
+  /** Asked at each plan. While it gives a reason, no planned replacement begins. */
+  readonly defers?: () => Deferral | undefined;
+  /** The Node that the host runs on. */
+  readonly ownNode?: string;
+}
+
 /** What a run is to achieve, besides what the group declares. */
-export interface Goal {
+export interface Goal extends Restraint {
   readonly mode: Mode;
   readonly userData: string;
   /** Only a server that this run creates counts as a canary, as when the join token has changed. */
@@ -155,15 +165,20 @@ export class Reconciler {
     const { group, inventory, pause, turn } = this.context;
     const { record } = this.store;
     const { pendingReplacements } = record;
-    const run: RunState = { ...this.terms, ...executor.state() };
-    pause.follow(run.paused);
-
     const seen = {
       ...inventory.observe(),
       podCounts,
       pendingReplacements,
       daemons: this.probe?.seen,
     };
+    const run: RunState = {
+      ...this.terms,
+      ...executor.state(),
+      deferral: this.goal.defers?.(),
+      ownNode: findOwnNode(this.goal.ownNode, seen.nodes),
+    };
+    pause.follow(run.paused);
+
     const members = this.localVolumes.mark(assess(record, seen, run, this.memo).members);
     if (this.probe?.hasMetSuccessors(members) ?? true) this.context.phases.observe(members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);

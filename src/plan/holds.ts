@@ -1,0 +1,91 @@
+// Why a server that should go stays for now.
+
+import { hasLocalVolumes, isProtected, type Member } from "./members";
+import { hasNowhereToGo } from "./ownNode";
+import { isAvailable, isRetiring, isTerminating } from "./phases";
+import { isDrift, type ReplacementReason } from "./reasons";
+import type { RunState } from "./runState";
+import { hasSuccessor, type OutdatedSlot, type Slot } from "./slots";
+
+/**
+ * Why a host leaves planned replacements to another run. `maxReplacements` leaves only drift, which
+ * `up` rolls in stages.
+ */
+export type Deferral = "background" | "maintenance window" | "back-off" | "maxReplacements";
+
+/** `lastRollout` stores these words. */
+export type Hold =
+  | Deferral
+  | "paused"
+  | "run limit"
+  | "delete protection"
+  | "local volume"
+  | "scale-down"
+  | "rollback"
+  | "outage"
+  | "own node";
+
+export interface Held {
+  readonly slot: Slot;
+  readonly member: Member;
+  readonly hold: Hold;
+  /** It is above `maxSize`. */
+  readonly isSurplus?: boolean;
+  /** It is one of its slot's `excess`, and the slot has a place of its own in the plan. */
+  readonly isExcess?: boolean;
+  /** It is held by `hcloud-nodegroup pause`, which may come and go in the middle of a run. */
+  readonly isPausedByCommand?: boolean;
+}
+
+/** A group's `rollingUpdate`, with its limits worked out. */
+export interface Policy {
+  readonly paused: boolean;
+  readonly maxReplacements?: number;
+  readonly maxSurge: number;
+}
+
+export const hasBegun = (slot: OutdatedSlot, run: RunState): boolean =>
+  hasSuccessor(slot) || isRetiring(slot.outdated) || run.begun.has(slot.outdated.server.id);
+
+/** What keeps a slot's outdated member, once the run has taken on `ahead` other replacements. */
+export function holdOn(
+  slot: OutdatedSlot,
+  { paused, maxReplacements = Infinity, maxSurge }: Policy,
+  run: RunState,
+  ahead: number,
+): Hold | undefined {
+  const { outdated } = slot;
+  if (isProtected(outdated)) return "delete protection";
+  if ((paused && !isTerminating(outdated)) || stopsForPause(slot, run)) return "paused";
+  if (hasLocalVolumes(outdated)) return "local volume";
+  if (isTerminating(outdated)) return undefined;
+  if (run.rollingBack) return "rollback";
+  if (outdated.scalingDown) return "scale-down";
+  const mustGoFirst = !hasSuccessor(slot) && Math.min(maxSurge, run.surgeLimit) === 0;
+  if (mustGoFirst && hasNowhereToGo(outdated, run)) return "own node";
+  if (!hasBegun(slot, run)) {
+    if (isDeferred(outdated, run)) return run.deferral;
+    if (ahead >= maxReplacements) return "maxReplacements";
+    if (ahead >= run.replacementLimit) return "run limit";
+  }
+  return outdated.outage ? "outage" : undefined;
+}
+
+/** Nothing is wrong with the node, so its replacement can wait. */
+const isPlanned = (reason: ReplacementReason): boolean =>
+  isDrift(reason) || reason.kind === "expired" || reason.kind === "marked";
+
+function isDeferred({ reasons }: Member, { deferral }: RunState): boolean {
+  if (!deferral) return false;
+  return reasons.every(deferral === "maxReplacements" ? isDrift : isPlanned);
+}
+
+/**
+ * The safe point. A shutdown is finished, and so is a rollback. An emptied node stays cordoned until
+ * its pods have been judged, unless they need it back or it would have to go first.
+ */
+function stopsForPause({ outdated, upToDate }: OutdatedSlot, run: RunState): boolean {
+  if (!run.paused || run.rollingBack || isTerminating(outdated)) return false;
+  const canWait = isAvailable(upToDate) && !run.inTheWay.has(outdated.server.id);
+  return !(outdated.phase === "verifying" && canWait);
+}
