@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { checkFields, isRecord, reading, refuse, type Parsed } from "../validate/check";
+import { namespace, nodeImage } from "../validate/fields/pod";
 import { line, lineOrNumber, quote, recordOf, scalar } from "../validate/fields/scalars";
 import type { Flags } from "./flags";
 import type { Values } from "./values";
@@ -17,6 +18,7 @@ export interface AutoscalerOptions {
   readonly flags: Flags;
   readonly chart: Chart;
   readonly values: Values;
+  readonly labelerImage: string;
 }
 
 const UPSTREAM_CHART = {
@@ -98,9 +100,7 @@ function readValues(values: Values): Values {
 }
 
 const optionFields = {
-  namespace: line
-    .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "must be a namespace's name: a-z, 0-9 and -")
-    .default("kube-system"),
+  namespace,
   version: lineOrNumber.transform(reading(readVersion)).optional(),
   flags: recordOf(z.string(), z.union([scalar, z.array(scalar)]), MAX_FLAGS)
     .transform(reading(readFlags))
@@ -111,13 +111,14 @@ const optionFields = {
     .transform(reading(readChart))
     .default(UPSTREAM_CHART),
   values: z.record(z.string(), z.unknown()).transform(reading(readValues)).default({}),
+  labelerImage: nodeImage,
 };
 
 export function parseOptions(args: unknown): Parsed<AutoscalerOptions> {
   // The caller checks these two. They are here to be suggested for a misspelt key.
   const others = { cluster: z.unknown(), nodeGroups: z.unknown() };
   const { parsed, issues } = checkFields({ ...optionFields, ...others }, args, "");
-  const { namespace, version, flags, chart, values } = parsed;
+  const { namespace, version, flags, chart, values, labelerImage } = parsed;
 
   if (version === undefined && isRecord(values) && isRecord(values.image) && values.image.tag) {
     issues.push({
@@ -125,5 +126,5 @@ export function parseOptions(args: unknown): Parsed<AutoscalerOptions> {
       message: "needs version beside it, which says what config that image understands",
     });
   }
-  return { parsed: { namespace, version, flags, chart, values }, issues };
+  return { parsed: { namespace, version, flags, chart, values, labelerImage }, issues };
 }

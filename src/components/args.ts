@@ -2,6 +2,7 @@
 
 export type * from "./args/autoscaler";
 export type * from "./args/cluster";
+export type * from "./args/controller";
 export type * from "./args/firewall";
 export type * from "./args/group";
 export type * from "./args/healthCheck";

@@ -82,7 +82,8 @@ export function createAutoscalerResources(
   if (sources.some(needsLabeler)) {
     const config = pulumi.jsonStringify(from(groupSecrecy, ({ labeler }) => labeler));
     const affinity = preferOtherNodes(sources.map((source) => toLabelValue(source.name)));
-    labelers.push(createNodeLabeler(name, { config, affinity }, target));
+    const image = from(args.labelerImage, ({ options }) => options.labelerImage);
+    labelers.push(createNodeLabeler(name, { config, image, affinity }, target));
   }
 
   const overrides = [args.version, args.flags, args.values];

@@ -10,7 +10,10 @@ import { refuseSettled, settle, throwIfInvalid, toOutput, withoutInputs } from "
 import { warn, type Unregistered } from "./notify";
 
 /** What is known of a group as the program starts, and so may decide which children exist. */
-export type PlainSpec = Pick<GroupSpec, "name" | "minSize" | "maxSize" | "placementGroup">;
+export type PlainSpec = Pick<
+  GroupSpec,
+  "name" | "minSize" | "maxSize" | "placementGroup" | "controller"
+>;
 
 /** A group as the program declares it. Its resources and its outputs are made from this. */
 export interface GroupDeclaration {
@@ -32,8 +35,8 @@ export function checkPlainArgs(component: Unregistered, args: NodeGroupArgs): Pl
   const { parsed, issues } = readGroup(name, withoutInputs(args));
   throwIfInvalid(component, subject(name), issues);
   // These must be plain, so args that were not refused have them.
-  const { minSize, maxSize, placementGroup, name: groupName } = parsed as PlainSpec;
-  return { name: groupName, minSize, maxSize, placementGroup };
+  const { minSize, maxSize, placementGroup, controller, name: groupName } = parsed as PlainSpec;
+  return { name: groupName, minSize, maxSize, placementGroup, controller };
 }
 
 export function declareGroup(
@@ -71,7 +74,7 @@ export function fromUserData<K extends keyof RenderedUserData>(
 /** Whether a secret went into anything but the credentials, which are kept apart. */
 function hasSecretSettings(args: NodeGroupArgs): Promise<boolean> {
   const credentials = { kubeconfig: null, bootstrap: null, hcloudToken: null };
-  const elsewhere = { cloudInit: null, kubeletArgs: null, autoscaler: null };
+  const elsewhere = { cloudInit: null, kubeletArgs: null, autoscaler: null, controller: null };
   return pulumi.isSecret(
     pulumi.output({ ...args, ...elsewhere, cluster: { ...args.cluster, ...credentials } }),
   );

@@ -1,8 +1,13 @@
 // From a NodeGroup's args to its spec: once as the program starts, and again when inputs settle.
 
 import { DISTRIBUTIONS, renderUserData, type RenderedUserData, warningsAbout } from "../bootstrap";
+import {
+  parseControllerOptions,
+  unusedOptions,
+  type ControllerOptions,
+} from "../installation/options";
 import type { ValidationIssue } from "../model/errors";
-import type { Parsed } from "../validate/check";
+import { isRecord, type Parsed } from "../validate/check";
 import { bootstrapKind, parseCluster as parseClusterWith, parseGroup } from "../validate/parse";
 import type { ClusterSpec, GroupSettings, GroupSpec } from "../model/types";
 import { UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
@@ -11,6 +16,8 @@ export interface ReadGroup {
   readonly parsed: MaybeUnknown<GroupSpec>;
   readonly settings: MaybeUnknown<GroupSettings>;
   readonly userData: RenderedUserData | Unknown;
+  /** The defaults, unless `controller` is an object. `settings.controller` says if they are used. */
+  readonly controllerOptions: MaybeUnknown<ControllerOptions>;
   readonly issues: readonly ValidationIssue[];
   /** What works, but not as the args lead one to expect. */
   readonly warnings: readonly ValidationIssue[];
@@ -26,12 +33,19 @@ export function readGroup(name: string, args: unknown): ReadGroup {
   const { parsed, issues } = parseGroup(name, args, DISTRIBUTIONS);
   const { userData, fromBootstrap, issues: renderIssues } = renderUserData(parsed);
   const kind = bootstrapKind(args, DISTRIBUTIONS);
+  const controller = isRecord(args) ? args.controller : undefined;
+  const options = parseControllerOptions(controller);
+  const isRunByUser = parsed.controller !== UNKNOWN && parsed.controller?.install === false;
   return {
     parsed,
     settings: settingsOf(parsed, kind ?? UNKNOWN, fromBootstrap),
     userData,
-    issues: [...issues, ...renderIssues],
-    warnings: warningsAbout(parsed, kind, userData),
+    controllerOptions: options.parsed,
+    issues: [...issues, ...options.issues, ...renderIssues],
+    warnings: [
+      ...warningsAbout(parsed, kind, userData),
+      ...(isRunByUser ? unusedOptions(controller) : []),
+    ],
   };
 }
 
@@ -67,6 +81,8 @@ function settingsOf(
     rollingUpdate: parsed.rollingUpdate,
     expireAfterMs: parsed.expireAfterMs,
     repairAfterMs: parsed.repairAfterMs,
+    controller: parsed.controller,
+    maintenanceWindows: parsed.maintenanceWindows,
     adopt: parsed.adopt,
     skipAwait: parsed.skipAwait,
   };

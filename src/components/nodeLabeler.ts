@@ -7,10 +7,10 @@ import { objectName, type ClusterTarget } from "./clusterTarget";
 export interface NodeLabelerArgs {
   /** A `LabelerConfig` as JSON. */
   readonly config: pulumi.Input<string>;
+  readonly image: pulumi.Input<string>;
   readonly affinity: pulumi.Input<k8s.types.input.core.v1.Affinity>;
 }
 
-const IMAGE = "docker.io/library/node:24-alpine";
 const FILES = "/labeler";
 const CREDENTIALS = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -63,7 +63,7 @@ export function createNodeLabeler(
 
   const container: k8s.types.input.core.v1.Container = {
     name: "labeler",
-    image: IMAGE,
+    image: args.image,
     command: ["node", `${FILES}/labeler.js`, `${FILES}/config.json`, `${CREDENTIALS}/token`],
     env: [{ name: "NODE_EXTRA_CA_CERTS", value: `${CREDENTIALS}/ca.crt` }],
     volumeMounts: [{ name: "files", mountPath: FILES, readOnly: true }],

@@ -30,6 +30,9 @@ export function reportTo(issues: ValidationIssue[]): Report {
   };
 }
 
+export const NOT_PLAIN =
+  "must be a plain value, not an Output or a Promise, since it decides which resources exist";
+
 /** Says where a key belongs that is valid, but not here: "it belongs under cluster". */
 export type Misplaced = (key: string) => string | undefined;
 

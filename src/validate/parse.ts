@@ -1,6 +1,15 @@
 // Args to a validated spec. In a preview any value may be unknown, so any field of the result may be.
 
-import { checkFields, type Parsed, type Fields, isRecord, type Report, reportTo } from "./check";
+import {
+  checkFields,
+  type Parsed,
+  type Fields,
+  isRecord,
+  NOT_PLAIN,
+  type Report,
+  reportTo,
+} from "./check";
+import { readController } from "./controller";
 import { DEFAULT_WORKLOAD_TIMEOUT, formatDuration } from "../model/duration";
 import { type BootstrapParser, checkBootstrap, chosenParser } from "./fields/bootstrap";
 import { rollingUpdateFields } from "./fields/rollingUpdate";
@@ -34,8 +43,6 @@ function field(data: unknown, key: string): unknown {
   return isRecord(data) ? (data[key] ?? undefined) : undefined;
 }
 
-const NOT_PLAIN =
-  "must be a plain value, not an Output or a Promise, since it decides which resources exist";
 const NOT_PLAIN_OBJECT =
   "must be a plain object, not an Output or a Promise. The values in it may be Outputs";
 
@@ -149,7 +156,7 @@ function readTiming(
   given: Given,
   rollingUpdate: unknown,
   report: Report,
-): MaybeUnknown<Pick<GroupSpec, "rollingUpdate" | "expireAfterMs" | "repairAfterMs">> {
+): MaybeUnknown<Pick<GroupSpec, "rollingUpdate" | "expireAfterMs">> & { isBackground: boolean } {
   const { parsed, issues } = checkFields(
     rollingUpdateFields,
     rollingUpdate ?? {},
@@ -168,6 +175,13 @@ function readTiming(
       message: "keeps an old server beside its successor, which needs a maxSurge above 0",
     });
   }
+  if (parsed.background === true && typeof parsed.maxReplacements === "number") {
+    issues.push({
+      path: "rollingUpdate.background",
+      message:
+        "leaves the roll to the controller, and maxReplacements to the next pulumi up. Keep one",
+    });
+  }
   for (const { path, message } of issues) report(path, message);
 
   const {
@@ -178,11 +192,13 @@ function readTiming(
     soakTime,
     deleteLocalVolumes,
     healthChecks,
+    background,
     ...rest
   } = parsed;
   const policy: MaybeUnknown<RollingUpdate> = {
     ...rest,
     ...(deleteLocalVolumes && { deleteLocalVolumes }),
+    ...(background && { background }),
     ...(healthChecks?.length && { healthChecks }),
     joinTimeoutMs: joinTimeout,
     drainTimeoutMs: drainTimeout,
@@ -205,7 +221,7 @@ function readTiming(
   return {
     rollingUpdate: issues.length === 0 && isKnown(policy) ? (policy as RollingUpdate) : UNKNOWN,
     expireAfterMs,
-    repairAfterMs: given.repairAfter,
+    isBackground: background === true,
   };
 }
 
@@ -227,13 +243,17 @@ export function parseGroup(name: string, args: unknown, parsers: Parsers): Parse
   const { parsed: cluster, issues: clusterIssues } = readCluster(clusterArgs, parsers);
   issues.push(...clusterIssues);
 
+  const hardware = readHardware(given, parserOf(clusterArgs, parsers), report);
+  const sizes = readSizes(given, field(args, "autoscaler"), report);
+  const { isBackground, ...timing } = readTiming(given, field(args, "rollingUpdate"), report);
   const labelName = toLabelValue(name);
   const automatic = { [Label.cluster]: cluster.clusterName, [Label.name]: labelName };
   const parsed: MaybeUnknown<GroupSpec> = {
     ...cluster,
-    ...readHardware(given, parserOf(clusterArgs, parsers), report),
-    ...readSizes(given, field(args, "autoscaler"), report),
-    ...readTiming(given, field(args, "rollingUpdate"), report),
+    ...hardware,
+    ...sizes,
+    ...timing,
+    ...readController(field(args, "controller"), given, isBackground, report),
     name: labelName,
     location: given.location,
     fallbacks: given.fallbacks,

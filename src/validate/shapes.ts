@@ -8,7 +8,8 @@ import { ipFamilies } from "./fields/ipFamilies";
 import { kubeconfig } from "./fields/kubeconfig";
 import { kubeletArgs } from "./fields/kubeletArgs";
 import { adopt, nodeLabels, serverLabels, startupTaints, taints } from "./fields/labels";
-import { age, rollingUpdateFields } from "./fields/rollingUpdate";
+import { maintenanceWindows } from "./fields/maintenanceWindows";
+import { age, ageOrNever, rollingUpdateFields } from "./fields/rollingUpdate";
 import { flag, line, MAX_SERVERS, oneOf, wholeNumber } from "./fields/scalars";
 import { kubernetesVersion } from "./fields/version";
 import { cloudInit } from "./fields/yaml";
@@ -58,7 +59,9 @@ export const groupFields = {
   cloudInit: cloudInit.optional(),
   rollingUpdate: nested,
   expireAfter: age.optional(),
-  repairAfter: age.optional(),
+  repairAfter: ageOrNever.optional(),
+  controller: nested,
+  maintenanceWindows: maintenanceWindows.optional(),
   placementGroup: oneOf(["spread"]).optional(),
   firewallRules: firewallRules.optional(),
   adopt: adopt.optional(),

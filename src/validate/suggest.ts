@@ -1,7 +1,8 @@
 /** What other tools call our keys. Where there are several, the first that fits the place wins. */
 const CONFUSIONS: ReadonlyMap<string, readonly string[]> = new Map(
   Object.entries({
-    labels: ["nodeLabels"],
+    labels: ["nodeLabels", "podLabels"],
+    annotations: ["podAnnotations"],
     cloudlabels: ["serverLabels"],
     tags: ["serverLabels"],
     nodetaints: ["taints"],
@@ -29,6 +30,9 @@ const CONFUSIONS: ReadonlyMap<string, readonly string[]> = new Map(
     kubeletextraargs: ["kubeletArgs"],
     autoscaling: ["autoscaler"],
     firewall: ["firewallRules"],
+    maintenancewindow: ["maintenanceWindows"],
+    cron: ["schedule"],
+    tz: ["timeZone"],
     clustername: ["name"],
     version: ["kubernetesVersion"],
     networkid: ["network"],

@@ -46,6 +46,15 @@ export interface ClusterAutoscalerOptions {
    * @replaces no
    */
   readonly values?: pulumi.Input<Readonly<Record<string, unknown>>>;
+
+  /**
+   * The Node.js image of the node labeler, for a mirror or a digest. The labeler runs only for
+   * labels that a kubelet may not set, such as `node-role.kubernetes.io/*`.
+   *
+   * @default "docker.io/library/node:24-alpine"
+   * @replaces no
+   */
+  readonly labelerImage?: pulumi.Input<string>;
 }
 
 /** The autoscaler's chart in a Helm repository. */

@@ -2,6 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { RequirementKey, RequirementOperator } from "../../model/types";
 import type { ClusterAutoscalerOptions } from "./autoscaler";
 import type { ClusterArgs } from "./cluster";
+import type { ControllerArgs, MaintenanceWindowArgs } from "./controller";
 import type { FirewallRuleArgs } from "./firewall";
 import type { RollingUpdateArgs } from "./rollingUpdate";
 import type { TaintArgs } from "./taint";
@@ -146,8 +147,9 @@ export interface NodeGroupArgs {
   readonly rollingUpdate?: pulumi.Input<RollingUpdateArgs>;
 
   /**
-   * Replace servers older than this, such as `"30d"`, at the next `pulumi up`. It must be longer
-   * than `rollingUpdate.joinTimeout`.
+   * Replace servers older than this, such as `"30d"`: at the next `pulumi up`, or when the
+   * controller's next maintenance window is open. It must be longer than
+   * `rollingUpdate.joinTimeout`.
    *
    * @default never
    * @replaces no (except servers that are already older)
@@ -155,12 +157,33 @@ export interface NodeGroupArgs {
   readonly expireAfter?: Duration;
 
   /**
-   * Replace servers whose node has been NotReady this long, at the next `pulumi up`. At least `"1m"`.
+   * Repair servers whose node has been NotReady this long: at least `"1m"`, or `"never"`. With a
+   * `controller`, the server is reset once, and replaced if that does not help. Without one, the
+   * next `pulumi up` replaces it.
    *
-   * @default never
+   * @default 10 minutes with a `controller`, else never
    * @replaces no (except servers that have been NotReady longer)
    */
   readonly repairAfter?: Duration;
+
+  /**
+   * Look after the group between two runs of `pulumi up`: restore `minSize`, repair dead nodes, and
+   * replace expired, marked and outdated servers. `true` installs a controller in the cluster, with
+   * the Hetzner token in a Secret. Not an Output.
+   *
+   * @default false
+   * @replaces no
+   */
+  readonly controller?: boolean | ControllerArgs;
+
+  /**
+   * When the controller may start to replace outdated, expired and marked servers; at most 20
+   * windows. Repair, `minSize` and `pulumi up` ignore them. They need a `controller`.
+   *
+   * @default at any time
+   * @replaces no
+   */
+  readonly maintenanceWindows?: InputList<MaintenanceWindowArgs>;
 
   /**
    * `"spread"` puts servers on different physical hosts, in sets of up to 10. The group gets as many

@@ -99,6 +99,8 @@ export interface RollingUpdateArgs {
 
   /**
    * The most servers that one `pulumi up` replaces; at least 1. The next run goes on with the rest.
+   * A controller leaves outdated servers to those runs, and replaces at most this many expired or
+   * marked ones in a pass.
    *
    * @default no limit
    * @replaces no
@@ -106,7 +108,8 @@ export interface RollingUpdateArgs {
   readonly maxReplacements?: pulumi.Input<number>;
 
   /**
-   * Mark outdated servers with the label `hcloud-nodegroup/needs-update`, and replace none.
+   * Mark outdated servers with the label `hcloud-nodegroup/needs-update`, and replace none. This
+   * binds the controller too.
    *
    * @default false
    * @replaces no (lifting it replaces those that are outdated)
@@ -120,4 +123,13 @@ export interface RollingUpdateArgs {
    * @replaces no
    */
   readonly parallel?: pulumi.Input<boolean>;
+
+  /**
+   * Let `pulumi up` return once the first new node has proved the template, and leave the rest of
+   * the roll to the controller. It needs a `controller`, and does not go with `maxReplacements`.
+   *
+   * @default false
+   * @replaces no
+   */
+  readonly background?: pulumi.Input<boolean>;
 }

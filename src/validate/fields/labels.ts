@@ -11,7 +11,7 @@ import { findWord, line, oneOf, optional, quote, recordOf, scalar } from "./scal
 const MAX_ENTRIES = 200;
 const OURS = "is reserved: this package sets it. Choose another key";
 
-const labelValue = scalar.refine(isLabelValue, `is not a valid value: ${VALUE_RULE}`);
+export const labelValue = scalar.refine(isLabelValue, `is not a valid value: ${VALUE_RULE}`);
 
 function labels(reserved: (key: string) => string | undefined): z.ZodType<Labels> {
   const key = z.string().transform(

@@ -1,8 +1,9 @@
+import { z } from "zod";
 import { reading, refuse } from "../check";
 import { DAY, MINUTE, SECOND } from "../../model/duration";
 import type { Amount } from "../../model/types";
 import { healthChecks } from "./healthChecks";
-import { duration, flag, lineOrNumber, MAX_SERVERS, quote, wholeNumber } from "./scalars";
+import { duration, flag, lineOrNumber, MAX_SERVERS, oneOf, quote, wholeNumber } from "./scalars";
 
 const WEEK = 7 * DAY;
 
@@ -33,9 +34,15 @@ export const rollingUpdateFields = {
   maxReplacements: wholeNumber(1, MAX_SERVERS).optional(),
   paused: flag.default(false),
   parallel: flag.default(false),
+  background: flag.default(false),
 };
 
 const TEN_YEARS = 3650 * DAY;
 
 /** Under a minute, a reboot would cost a node its server. */
 export const age = duration(MINUTE, TEN_YEARS);
+
+/** Karpenter's word for switching such a limit off. */
+export const NEVER = "never";
+
+export const ageOrNever = z.union([age, oneOf([NEVER])]);
