@@ -100,6 +100,11 @@ export class HetznerCloud {
     this.project.lifecycle.setPower(this.project.servers.get(id), status);
   }
 
+  /** Makes a running server ignore an ACPI shutdown, until its power is cut. */
+  freeze(id: number): void {
+    this.project.lifecycle.freeze(this.project.servers.get(id));
+  }
+
   /** Adds a network: by default 10.0.0.0/16, all of it one subnet in eu-central. */
   addNetwork(
     name: string,

@@ -17,7 +17,7 @@ const DEFAULT_DURATION = 100;
 /** The part of a create's duration that `create_server` takes. The rest is `start_server`. */
 const PROVISIONING_SHARE = 0.8;
 
-const POWER_COMMANDS = ["start_server", "shutdown_server", "stop_server"];
+const POWER_COMMANDS = ["start_server", "shutdown_server", "stop_server", "reset_server"];
 
 /** What is going on with one server. */
 interface Activity {
@@ -27,6 +27,8 @@ interface Activity {
   /** Starts each of the power actions that wait for their turn. */
   readonly queue: (() => void)[];
   powered: boolean;
+  /** Its operating system hangs, until the power is cut. */
+  frozen?: boolean;
   cancelShutdown?: () => void;
 }
 
@@ -115,7 +117,7 @@ export class Lifecycle {
       const untilOff = this.duration("shutdown", server);
       this.after(server, Math.min(this.duration("action", server), untilOff), done);
       const activity = this.activity(server);
-      if (activity.powered && !this.faults.ignoreShutdown?.(server)) {
+      if (activity.powered && !activity.frozen && !this.faults.ignoreShutdown?.(server)) {
         activity.cancelShutdown ??= this.after(server, untilOff, () =>
           this.setPower(server, "off"),
         );
@@ -144,6 +146,22 @@ export class Lifecycle {
         done();
       });
     });
+  }
+
+  /** Cuts the power and starts the server again. */
+  reset(server: SimulatedServer): Action {
+    return this.inTurn(server, "reset_server", (done) => {
+      this.switchPower(server, false);
+      this.after(server, this.duration("action", server), () => {
+        this.setPower(server, "running");
+        done();
+      });
+    });
+  }
+
+  freeze(server: SimulatedServer): void {
+    const activity = this.activity(server);
+    activity.frozen = activity.powered;
   }
 
   /** Locks the server for a while, then applies the effect. */
@@ -224,6 +242,7 @@ export class Lifecycle {
     const activity = this.activity(server);
     if (activity.powered === powered) return;
     activity.powered = powered;
+    activity.frozen = false;
     activity.cancelShutdown?.();
     activity.cancelShutdown = undefined;
     this.emit(powered ? "powerOn" : "powerOff", server);

@@ -144,6 +144,8 @@ export interface SimulatedServer {
   volumes: number[];
   /** Whether it is protected from deletion. */
   protected: boolean;
+  /** Whether it would boot into the rescue system. The simulator only reports that. */
+  rescueEnabled?: boolean;
   /** In milliseconds since the epoch. */
   readonly created: number;
 }

@@ -161,7 +161,7 @@ export function server(item: SimulatedServer, project: Project): object {
     ingoing_traffic: 0,
     outgoing_traffic: 0,
     load_balancers: project.loadBalancersOf(item).map((balancer) => balancer.id),
-    rescue_enabled: false,
+    rescue_enabled: item.rescueEnabled ?? false,
     backup_window: null,
     iso: null,
   };

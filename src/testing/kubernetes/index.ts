@@ -16,7 +16,7 @@ import type { KubernetesCall, KubernetesFaults } from "./gateway";
 import { Gateway } from "./gateway";
 import type { KubernetesDurations } from "./kubelets";
 import { CRASHING, runKubelets } from "./kubelets";
-import { runNodeLifecycle } from "./nodeLifecycle";
+import { runNodeLifecycle, runPodGc } from "./nodeLifecycle";
 import type {
   ConfigMap,
   KubeObject,
@@ -106,8 +106,10 @@ export class KubernetesCluster {
     runProvisioner(this.store);
     runDaemonSets(this.store);
     runNodeLifecycle(this.store);
-    runKubelets(this.store, durations, (pod) => this.faults.crash?.(pod) ?? false);
-    runVolumeController(this.store, durations.volumeDetach);
+    const { podGc = 100, forceDetach = 100, volumeDetach } = durations;
+    runPodGc(this.store, podGc);
+    const volumes = runVolumeController(this.store, { volumeDetach, forceDetach });
+    runKubelets(this.store, durations, (pod) => this.faults.crash?.(pod) ?? false, volumes);
 
     this.api = new Api(this.store, this.budgets, () => this.version);
     this.gateway = new Gateway(this.timers, this.api, () => this.token);

@@ -3,6 +3,7 @@ import { isFinished, isTerminating, keyOf, readyStatus } from "./objects";
 import type { Store } from "./store";
 import type { Delay } from "../timers";
 import { delayOf } from "../timers";
+import type { StuckVolumes } from "./volumes";
 
 /** How long things take in the cluster, in milliseconds. */
 export interface KubernetesDurations {
@@ -12,6 +13,10 @@ export interface KubernetesDurations {
   readonly podStop: Delay<Pod>;
   /** From a pod's end until its volume has left the node. @default 100 */
   readonly volumeDetach: Delay<Pod>;
+  /** How long a terminating pod stays on a node that is out of service. Upstream: up to 20 s. @default 100 */
+  readonly podGc?: number;
+  /** How long a volume stays mounted on a dead node that is not. Upstream: 6 minutes. @default 100 */
+  readonly forceDetach?: number;
 }
 
 export function podStatus(ready: boolean): Pod["status"] {
@@ -38,6 +43,7 @@ export function runKubelets(
   store: Store,
   durations: KubernetesDurations,
   crashes: (pod: Pod) => boolean,
+  volumes: StuckVolumes,
 ): void {
   const nodeStatus = (pod: Pod): string => {
     const node = store.nodes.get(pod.spec.nodeName ?? "");
@@ -53,7 +59,7 @@ export function runKubelets(
 
   const start = (pod: Pod): void => {
     if (nodeStatus(pod) !== "True" || isTerminating(pod) || isFinished(pod)) return;
-    if (readyStatus(pod) === "True") return;
+    if (readyStatus(pod) === "True" || volumes.holdUp(pod)) return;
     store.pods.put({ ...pod, status: crashes(pod) ? CRASHING : podStatus(true) });
   };
 
@@ -67,6 +73,7 @@ export function runKubelets(
     else later(Math.min(delayOf(durations.podStop, pod), grace * 1000), pod, stop);
   };
 
+  volumes.onRelease(sync);
   store.pods.onChange(({ type, object: pod, previous }) => {
     if (type === "DELETED" || !pod.spec.nodeName) return;
     const grace = pod.metadata.deletionGracePeriodSeconds;

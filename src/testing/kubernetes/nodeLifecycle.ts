@@ -1,6 +1,13 @@
 import { podStatus } from "./kubelets";
 import type { Node, Pod, Taint } from "./objects";
-import { findToleration, keyOf, readyStatus, SystemTaint } from "./objects";
+import {
+  findToleration,
+  isOutOfService,
+  isTerminating,
+  keyOf,
+  readyStatus,
+  SystemTaint,
+} from "./objects";
 import type { Store } from "./store";
 import { workQueue } from "./workQueue";
 import { deletePod, omitEmpty } from "./writes";
@@ -48,6 +55,25 @@ function expel(store: Store, { metadata, spec }: Pod, taint: Taint): void {
     if (pod && pod.metadata.uid === metadata.uid && taints.map(idOf).includes(idOf(taint))) {
       deletePod(store, pod);
     }
+  });
+}
+
+/** Upstream's pod GC removes the terminating pods of a node that is out of service and not Ready. */
+export function runPodGc(store: Store, period: number): void {
+  const isCollected = (name: string): boolean => {
+    const node = store.nodes.get(name);
+    return node !== undefined && isOutOfService(node) && readyStatus(node) !== "True";
+  };
+  const consider = (name: string): void => {
+    if (!isCollected(name)) return;
+    store.clock.after(period, () => {
+      const pods = isCollected(name) ? store.podsByNode.get(name) : [];
+      for (const pod of pods.filter(isTerminating)) store.pods.remove(keyOf(pod.metadata));
+    });
+  };
+  store.nodes.onChange(({ object: node }) => consider(node.metadata.name));
+  store.pods.onChange(({ type, object: pod }) => {
+    if (type !== "DELETED" && isTerminating(pod)) consider(pod.spec.nodeName ?? "");
   });
 }
 

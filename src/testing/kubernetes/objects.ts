@@ -173,8 +173,12 @@ export const SystemTaint = {
   notReady: "node.kubernetes.io/not-ready",
   unreachable: "node.kubernetes.io/unreachable",
   unschedulable: "node.kubernetes.io/unschedulable",
+  outOfService: "node.kubernetes.io/out-of-service",
   uninitialized: "node.cloudprovider.kubernetes.io/uninitialized",
 } as const;
+
+export const isOutOfService = (node: Node): boolean =>
+  node.spec?.taints?.some(({ key }) => key === SystemTaint.outOfService) ?? false;
 
 /** `namespace/name`, or the name alone outside namespaces. */
 export function keyOf({ namespace, name }: Pick<Metadata, "name" | "namespace">): string {

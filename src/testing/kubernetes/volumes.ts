@@ -1,5 +1,6 @@
 import { VolumeName } from "./claims";
 import type { Pod } from "./objects";
+import { isOutOfService, readyStatus } from "./objects";
 import type { Store } from "./store";
 import type { Delay } from "../timers";
 import { delayOf } from "../timers";
@@ -18,8 +19,26 @@ function volumesOf({ metadata, spec }: Pod): string[] {
   );
 }
 
-/** Lists a pod's claims in its node's `volumesAttached`, until a while after the pod is gone. */
-export function runVolumeController(store: Store, detach: Delay<Pod>): void {
+/** The volumes that a dead kubelet has left mounted. No pod can start with one. */
+export interface StuckVolumes {
+  holdUp(pod: Pod): boolean;
+  onRelease(listener: (pod: Pod) => void): void;
+}
+
+/**
+ * Lists a pod's claims in its node's `volumesAttached`, until a while after the pod is gone. As
+ * upstream's attach-detach controller does, it waits `forceDetach` for a dead kubelet to unmount
+ * them, unless the Node is there and out of service.
+ */
+export function runVolumeController(
+  store: Store,
+  { volumeDetach, forceDetach }: { volumeDetach: Delay<Pod>; forceDetach: number },
+): StuckVolumes {
+  /** The pods that have gone from a dead node, until the detach of their volumes begins. */
+  const mounted = new Set<Pod>();
+  const stuck = new Set<string>();
+  const listeners: ((pod: Pod) => void)[] = [];
+
   const sync = (nodeName: string, names: readonly string[]): void => {
     const node = store.nodes.get(nodeName);
     if (!node) return;
@@ -31,10 +50,41 @@ export function runVolumeController(store: Store, detach: Delay<Pod>): void {
     store.nodes.put({ ...node, status: omitEmpty({ ...node.status, volumesAttached }) });
   };
 
+  const detach = (gone: Pod): void => {
+    store.clock.after(delayOf(volumeDetach, gone), () => {
+      sync(gone.spec.nodeName ?? "", volumesOf(gone));
+      const freed = volumesOf(gone).filter((name) => stuck.delete(name));
+      if (freed.length === 0) return;
+      const users = store.pods.all().filter((pod) => volumesOf(pod).some((v) => freed.includes(v)));
+      for (const listener of listeners) users.forEach(listener);
+    });
+  };
+
+  const mayDetach = ({ spec }: Pod): boolean => {
+    const node = store.nodes.get(spec.nodeName ?? "");
+    return node !== undefined && (readyStatus(node) !== "Unknown" || isOutOfService(node));
+  };
+  const release = (gone: Pod): void => {
+    if (mounted.delete(gone)) detach(gone);
+  };
+
   store.pods.onChange(({ type, object: pod, previous }) => {
     const [{ nodeName }, names] = [pod.spec, volumesOf(pod)];
     if (!nodeName || names.length === 0) return;
-    if (type === "DELETED") store.clock.after(delayOf(detach, pod), () => sync(nodeName, names));
-    else if (!previous?.spec.nodeName) sync(nodeName, names);
+    if (type !== "DELETED") {
+      if (!previous?.spec.nodeName) sync(nodeName, names);
+    } else if (mayDetach(pod)) {
+      detach(pod);
+    } else {
+      mounted.add(pod);
+      for (const name of names) stuck.add(name);
+      store.clock.after(forceDetach, () => release(pod));
+    }
   });
+  store.nodes.onChange(() => [...mounted].filter(mayDetach).forEach(release));
+
+  return {
+    holdUp: (pod) => volumesOf(pod).some((name) => stuck.has(name)),
+    onRelease: (listener) => void listeners.push(listener),
+  };
 }

@@ -50,6 +50,7 @@ export class Machines {
   readonly faults: MachineFaults = {};
 
   private readonly entries = new Map<number, Entry>();
+  private readonly hetzner: HetznerCloud;
   private readonly timers: Timers;
   private readonly admin: Client;
   private readonly admission: Admission;
@@ -61,6 +62,7 @@ export class Machines {
     private readonly options: MachinesOptions = {},
   ) {
     const { hetzner, kubernetes, clock } = surroundings;
+    this.hetzner = hetzner;
     this.timers = new Timers(clock);
     this.admin = new Client(kubernetes, this.timers);
     this.admission = new Admission(options.acceptAnyToken ?? false);
@@ -126,6 +128,12 @@ export class Machines {
     entry.cancel?.();
     if (entry.state !== "off") entry.state = "dead";
     return this.report(entry);
+  }
+
+  /** Like `kill`, and the server ignores an ACPI shutdown too. A reset cures both. */
+  hang(server: ServerRef): Promise<void> {
+    this.hetzner.freeze(this.require(server).server.id);
+    return this.kill(server);
   }
 
   /** Starts a killed kubelet again. Resolves when the Node shows it. */
@@ -204,6 +212,11 @@ export class Machines {
 
   private boot(entry: Entry): void {
     entry.cancel?.();
+    if (entry.registration && this.faults.neverRecover?.(entry.server)) {
+      entry.cancel = this.after("nodeLost", entry, () => this.report(entry));
+      entry.state = "dead";
+      return this.hetzner.freeze(entry.server.id);
+    }
     entry.state = "booting";
     entry.cancel = this.after("join", entry, () => this.start(entry));
   }

@@ -40,6 +40,8 @@ export interface MachineFaults {
   clockSkew?: (server: SimulatedServer) => number;
   /** Whether the machine hangs on its way into the cluster. */
   neverJoin?: (server: SimulatedServer) => boolean;
+  /** Whether a machine that has joined before stays dead when it is reset or started again. */
+  neverRecover?: (server: SimulatedServer) => boolean;
   /** Takes the place of the simulator's own reading of the user data, unless it returns nothing. */
   readUserData?: (server: SimulatedServer) => Agent | { failure: string } | undefined;
 }

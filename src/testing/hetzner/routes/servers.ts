@@ -149,6 +149,7 @@ export const serverRoutes: Routes = {
     project.lifecycle.powerOff(s),
   ),
   "POST /servers/{id}/actions/poweron": onServer((s, { project }) => project.lifecycle.powerOn(s)),
+  "POST /servers/{id}/actions/reset": onServer((s, { project }) => project.lifecycle.reset(s)),
   "POST /servers/{id}/actions/attach_to_network": onServer(attachToNetwork),
   "POST /servers/{id}/actions/change_protection": onServer(changeProtection),
   "GET /servers/actions": list("actions", actionsOfAllServers, wire.action),
