@@ -4,7 +4,18 @@ import type { Collection, Store } from "./store";
 
 const GROUP_VERSION = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))\/?$/;
 const VERBS = ["create", "delete", "get", "list", "patch", "update", "watch"];
-const WITHOUT_STATUS = ["ConfigMap", "CSINode", "Event", "Lease"];
+const WITHOUT_STATUS = [
+  "ConfigMap",
+  "CSINode",
+  "Event",
+  "Lease",
+  "Secret",
+  "ServiceAccount",
+  "Role",
+  "RoleBinding",
+  "ClusterRole",
+  "ClusterRoleBinding",
+];
 
 /** A subresource is listed too, under the kind of its parent. */
 function resourcesOf({ kind, plural, namespaced }: Collection<KubeObject>): object[] {

@@ -129,6 +129,8 @@ export class PodIndex {
   }
 }
 
+const RBAC = "rbac.authorization.k8s.io/v1";
+
 /** What etcd would hold. */
 export class Store {
   readonly namespaces = new Collection<KubeObject>(this, "Namespace", "v1", "namespaces", false);
@@ -194,6 +196,14 @@ export class Store {
     this.replicaSets,
     this.statefulSets,
     this.csiNodes,
+    // These are only stored: no Deployment makes pods, and no role limits a request.
+    new Collection(this, "Deployment", "apps/v1", "deployments", true),
+    new Collection(this, "Secret", "v1", "secrets", true),
+    new Collection(this, "ServiceAccount", "v1", "serviceaccounts", true),
+    new Collection(this, "Role", RBAC, "roles", true),
+    new Collection(this, "RoleBinding", RBAC, "rolebindings", true),
+    new Collection(this, "ClusterRole", RBAC, "clusterroles", false),
+    new Collection(this, "ClusterRoleBinding", RBAC, "clusterrolebindings", false),
   ] as unknown as readonly Collection<KubeObject>[];
   /** The kinds that CustomResourceDefinitions have added. */
   readonly customCollections = new Set<Collection<KubeObject>>();
