@@ -5,7 +5,13 @@ import { replicasOf } from "../clients/kubernetes/workloads";
 import type { Displaced, Workload } from "../model/groupRecord";
 import type { Pod } from "../model/kubernetes";
 import { isPodReady } from "../plan/pods";
-import { findShortfall, podsByWorkload, workloadKey, type Shortfall } from "../plan/workloads";
+import {
+  findShortfall,
+  podsByWorkload,
+  workloadKey,
+  workloadOf,
+  type Shortfall,
+} from "../plan/workloads";
 import type { ReconcileContext } from "./context";
 
 /** A controller that cannot be asked, and has made no new pod by now, is taken to want none. */
@@ -18,12 +24,17 @@ export class WorkloadReader {
 
   constructor(private readonly context: ReconcileContext) {}
 
-  /** The active pods of these workloads and of their neighbours, by `workloadKey`. */
+  /** The active pods of these workloads, by `workloadKey`. */
   async pods(workloads: readonly Workload[]): Promise<Map<string, Pod[]>> {
     const namespaces = [...new Set(workloads.map(({ namespace }) => namespace))];
+    const keys = new Set(workloads.map(workloadKey));
+    const wanted = (pod: Pod): boolean => {
+      const workload = workloadOf(pod);
+      return workload !== undefined && keys.has(workloadKey(workload));
+    };
     const found: Pod[][] = [];
     await forEachLimited(namespaces, READS_AT_ONCE, async (namespace) =>
-      found.push(await podsIn(this.context.kubernetes, namespace)),
+      found.push(await podsIn(this.context.kubernetes, namespace, { wanted })),
     );
     return podsByWorkload(found.flat());
   }

@@ -1,6 +1,7 @@
 import { formatSelector, type PodDisruptionBudget } from "../../model/budgets";
 import type { Pod } from "../../model/kubernetes";
 import type { KubernetesClient } from "./client";
+import { podsIn } from "./pods";
 
 /** Those of one namespace, or of all. Undefined when the kubeconfig's user may not list them. */
 export function listBudgets(
@@ -17,6 +18,5 @@ export async function podsGuardedBy(
   { metadata, spec }: PodDisruptionBudget,
 ): Promise<Pod[]> {
   if (!spec?.selector) return [];
-  const labelSelector = formatSelector(spec.selector);
-  return client.list<Pod>(`/api/v1/namespaces/${metadata.namespace}/pods`, { labelSelector });
+  return podsIn(client, metadata.namespace ?? "", { labelSelector: formatSelector(spec.selector) });
 }

@@ -10,7 +10,6 @@ import { isForbidden, type KubernetesClient } from "./client";
 /** A Node's Events may be here if they have an `eventTime`, so one Role covers all of a group's. */
 const NAMESPACE = "kube-system";
 const NAMESPACE_PATH = `/api/v1/namespaces/${NAMESPACE}`;
-const COMPONENT = "hcloud-nodegroup";
 /** The API server refuses a longer one. */
 const MAX_MESSAGE_BYTES = 1024;
 const MAX_QUEUED = 1000;
@@ -27,6 +26,13 @@ export interface EventDraft {
   readonly reason: string;
   readonly message: string;
   readonly labels: Labels;
+}
+
+/** Who reports an Event. */
+export interface EventSource {
+  readonly component: string;
+  /** Such as a pod's name. The group's id stands in for it. */
+  readonly instance?: string;
 }
 
 interface Entry {
@@ -46,7 +52,10 @@ export class EventRecorder {
   private readonly suffix = randomBytes(2).toString("hex");
   private lastMicroseconds = 0;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly source: EventSource = { component: "hcloud-nodegroup" },
+  ) {}
 
   /** The first 403 calls `onForbidden`, and closes the recorder. */
   record(client: KubernetesClient, draft: EventDraft, onForbidden: () => void): void {
@@ -94,6 +103,7 @@ export class EventRecorder {
     const { signal } = this.controller;
     const client = entry.client.with({ signal, patienceMs: PATIENCE });
     const { groupId, node, type, reason, message, labels } = draft;
+    const { component, instance = groupId } = this.source;
     const time = new Date(Math.floor(microseconds / 1000)).toISOString();
     const second = `${time.slice(0, 19)}Z`;
     const body = {
@@ -106,11 +116,11 @@ export class EventRecorder {
       reason,
       action: reason,
       message: shorten(message),
-      reportingComponent: COMPONENT,
-      reportingInstance: groupId,
+      reportingComponent: component,
+      reportingInstance: instance,
       eventTime: time.replace("Z", `${String(microseconds % 1000).padStart(3, "0")}Z`),
       // kubectl describe sorts by these older fields, and many tools read no others.
-      source: { component: COMPONENT },
+      source: { component },
       firstTimestamp: second,
       lastTimestamp: second,
       count: 1,

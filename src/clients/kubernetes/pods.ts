@@ -8,14 +8,54 @@ const PODS = "/api/v1/pods";
 export const podPath = ({ metadata }: Pod): string =>
   `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
+/** What makes up most of a real pod, and decides neither where it runs nor whether it is Ready. */
+const CONTAINER_DETAILS = new Set([
+  "env",
+  "envFrom",
+  "lifecycle",
+  "livenessProbe",
+  "readinessProbe",
+  "securityContext",
+  "startupProbe",
+  "volumeMounts",
+]);
+
+function trim({ metadata: { managedFields, ...metadata }, spec, status }: Pod): Pod {
+  const containers = spec?.containers?.map((container) =>
+    Object.fromEntries(Object.entries(container).filter(([key]) => !CONTAINER_DETAILS.has(key))),
+  );
+  const containerStatuses = status?.containerStatuses?.map(({ state }) => ({ state }));
+  return {
+    metadata,
+    spec: spec && { ...spec, containers },
+    status: status && { ...status, containerStatuses },
+  };
+}
+
+/** A namespace may have tens of thousands, so only those that are `wanted` outlast their page. */
+async function listPods(
+  client: KubernetesClient,
+  path: string,
+  query: Readonly<Record<string, string>>,
+  wanted: (pod: Pod) => boolean = () => true,
+): Promise<Pod[]> {
+  const found: Pod[] = [];
+  await client.scan<Pod>(path, query, (pods) => found.push(...pods.filter(wanted).map(trim)));
+  return found;
+}
+
 export function podsOn(client: KubernetesClient, node: string): Promise<Pod[]> {
-  return client.list<Pod>(PODS, { fieldSelector: `spec.nodeName=${node}` });
+  return listPods(client, PODS, { fieldSelector: `spec.nodeName=${node}` });
 }
 
 export const unscheduledPods = (client: KubernetesClient): Promise<Pod[]> => podsOn(client, "");
 
-export function podsIn(client: KubernetesClient, namespace: string): Promise<Pod[]> {
-  return client.list<Pod>(`/api/v1/namespaces/${namespace}/pods`);
+export function podsIn(
+  client: KubernetesClient,
+  namespace: string,
+  { wanted, ...query }: { labelSelector?: string; wanted?: (pod: Pod) => boolean } = {},
+): Promise<Pod[]> {
+  return listPods(client, `/api/v1/namespaces/${namespace}/pods`, query, wanted);
 }
 
 /** Hands over all the cluster's pods, a page at a time. */
