@@ -10,6 +10,7 @@ export const FAILURE_CODES = [
   "order-refused",
   "quota",
   "not-attached",
+  "no-user-data",
   "not-up",
   "join-timeout",
   "canary-failed",

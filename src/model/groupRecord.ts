@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { readBackOffs, type BackOffs } from "./backOff";
 import { CodedError } from "./errors";
 import type { GroupSettings, Template } from "./types";
 import { readUserDataChanges, type UserDataChange } from "./userDataChange";
@@ -69,7 +70,22 @@ export interface GroupRecord extends Group {
   readonly tokenFingerprint?: string;
   /** The URN of the resource that declares it. Release 0.1.0 stored none. */
   readonly owner?: string;
+  /** This and the rest are only for a group with a controller, which acts only once this is set. */
+  readonly clusterUid?: string;
+  /** The id of a server that is in no group, by which a group that uses nothing else knows its project. */
+  readonly landmark?: number;
+  /** The keys of the labels and taints whose values nothing may show. Left out if none. */
+  readonly secretKeys?: readonly string[];
+  /** Left out when there is none. */
+  readonly backOff?: BackOffs;
+  /** Its deletion has begun, and no `up` has run since. */
+  readonly deleting?: boolean;
 }
+
+/** What the ConfigMap of a group's record holds. */
+export type StoredGroup =
+  | { readonly id: string; readonly record: GroupRecord }
+  | { readonly id: string; readonly record?: undefined; readonly fault: "newer" | "damaged" };
 
 /** The record as its ConfigMap has it. These keys are stored: never change one. */
 interface StoredRecord extends Omit<GroupRecord, "pendingReplacements" | "undeclared"> {
@@ -90,6 +106,7 @@ const storedRecord = z.looseObject({
     )
     .optional(),
   earlierTemplates: texts.optional(),
+  secretKeys: texts.optional(),
   withdrawn: z.object({ nodeLabels: texts, taints: texts, serverLabels: texts }),
 });
 
@@ -104,27 +121,49 @@ export function writeGroupRecord({
 
 /** A record that is missing or damaged reads as none, and the next `up` writes it anew. */
 export function readGroupRecord(text: string | undefined): GroupRecord | undefined {
-  let json: { formatVersion?: unknown; id?: unknown } | null;
-  try {
-    json = JSON.parse(text ?? "") as typeof json;
-  } catch {
-    return undefined;
-  }
-  if (Number(json?.formatVersion) > 1) {
+  const json = parse(text);
+  if (isNewer(json)) {
     throw new CodedError(
       "newer-release",
       `the record of ${String(json?.id)} in kube-system was written by a newer release of ` +
         `pulumi-hcloud-nodegroup. Nothing was changed. Upgrade the package.`,
     );
   }
+  return recordIn(json);
+}
+
+/** The same for a reader that goes on with other groups. It never throws. */
+export function readStoredGroup(id: string, text: string | undefined): StoredGroup {
+  const json = parse(text);
+  if (isNewer(json)) return { id, fault: "newer" };
+  const record = recordIn(json);
+  // A copy of the ConfigMap under another name is no second group.
+  return record?.id === id ? { id, record } : { id, fault: "damaged" };
+}
+
+type Parsed = { readonly formatVersion?: unknown; readonly id?: unknown } | null;
+
+function parse(text: string | undefined): Parsed {
+  try {
+    return JSON.parse(text ?? "") as Parsed;
+  } catch {
+    return null;
+  }
+}
+
+const isNewer = (json: Parsed): boolean => Number(json?.formatVersion) > 1;
+
+function recordIn(json: Parsed): GroupRecord | undefined {
   if (!storedRecord.safeParse(json).success) return undefined;
-  const { owed, withdrawn, attemptedChanges, ...rest } = json as StoredRecord;
+  const { owed, withdrawn, attemptedChanges, backOff: backOffs, ...rest } = json as StoredRecord;
   const { userDataChanges, ...template } = rest.template;
   const [changes, attempted] = [userDataChanges, attemptedChanges].map(readUserDataChanges);
+  const backOff = readBackOffs(backOffs);
   return {
     ...rest,
     template: { ...template, ...(changes && { userDataChanges: changes }) },
     ...(attempted && { attemptedChanges: attempted }),
+    ...(backOff && { backOff }),
     pendingReplacements: owed,
     undeclared: withdrawn,
   };

@@ -20,6 +20,8 @@ export const Label = {
   createdOff: `${OURS}created-off`,
   /** On a server that is being removed: `serverSelector` leaves it out. */
   excluded: `${OURS}exclude-from-load-balancers`,
+  /** On a server: its group is being deleted by a run that cannot tell the cluster so. */
+  groupDeleted: `${OURS}group-deleted`,
   /** On a placement group: whose it is. Unlike a group's names, it never changes. */
   owner: `${OURS}owner`,
   /** On a placement group: its place among its owner's, from 0. */

@@ -64,7 +64,7 @@ export interface RolloutStatus extends RolloutHistory {
   readonly failure?: Evidence & { readonly code: string };
 }
 
-const time = z.number().min(0).max(8.64e15);
+export const time = z.number().min(0).max(8.64e15);
 const text = z.string().optional();
 const texts = z.array(z.string());
 
@@ -80,6 +80,8 @@ const evidence = z.looseObject({
   object: text,
   offers: z.array(z.object({ serverType: z.string(), location: z.string() })).optional(),
 });
+
+export const storedFailure = evidence.extend({ code: z.string() });
 
 const entry = z.object({
   id: z.number(),
@@ -109,7 +111,7 @@ const storedStatus = z.object({
   replaced: z.number(),
   total: z.number(),
   blockedBy: evidence.extend({ since: time }).optional().catch(undefined),
-  failure: evidence.extend({ code: z.string() }).optional().catch(undefined),
+  failure: storedFailure.optional().catch(undefined),
   done: entries,
   planned: entries,
   members: z.array(z.number()),

@@ -52,6 +52,8 @@ export const WARNING_CODES = [
   "may-not-create-events",
   "may-not-write-status",
   "may-not-get-pause",
+  "may-not-keep-user-data",
+  "controller-not-told",
 ] as const;
 
 /** What a warning is about. A code keeps its meaning from release to release, and more may be added. */

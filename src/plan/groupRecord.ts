@@ -47,12 +47,20 @@ export function nextGroupRecord(
     attemptedChanges: withAttempt(previous?.attemptedChanges, template),
     owner: owner ?? previous?.owner,
     tokenFingerprint: previous?.tokenFingerprint,
+    ...(settings.controller && previous && keptForController(previous, template)),
     undeclared: {
       nodeLabels: undeclared("nodeLabels"),
       taints: undeclared("taints").filter((text) => !startupTaints.includes(text)),
       serverLabels: undeclared("serverLabels"),
     },
   };
+}
+
+/** Another template may not fail as the last one did, so it starts with no back-off. */
+function keptForController(previous: GroupRecord, template: Template): Partial<GroupRecord> {
+  const { clusterUid, landmark, secretKeys, backOff } = previous;
+  const isSame = fingerprintOf(previous.template) === fingerprintOf(template);
+  return { clusterUid, landmark, secretKeys, backOff: isSame ? backOff : undefined };
 }
 
 function templatesBefore(
@@ -73,5 +81,6 @@ function templatesBefore(
 export function recordDuringCanary(next: GroupRecord, accepted: GroupRecord): GroupRecord {
   const { settings, template } = accepted;
   const { undeclared } = nextGroupRecord(accepted, next, []);
-  return { ...next, settings, template, undeclared };
+  const { clusterUid, landmark, secretKeys, backOff } = accepted;
+  return { ...next, settings, template, undeclared, clusterUid, landmark, secretKeys, backOff };
 }

@@ -63,17 +63,22 @@ export function holdOn(
   if (outdated.scalingDown) return "scale-down";
   const mustGoFirst = !hasSuccessor(slot) && Math.min(maxSurge, run.surgeLimit) === 0;
   if (mustGoFirst && hasNowhereToGo(outdated, run)) return "own node";
+  // What has failed is not taken up again at once, although it has begun.
+  if (run.deferral === "back-off" && isDeferred(outdated, run)) return "back-off";
   if (!hasBegun(slot, run)) {
     if (isDeferred(outdated, run)) return run.deferral;
     if (ahead >= maxReplacements) return "maxReplacements";
     if (ahead >= run.replacementLimit) return "run limit";
   }
-  return outdated.outage ? "outage" : undefined;
+  if (outdated.outage) return "outage";
+  return run.cannotLaunch && !isAvailable(slot.upToDate) ? "back-off" : undefined;
 }
 
 /** Nothing is wrong with the node, so its replacement can wait. */
 const isPlanned = (reason: ReplacementReason): boolean =>
   isDrift(reason) || reason.kind === "expired" || reason.kind === "marked";
+
+export const hasOnlyPlannedReasons = ({ reasons }: Member): boolean => reasons.every(isPlanned);
 
 function isDeferred({ reasons }: Member, { deferral }: RunState): boolean {
   if (!deferral) return false;

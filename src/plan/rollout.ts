@@ -41,6 +41,8 @@ export interface RolloutPlan extends Limits {
   readonly trials: readonly Member[];
   /** A throwaway takes the room of the surge, or that which the group may grow into. */
   readonly hasRoomForTrial: boolean;
+  /** The slots that are missing or yet to fill stay so in this run. */
+  readonly cannotLaunch?: boolean;
 }
 
 type Sizing = Pick<GroupSettings, "minSize" | "maxSize" | "rollingUpdate">;
@@ -81,6 +83,7 @@ export function planRollout(
     missing: Math.max(0, target - slots.length),
     trials: members.filter(isTrial),
     hasRoomForTrial: regular.length < Math.max(target + limits.maxSurge, maxSize),
+    ...(run.cannotLaunch && { cannotLaunch: true }),
   };
 }
 
@@ -277,6 +280,10 @@ export function serversToCreate({ keep, replace, missing }: RolloutPlan): number
     !upToDate && Boolean(outdated ?? pendingReplacement);
   return missing + [...keep, ...replace].filter(needsServer).length;
 }
+
+/** Whether a plan would launch a server, if it could. */
+export const wantsLaunch = (plan: RolloutPlan): boolean =>
+  serversToCreate(plan) > 0 || plan.held.some(({ hold }) => hold === "back-off");
 
 /** A killed run's servers, which the next one waits for. The autoscaler's are its own affair. */
 export function stillToJoin(plan: RolloutPlan, skipAwait: boolean): Member[] {

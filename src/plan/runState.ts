@@ -33,6 +33,8 @@ export interface RunState {
   readonly paused: boolean;
   /** Set while the host wants no planned replacement begun. */
   readonly deferral?: Deferral;
+  /** No server may be ordered, so no node is taken away before its successor is there. */
+  readonly cannotLaunch?: boolean;
   /** Set if the run's own process is on one of the cluster's nodes. */
   readonly ownNode?: OwnNode;
   /** The workloads that do not have their pods back. */

@@ -13,10 +13,9 @@ export type Standing = "finished" | "waiting" | "blocked";
 export function standing(plan: RolloutPlan, run: RunState, skipAwait: boolean): Standing {
   const slots = slotsOf(plan);
   const needsServers =
-    plan.missing > 0 ||
     plan.replace.length > 0 ||
     outageIn(plan) !== undefined ||
-    slots.some((slot) => slot.pendingReplacement);
+    (!plan.cannotLaunch && (plan.missing > 0 || slots.some((slot) => slot.pendingReplacement)));
   if (run.mode !== "rollout" && (run.canaryPassed || !needsServers)) return "finished";
   if (needsServers || unneededMembers(plan).length > 0) {
     return slots.flatMap(membersOf).some(isPending) ? "waiting" : "blocked";

@@ -1,5 +1,11 @@
 import { Label } from "../../model/keys";
-import { readGroupRecord, writeGroupRecord, type GroupRecord } from "../../model/groupRecord";
+import {
+  readGroupRecord,
+  readStoredGroup,
+  writeGroupRecord,
+  type GroupRecord,
+  type StoredGroup,
+} from "../../model/groupRecord";
 import type { KubernetesClient } from "./client";
 import { CONFIG_MAPS, type ConfigMap } from "./configMaps";
 
@@ -15,6 +21,23 @@ export async function getGroupRecord(
 export async function listGroupRecords(client: KubernetesClient): Promise<GroupRecord[]> {
   const maps = await client.list<ConfigMap>(CONFIG_MAPS, { labelSelector: Label.summary });
   return maps.flatMap((map) => readGroupRecord(map.data?.[KEY]) ?? []);
+}
+
+/** Unlike those above, these three do not throw for a record of a newer release. */
+export const storedGroupIn = ({ metadata, data }: ConfigMap): StoredGroup =>
+  readStoredGroup(metadata.name, data?.[KEY]);
+
+export async function getStoredGroup(
+  client: KubernetesClient,
+  groupId: string,
+): Promise<StoredGroup | undefined> {
+  const map = await client.get<ConfigMap>(`${CONFIG_MAPS}/${groupId}`);
+  return map && storedGroupIn(map);
+}
+
+export async function listStoredGroups(client: KubernetesClient): Promise<StoredGroup[]> {
+  const maps = await client.list<ConfigMap>(CONFIG_MAPS, { labelSelector: Label.summary });
+  return maps.map(storedGroupIn);
 }
 
 /** It overwrites, since only the holder of the group's lease writes. */
