@@ -46,7 +46,8 @@ function describeTurnWait(wait: TurnWait): string {
       : `node group "${wait.group}" rolls first`;
   }
   const runner = [wait.runner?.command, wait.runner?.user].filter(Boolean).join(", by ");
-  return `${wait.holder} holds the lease ${wait.lease}${runner && ` (${runner})`}`;
+  const handover = wait.yields ? ", and hands it over at its next safe point" : "";
+  return `${wait.holder} holds the lease ${wait.lease}${runner && ` (${runner})`}${handover}`;
 }
 
 /** Such as `replacing 3/8: draining web-x1, waiting for its volumes to detach`. */

@@ -5,6 +5,7 @@ import { DisruptionBudget } from "./budget";
 import { hasTriedTemplate, pauseHoldsCanary, withinCanary } from "./canary";
 import type { Launch } from "./launch";
 import { isGivenUp, replacementOf, type Member } from "./members";
+import { hasNowhereToGo, isOwnNode } from "./ownNode";
 import {
   isAvailable,
   isBusy,
@@ -83,6 +84,7 @@ function isDue(slot: OutdatedSlot, { plan, run, budget }: Situation): boolean {
 
   const isSucceeded = isAvailable(upToDate) && !pendingReplacement;
   if (!isRetiring(outdated)) return isSucceeded && !run.windingDown;
+  if (hasNowhereToGo(outdated, run)) return isSucceeded;
 
   return isSucceeded || plan.maxUnavailable > 0 || !outdated.ready || isStranded(slot, budget);
 }
@@ -110,29 +112,30 @@ function startCanary({ plan, run, budget }: Situation, terminations: readonly St
   const isMakingRoom = terminations.length > 0 || members.some(isBusy);
   if (isMakingRoom) return [];
 
-  if (wanted) return run.foreignCluster ? [] : makeRoomForCanary(plan, budget);
+  if (wanted) return run.foreignCluster ? [] : makeRoomForCanary({ plan, run, budget });
   const needsTrial = run.mode === "trial" && plan.hasRoomForTrial && !pauseHoldsCanary(plan);
   return needsTrial ? [{ kind: "launch", purpose: "trial", canary: true }] : [];
 }
 
 /** With no room for a surge, one outdated node makes way. */
-function makeRoomForCanary(plan: RolloutPlan, budget: DisruptionBudget): Termination[] {
-  for (const slot of plan.replace) {
-    const step = terminateEarly(slot, false, plan, budget);
+function makeRoomForCanary(situation: Situation): Termination[] {
+  for (const slot of situation.plan.replace) {
+    const step = terminateEarly(slot, false, situation);
     if (step) return [step];
   }
   return [];
 }
 
 /** Uses the surge first, and then `maxUnavailable`. */
-function beginReplacements({ plan, budget }: Situation): Step[] {
+function beginReplacements(situation: Situation): Step[] {
+  const { plan, budget } = situation;
   const launches = budget.hasRoom ? launchesWanted(plan).filter(() => budget.tryLaunch()) : [];
   const succeeded = new Set(launches.map(({ predecessor }) => predecessor?.serverId));
   const terminations = plan.replace
     .filter(({ upToDate }) => !isAvailable(upToDate))
     .flatMap((slot) => {
       const successorIsComing = hasSuccessor(slot) || succeeded.has(slot.outdated.server.id);
-      return terminateEarly(slot, successorIsComing, plan, budget) ?? [];
+      return terminateEarly(slot, successorIsComing, situation) ?? [];
     });
   return [...launches, ...terminations];
 }
@@ -158,11 +161,14 @@ function launchesWanted({ keep, replace, missing }: RolloutPlan): Launch[] {
 function terminateEarly(
   slot: OutdatedSlot,
   successorIsComing: boolean,
-  { maxUnavailable }: RolloutPlan,
-  budget: DisruptionBudget,
+  { plan, run, budget }: Situation,
 ): Termination | undefined {
+  const { maxUnavailable, replace } = plan;
   const { outdated: member, pendingReplacement, excess } = slot;
   if (isRetiring(member) || pendingReplacement || excess.length > 0) return undefined;
+  // The node that the run's own pod would move to may be the very one that is drained beside it.
+  const awaitsOthers = isOwnNode(member, run) && member.ready && replace.length > 1;
+  if (awaitsOthers || hasNowhereToGo(member, run)) return undefined;
 
   // A broken node that waits for room could wait for ever: it is what holds the others up.
   const isInTheWay = !member.ready && !successorIsComing;

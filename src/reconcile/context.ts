@@ -17,8 +17,10 @@ import { Inventory } from "./inventory";
 import { PauseWatch } from "./pauseWatch";
 import { PhaseWatch } from "./phaseWatch";
 import { requireSameProject } from "./sameProject";
+import { isTakeover } from "./takeover";
 import { TaskGroup } from "./taskGroup";
 import { Turn, type Place } from "./turn";
+import { YieldingTurn } from "./yieldingTurn";
 
 /** Everything outside the process that work on a group needs. */
 export interface Clients {
@@ -91,7 +93,7 @@ export class ReconcileContext {
     clients: Clients,
     options: RunOptions,
   ) {
-    const { report, publish = () => undefined, signal, runner, place } = options;
+    const { report, publish = () => undefined, signal, runner, place, yields } = options;
     const { deletingGroup = false, staysPaused = false } = options;
     this.clock = clients.kubernetes.clock;
     this.hetznerClock = clients.hetzner.remoteClock;
@@ -117,11 +119,11 @@ export class ReconcileContext {
       },
     };
     this.holder = `${group.id}/${clients.randomText(8)}${deletingGroup ? DELETING : ""}`;
-    const holder = { groupId: group.id, identity: this.holder, runner };
+    const holder = { groupId: group.id, identity: this.holder, runner, yields };
     this.lock = new GroupLock(this.kubernetes, holder, this.tasks);
     const { lock, tasks, clock, inventory } = this;
     const parts = { lock, tasks, clock, inventory, report, place };
-    this.turn = new Turn(parts, group.settings.rollingUpdate.parallel);
+    this.turn = new (yields ? YieldingTurn : Turn)(parts, group.settings.rollingUpdate.parallel);
     this.pause = new PauseWatch(this.kubernetes, group.id, tasks, report, staysPaused, () => {
       this.turn.stopWaiting();
       tasks.wake();
@@ -140,7 +142,7 @@ export class ReconcileContext {
       const context = new ReconcileContext(group, clients, controls);
       const { lock, tasks, inventory } = context;
       try {
-        await (turnFirst ? context.lockInTurn(wasPaused) : context.lockGroup(controls.place));
+        await (turnFirst ? context.lockInTurn(wasPaused) : context.lockGroup(controls));
         await inventory.nodes.load();
         tasks.spawn(inventory.nodes.watch(() => tasks.wake()));
         await inventory.list();
@@ -149,6 +151,7 @@ export class ReconcileContext {
         await inventory.findOrphans();
         return await work(context);
       } catch (error) {
+        if (isTakeover(error)) throw error;
         if (!(error instanceof StepAside)) {
           context.events.failed(rootCause(error));
           context.events.callOffTheRest();
@@ -172,16 +175,24 @@ export class ReconcileContext {
     return this.lock.holdsGroup;
   }
 
+  /** The run to which this one is to yield its group. */
+  get wantedBy(): string | undefined {
+    return this.lock.groupWantedBy;
+  }
+
   /**
    * For a run that has nothing under way. If it must wait for its turn, it does so with no lease to
    * renew and no Nodes to watch, and its work starts again once it has it.
    */
   async takeTurnOrStepAside(): Promise<void> {
+    // The controller would take the group back, and might have it whenever the turn comes.
+    if (this.lock.hasTakenOver) return this.turn.take();
     if (!(await this.turn.tryTake())) throw new StepAside();
   }
 
   /** No group is kept waiting for one that another run is at work on. */
-  private lockGroup(place: Place | undefined): Promise<void> {
+  private lockGroup({ place, yields }: Controls): Promise<void> {
+    if (yields) return this.lock.lockGroupUnlessBusy();
     const startedAt = this.clock.now();
     return this.lock.lockGroup((wait) => {
       this.report.progress(wait);

@@ -12,7 +12,7 @@ import type { Blockage, DrainObstacle } from "../plan/obstacles";
 import type { Phase } from "../plan/phases";
 import type { Outage } from "../plan/members";
 import type { PausedServers } from "../plan/pause";
-import type { Hold } from "../plan/rollout";
+import type { Hold } from "../plan/holds";
 import type { Shortfall } from "../plan/workloads";
 import type { DrainWarning } from "./drainWarnings";
 import type { DrainTimeout, Setback, Shortage } from "./failures";
@@ -33,6 +33,8 @@ export type TurnWait =
       readonly lease: string;
       readonly holder: string;
       readonly runner?: Runner;
+      /** The holder is a controller, which hands it over as soon as it can. */
+      readonly yields?: boolean;
     }
   /** A group of the same stack goes first. It has no name while it is yet to start. */
   | { readonly kind: "awaiting group"; readonly group?: string };

@@ -2,6 +2,7 @@ import type { KubernetesClient } from "../clients/kubernetes/client";
 import { Lease, liveHolderOf } from "../clients/kubernetes/lease";
 import type { Runner } from "../model/runner";
 import type { TurnWait } from "./events";
+import { GroupBusy } from "./takeover";
 import type { TaskGroup } from "./taskGroup";
 
 export const CLUSTER_LEASE = "hcloud-nodegroup";
@@ -24,6 +25,7 @@ interface Holder {
   readonly groupId: string;
   readonly identity: string;
   readonly runner?: Runner;
+  readonly yields?: boolean;
 }
 
 type OnWait = (wait: TurnWait) => void;
@@ -37,11 +39,11 @@ export class GroupLock {
 
   constructor(
     kubernetes: KubernetesClient,
-    { groupId, identity, runner }: Holder,
+    { groupId, identity, runner, yields }: Holder,
     private readonly tasks: TaskGroup,
   ) {
-    this.group = new Lease(kubernetes, groupLease(groupId), identity, runner);
-    this.cluster = new Lease(kubernetes, CLUSTER_LEASE, identity, runner);
+    this.group = new Lease(kubernetes, groupLease(groupId), identity, runner, yields);
+    this.cluster = new Lease(kubernetes, CLUSTER_LEASE, identity, runner, yields);
   }
 
   /** False from when another run could have taken a lease. */
@@ -63,6 +65,28 @@ export class GroupLock {
 
   get isClusterClaimed(): boolean {
     return this.cluster.isClaimed;
+  }
+
+  /** Whether this run yields, and is to hand the cluster's lease over. */
+  get isClusterWanted(): boolean {
+    return this.hasCluster && this.cluster.wantedBy !== undefined;
+  }
+
+  /** The run to which this one is to yield its group. */
+  get groupWantedBy(): string | undefined {
+    return this.group.wantedBy;
+  }
+
+  /** Whether another run has yielded the group to this one. */
+  get hasTakenOver(): boolean {
+    return this.group.wasHandedOver;
+  }
+
+  /** For a run that yields. */
+  async lockGroupUnlessBusy(): Promise<void> {
+    const holder = await this.group.acquireUnlessAlive();
+    if (holder) throw new GroupBusy(holder.identity, holder);
+    this.keep(this.group);
   }
 
   lockGroup(onWait: OnWait): Promise<void> {
@@ -104,7 +128,8 @@ export class GroupLock {
 
   private async acquire(lease: Lease, onWait: OnWait, signal?: AbortSignal): Promise<void> {
     await lease.acquire(
-      (holder, runner) => onWait({ kind: "awaiting lease", lease: lease.name, holder, runner }),
+      (holder, runner, yields) =>
+        onWait({ kind: "awaiting lease", lease: lease.name, holder, runner, yields }),
       signal,
     );
     this.keep(lease);

@@ -21,7 +21,7 @@ import {
 import type { Mode, RunState, RunTerms } from "../plan/runState";
 import { findBlockage, firstNotUp, standing } from "../plan/status";
 import { nextSteps, type Step } from "../plan/steps";
-import { needsTurn } from "../plan/turns";
+import { beginsAnother, isWatched, needsTurn } from "../plan/turns";
 import { soakingMembers, wantsHealthChecks, workloadTimeoutOf } from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
 import type { ReconcileContext } from "./context";
@@ -33,6 +33,8 @@ import { LocalVolumeGuard } from "./localVolumeGuard";
 import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 import type { RolloutRecorder } from "./rolloutRecorder";
 import { StepExecutor } from "./stepExecutor";
+import { Yielded } from "./takeover";
+import { YieldingTurn } from "./yieldingTurn";
 
 /** What a host keeps a run from doing. A preview takes it too. */
 export interface Restraint {
@@ -122,7 +124,9 @@ export class Reconciler {
     context.events.takeOver(this.progress.handedOn ?? []);
 
     for (;;) {
-      if (context.mayAct) {
+      if (context.wantedBy) {
+        if (executor.isAtSafePoint) throw new Yielded(context.wantedBy);
+      } else if (context.mayAct) {
         if (clock.now() - inventory.listedAt >= LIST_EVERY) await inventory.list();
         await inventory.deleteOrphans();
         const view = await this.observeWithPause();
@@ -183,7 +187,10 @@ export class Reconciler {
     if (this.probe?.hasMetSuccessors(members) ?? true) this.context.phases.observe(members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);
     const due = nextSteps(plan, run).filter((step) => !executor.hasFailedAt(step));
-    const steps = due.filter((step) => turn.isHeld || !needsTurn(step, members));
+    const isWanted = turn instanceof YieldingTurn && turn.isWanted;
+    const hasTurnFor = (step: Step): boolean =>
+      turn.isHeld && !(isWanted && beginsAnother(step, plan, run));
+    const steps = due.filter((step) => hasTurnFor(step) || !needsTurn(step, members));
     return { members, plan, run, due, steps, stepsUnderWay: executor.stepsUnderWay };
   }
 
@@ -214,7 +221,7 @@ export class Reconciler {
     executor.timeSoaks(soaking);
     return executor.healthGate.check({
       areWanted: wantsHealthChecks(plan, run),
-      isBusy: !executor.isIdle,
+      isBusy: !executor.isIdle || this.context.turn.isAwaited,
       isSoaking: soaking.length > 0,
     });
   }
@@ -262,27 +269,39 @@ export class Reconciler {
       return false;
     }
     for (const step of steps) executor.start(step, plan, run);
-    context.report.progress(recorder.noteActivity(executor.activity(plan, run)));
+    const activity = recorder.noteActivity(executor.activity(plan, run));
+    const wait = executor.isIdle && context.turn instanceof YieldingTurn && context.turn.wait;
+    context.report.progress(wait && lacksTurn(view) ? wait : activity);
 
     if (run.windingDown && !executor.isDisrupting && !lacksTurn(view)) throw executor.failure();
-    const isWaiting = soakingMembers(plan, run).length > 0 || executor.healthGate.failed;
-    if (executor.isIdle && !isWaiting) return this.conclude(view);
+    if (this.isAtRest(view) && !lacksTurn(view)) return this.conclude(view);
     if (await context.turn.giveWayIfBlocked(executor.soleWork(view.members))) context.tasks.wake();
     this.busyAt = context.clock.now();
     return false;
   }
 
+  private isAtRest({ plan, run }: View): boolean {
+    const { isIdle, healthGate } = this.executor;
+    return isIdle && soakingMembers(plan, run).length === 0 && !healthGate.failed;
+  }
+
   /** Does the next thing that must come before the steps. True outdates the view. */
   private async prepareSteps(view: View): Promise<boolean> {
-    if (lacksTurn(view) && (await this.seekTurn(view))) return true;
+    if (await this.seekTurn(view)) return true;
     if (await this.recorder.writesAhead()) return true;
     return this.localVolumes.looksAgain(view.members, view.steps);
   }
 
   /** A run waits for its turn only once it has no work that needs none. True outdates the view. */
-  private async seekTurn({ run, steps }: View): Promise<boolean> {
+  private async seekTurn(view: View): Promise<boolean> {
+    const { members, run, steps } = view;
     const { context, executor } = this;
     const { turn } = context;
+    if (turn instanceof YieldingTurn) {
+      const isBetweenNodes = steps.length === 0 && this.isAtRest(view) && !members.some(isWatched);
+      return turn.pursue({ isLacking: lacksTurn(view), isBetweenNodes });
+    }
+    if (!lacksTurn(view)) return false;
     if (steps.length > 0 || executor.isAtWork) {
       if (!turn.isWorthATry) return false;
       await turn.tryTake();

@@ -35,6 +35,7 @@ import { evidenceOf, evidenceOfWait } from "./evidence";
 import { RolloutError } from "./failures";
 import type { RolloutProgress } from "./rolloutProgress";
 import { StatusStore, type Snapshot } from "./statusStore";
+import { Yielded } from "./takeover";
 
 export interface HistoryOptions {
   /** Puts a reason into words that may be stored, with no secret. Without it, none is kept. */
@@ -112,7 +113,7 @@ export class RolloutRecorder {
     } catch (error) {
       this.hasWork ||= error instanceof RolloutError;
       await this.close(
-        error instanceof StepAside
+        error instanceof StepAside || error instanceof Yielded
           ? { state: "waiting" }
           : { state: "stopped", failure: evidenceOf(error) },
       );

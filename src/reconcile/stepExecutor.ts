@@ -89,6 +89,14 @@ export class StepExecutor {
     return !this.isDisrupting && !this.awaitsServers;
   }
 
+  /** Each step under way is a drain or a wait, which the next run can go on with. */
+  get isAtSafePoint(): boolean {
+    const resumable = this.terminator
+      .activities()
+      .filter(({ phase, obstacle }) => phase === "draining" || obstacle);
+    return resumable.length === this.stepsUnderWay && this.launcher.onOrder().length === 0;
+  }
+
   private get awaitsServers(): boolean {
     return this.joinTracker.isWaiting || this.launcher.isBuilding;
   }

@@ -21,3 +21,6 @@ export class Yielded extends NodeGroupError {
     super(`${to} has taken over the group`);
   }
 }
+
+export const isTakeover = (error: unknown): error is GroupBusy | Yielded =>
+  error instanceof GroupBusy || error instanceof Yielded;

@@ -62,7 +62,7 @@ export class Turn {
 
   /** `isHeld` from the start is for a group that takes no turns. */
   constructor(
-    private readonly parts: Parts,
+    protected readonly parts: Parts,
     public isHeld: boolean,
   ) {}
 
@@ -148,18 +148,22 @@ export class Turn {
   }
 
   /** Hands the turn over, and holds the steps' waits until it is back. */
-  private giveWay(steps: readonly Activity[], timers: readonly StepTimer[]): Promise<void> {
-    this.isHeld = false;
-    this.offeredAt = undefined;
+  protected giveWay(steps: readonly Activity[], timers: readonly StepTimer[]): Promise<void> {
     const isBack = this.share(async (stopped) => {
-      await this.parts.lock.handOverCluster();
+      await this.handOver();
       await this.acquire(stopped, steps);
     });
     for (const timer of timers) timer.cutOff(isBack);
     return isBack;
   }
 
-  private share(take: (stopped: AbortSignal) => Promise<void>): Promise<void> {
+  protected handOver(): Promise<void> {
+    this.isHeld = false;
+    this.offeredAt = undefined;
+    return this.parts.lock.handOverCluster();
+  }
+
+  protected share(take: (stopped: AbortSignal) => Promise<void>): Promise<void> {
     if (this.taking) return this.taking;
     this.waiting = new AbortController();
     this.taking = take(this.waiting.signal).finally(() => (this.taking = undefined));
@@ -167,22 +171,30 @@ export class Turn {
   }
 
   private async acquire(stopped: AbortSignal, blocked?: readonly Activity[]): Promise<void> {
-    const { lock, tasks, report, inventory } = this.parts;
-    const signal = AbortSignal.any([tasks.signal, stopped]);
+    const { lock, report, inventory } = this.parts;
     let hasWaited = blocked !== undefined;
-    const onWait = (wait: TurnWait): void => {
+    await this.lockCluster(stopped, (wait) => {
       hasWaited = true;
       report.progress({ ...wait, blocked });
-    };
+    });
+    // A run that has stepped aside is yet to list its servers.
+    if (hasWaited && lock.hasGroup) await inventory.list();
+    this.isHeld = lock.hasCluster;
+  }
+
+  /** Once `stopped` aborts, it returns without the lease. */
+  protected async lockCluster(
+    stopped: AbortSignal,
+    onWait: (wait: TurnWait) => void,
+  ): Promise<void> {
+    const { lock, tasks } = this.parts;
+    const signal = AbortSignal.any([tasks.signal, stopped]);
     try {
       await this.untilFirst(onWait, signal);
       await lock.lockCluster(onWait, signal);
     } catch (error) {
       if (tasks.signal.aborted || !stopped.aborted) throw error;
     }
-    // A run that has stepped aside is yet to list its servers.
-    if (hasWaited && lock.hasGroup) await inventory.list();
-    this.isHeld = lock.hasCluster;
   }
 
   private async untilFirst(onWait: (wait: TurnWait) => void, signal: AbortSignal): Promise<void> {

@@ -3,7 +3,16 @@ import { NodeGroupError } from "../../model/errors";
 import { LeaseAnnotation } from "../../model/keys";
 import type { Runner } from "../../model/runner";
 import type { KubernetesClient } from "./client";
-import { claimOn, isOpenTo, offerAnnotations, type Claim } from "./leaseClaim";
+import {
+  claimAnnotations,
+  claimOn,
+  claimUnder,
+  isOpenTo,
+  LAST_IN_LINE,
+  Offer,
+  offerOn,
+  type Claim,
+} from "./leaseClaim";
 import { DURATION, LeaseObserver, LEASES, RENEW_EVERY, type LeaseObject } from "./leaseObserver";
 
 /** More than the clocks of any two API servers should differ. */
@@ -29,6 +38,13 @@ function sinceRenewal(client: KubernetesClient, { metadata }: LeaseObject): numb
   const writes =
     metadata.managedFields?.flatMap(({ time }) => (time ? Date.parse(time) : [])) ?? [];
   return writes.length > 0 ? client.remoteClock.now() - Math.max(...writes) : 0;
+}
+
+/** Whether the holder has missed no renewal, as far as one look can tell. */
+function isRenewed(client: KubernetesClient, lease: LeaseObject | undefined): boolean {
+  return (
+    lease?.metadata.managedFields !== undefined && sinceRenewal(client, lease) < 2 * RENEW_EVERY
+  );
 }
 
 /** The run that has a lease. An earlier release wrote nothing but its identity. */
@@ -71,6 +87,8 @@ const microTime = (ms: number): string => new Date(ms).toISOString().replace("Z"
 export class Lease {
   /** Invites those that wait to claim it, from the next renewal on. */
   isOffered = false;
+  /** Its last holder gave it to this run. */
+  wasHandedOver = false;
   private readonly path: string;
   private held?: LeaseObject;
   private renewedAt = { now: 0, date: 0 };
@@ -83,6 +101,8 @@ export class Lease {
     readonly name: string,
     private readonly holder: string,
     private readonly runner: Runner = {},
+    /** This run goes after all that do not yield. */
+    private readonly yields = false,
   ) {
     this.path = `${LEASES}/${name}`;
   }
@@ -97,21 +117,33 @@ export class Lease {
 
   /** Whether another run has claimed it, as of the last renewal. */
   get isClaimed(): boolean {
-    return claimOn(this.held) !== undefined;
+    return claimUnder(this.offer, this.held) !== undefined;
+  }
+
+  /** The run that this one is to yield to, as of the last renewal. */
+  get wantedBy(): string | undefined {
+    return this.yields ? claimUnder(Offer.yielding, this.held)?.holder : undefined;
   }
 
   /** Waits for as long as another holder keeps renewing, and does not hand it over. */
   async acquire(
-    onWait: (identity: string, runner: Runner) => void,
+    onWait: (identity: string, runner: Runner, yields: boolean) => void,
     signal = this.client.options.signal,
   ): Promise<void> {
     const observer = new LeaseObserver(this.client.with({ signal }), this.name);
     try {
       await observer.read();
-      const claim = { holder: this.holder, since: this.client.remoteClock.now() };
-      for (;;) {
+      const since = this.yields ? LAST_IN_LINE : this.client.remoteClock.now();
+      const claim = { holder: this.holder, since };
+      for (let hasWaited = false; ; hasWaited = true) {
+        if (this.yields && hasWaited && !observer.lease) {
+          // Whoever else has waited for it goes first.
+          await sleep(this.client.clock, RENEW_EVERY, signal);
+          await observer.read();
+        }
         const holder = this.otherHolder(observer);
-        if (holder) onWait(holder.identity, holder);
+        this.wasHandedOver = observer.lease?.spec?.holderIdentity === this.holder;
+        if (holder) onWait(holder.identity, holder, offerOn(observer.lease) === Offer.yielding);
         else if (await this.write(observer.lease)) return;
         const isNext = holder && observer.lease && (await this.claim(observer.lease, claim));
         // Once handed over, it lapses unless it is renewed.
@@ -127,6 +159,26 @@ export class Lease {
     const observer = new LeaseObserver(this.client, this.name);
     await observer.read();
     return !this.otherHolder(observer) && this.write(observer.lease);
+  }
+
+  /** Waits only for the lease of a killed run to lapse. It returns the holder, if that is alive. */
+  async acquireUnlessAlive(): Promise<LeaseHolder | undefined> {
+    const observer = new LeaseObserver(this.client, this.name);
+    try {
+      await observer.read();
+      const firstSeen = observer.lease?.metadata.resourceVersion;
+      for (;;) {
+        const { lease } = observer;
+        const holder = this.otherHolder(observer);
+        if (!holder && (await this.write(lease))) return undefined;
+        const isAlive =
+          lease?.metadata.resourceVersion !== firstSeen || isRenewed(this.client, lease);
+        if (holder && isAlive) return holder;
+        await observer.next();
+      }
+    } finally {
+      observer.stop();
+    }
   }
 
   /** Renews until it is handed over, or the client's signal aborts. It rejects when the lease is lost. */
@@ -153,6 +205,9 @@ export class Lease {
     try {
       const lease = await client.get<LeaseObject>(this.path);
       if (lease?.spec?.holderIdentity !== this.holder) return;
+      // Were it deleted, this run's next pass could take it again before the claimant does.
+      const heir = this.yields ? claimUnder(Offer.yielding, lease)?.holder : undefined;
+      if (heir) return void (await this.write(lease, heir, client));
       const body = { preconditions: { resourceVersion: lease.metadata.resourceVersion } };
       await client.call({ method: "DELETE", path: this.path, body, expect: [404, 409] });
     } catch {
@@ -177,7 +232,7 @@ export class Lease {
     if (!isOpenTo(lease, claim)) return claimOn(lease)?.holder === this.holder;
     // With the uid, the update cannot bring back a lease that has been released.
     const { name, uid, resourceVersion, annotations } = lease.metadata;
-    const claimed = { ...annotations, ...offerAnnotations(claim) };
+    const claimed = { ...annotations, ...claimAnnotations(claim) };
     const metadata = { name, uid, resourceVersion, annotations: claimed };
     const body = { ...TYPE, metadata, spec: lease.spec };
     this.mayHold = true;
@@ -196,16 +251,27 @@ export class Lease {
     return { now: clock.now(), date: clock.date?.() ?? 0 };
   }
 
+  private get offer(): Offer | undefined {
+    if (this.isOffered) return Offer.blocked;
+    return this.yields ? Offer.yielding : undefined;
+  }
+
   private annotations(): Record<string, string | undefined> {
+    const claim = claimUnder(this.offer, this.held);
     return {
       [LeaseAnnotation.command]: this.runner.command,
       [LeaseAnnotation.user]: this.runner.user,
-      ...(this.isOffered && offerAnnotations(claimOn(this.held))),
+      [LeaseAnnotation.offered]: this.offer,
+      ...(claim && claimAnnotations(claim)),
     };
   }
 
   /** Writes it as this run's, or as its heir's. */
-  private async write(over: LeaseObject | undefined, heir?: string): Promise<boolean> {
+  private async write(
+    over: LeaseObject | undefined,
+    heir?: string,
+    client = this.client,
+  ): Promise<boolean> {
     const sentAt = this.time();
     const now = microTime(this.client.remoteClock.now());
     const body = {
@@ -225,7 +291,7 @@ export class Lease {
     const target = over ? ({ method: "PUT", path: this.path } as const) : undefined;
     const call = { method: "POST", path: LEASES, ...target, body, expect: [404, 409] } as const;
     this.mayHold = true;
-    const { status, json } = await this.client.call(call);
+    const { status, json } = await client.call(call);
     if (status >= 300) return false;
     this.held = heir ? undefined : (json as LeaseObject);
     this.renewedAt = sentAt;
