@@ -1,10 +1,9 @@
 import { openProject, type Project } from "../clients/hetzner/project";
-import { HETZNER_ENDPOINT } from "../clients/hetzner/transport";
+import { hetznerAccessIn } from "../clients/hetzner/transport";
 import { SECOND } from "../clients/clock";
 import type { Transport } from "../clients/http/transport";
 import { KubernetesClient } from "../clients/kubernetes/client";
 import { listGroupRecords } from "../clients/kubernetes/groupRecords";
-import { NodeGroupError } from "../model/errors";
 import type { GroupRecord } from "../model/groupRecord";
 import type { ClusterOptions, Context } from "./context";
 import { loadKubeconfig } from "./kubeconfig";
@@ -54,15 +53,7 @@ export function openHetzner(
   { env, hetzner, clock, terminal }: Context,
   signal?: AbortSignal,
 ): Project {
-  const token = env.HCLOUD_TOKEN?.trim();
-  if (!token) {
-    throw new NodeGroupError("HCLOUD_TOKEN is not set. Set it to the Hetzner project's API token.");
-  }
-  const endpoint = env.HCLOUD_ENDPOINT?.trim() || HETZNER_ENDPOINT;
-  if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) {
-    throw new NodeGroupError(`HCLOUD_ENDPOINT is not a URL such as ${HETZNER_ENDPOINT}.`);
-  }
-
+  const { token, endpoint } = hetznerAccessIn(env);
   const direct = hetzner(endpoint);
   if (signal) return openProject(direct, token, clock, { ...BRIEFLY, signal });
 

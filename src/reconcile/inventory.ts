@@ -114,6 +114,19 @@ export class Inventory {
   }
 
   /**
+   * Goes by a list that the caller has made. It takes an unlisted server to be gone, so it is only
+   * for a host that looks and does not act.
+   */
+  takeList(listed: readonly Server[]): void {
+    const { members, verdicts, nodes } = this;
+    members.clear();
+    for (const server of listed) this.note(server.id, server);
+    this.changedDuringList.clear();
+    this.listedAt = this.clock.now();
+    for (const name of verdicts.keys()) if (!nodes.get(name)) verdicts.delete(name);
+  }
+
+  /**
    * Looks up the server of each of the group's Nodes that has no member. That finds the servers
    * that the autoscaler has added since the list, and returns the Nodes whose server is gone.
    */

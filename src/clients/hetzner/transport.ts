@@ -1,6 +1,23 @@
+import { NodeGroupError } from "../../model/errors";
 import type { Transport } from "../http/transport";
 
 export const HETZNER_ENDPOINT = "https://api.hetzner.cloud/v1";
+
+/** For a host that has only its environment to go by. */
+export function hetznerAccessIn(env: Readonly<Record<string, string | undefined>>): {
+  token: string;
+  endpoint: string;
+} {
+  const token = env.HCLOUD_TOKEN?.trim();
+  if (!token) {
+    throw new NodeGroupError("HCLOUD_TOKEN is not set. Set it to the Hetzner project's API token.");
+  }
+  const endpoint = env.HCLOUD_ENDPOINT?.trim() || HETZNER_ENDPOINT;
+  if (!/^https?:\/\//i.test(endpoint) || !URL.canParse(endpoint)) {
+    throw new NodeGroupError(`HCLOUD_ENDPOINT is not a URL such as ${HETZNER_ENDPOINT}.`);
+  }
+  return { token, endpoint };
+}
 
 export function hetznerTransport(endpoint: string): Transport {
   const base = endpoint.replace(/\/+$/, "");

@@ -1,19 +1,15 @@
-import { SECOND, sleep } from "../clock";
+import { MINUTE, SECOND } from "../clock";
 import type { RemoteClock } from "../remoteClock";
 import { CodedError } from "../../model/errors";
 import { readyCondition, type Node, type NodePatch, type Transition } from "../../model/kubernetes";
 import { lastTransition } from "../../plan/time";
 import type { KubernetesClient } from "./client";
+import { ListWatch } from "./listWatch";
 
 const NODES = "/api/v1/nodes";
-/** Short, because a watch that hangs looks like a cluster where nothing happens. */
-const WATCH_SECONDS = 30;
 const MAX_CONFLICTS = 10;
-
-interface WatchEvent {
-  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "ERROR";
-  readonly object: Node;
-}
+/** No reply or event that was sent before a deletion arrives later than this. */
+const REMEMBERS_DELETIONS_FOR = 10 * MINUTE;
 
 /** A Node lists its images and more, which a thousand times over is worth dropping. */
 function trim(node: Node): Node {
@@ -48,17 +44,24 @@ export async function listNodes(client: KubernetesClient, labelSelector: string)
 
 /** The cluster's Nodes, kept up to date by a watch and by the edits made through it. */
 export class NodeStore {
-  private inSync = false;
   private loadedAt = -Infinity;
   private nodes = new Map<string, Node>();
-  private readonly deletedUids = new Set<string | undefined>();
-  private version = "";
+  /** When each was deleted, the earliest first. */
+  private readonly deletedUids = new Map<string | undefined, number>();
+  private readonly source: ListWatch<Node, Node>;
 
-  constructor(private readonly client: KubernetesClient) {}
+  constructor(private readonly client: KubernetesClient) {
+    this.source = new ListWatch(client, NODES, {
+      trim,
+      replace: (listed) => this.replace(listed),
+      store: (node) => this.store(node),
+      forget: (node) => this.forget(node),
+    });
+  }
 
   /** False while the watch is down, but for the moment after a list. Nothing is decided then. */
   get current(): boolean {
-    return this.inSync || this.client.clock.now() - this.loadedAt < SECOND;
+    return this.source.inSync || this.client.clock.now() - this.loadedAt < SECOND;
   }
 
   /** What the Nodes' timestamps are compared with. */
@@ -74,34 +77,13 @@ export class NodeStore {
     return this.nodes.get(name);
   }
 
-  async load(): Promise<void> {
-    const listed: Node[] = [];
-    this.version = await this.client.scan<Node>(NODES, {}, (page) =>
-      listed.push(...page.map(trim)),
-    );
-    const names = new Set(listed.map((node) => node.metadata.name));
-    this.nodes = new Map([...this.nodes].filter(([name]) => names.has(name)));
-    listed.forEach((node) => this.store(node));
-    this.inSync = true;
-    this.loadedAt = this.client.clock.now();
+  load(): Promise<void> {
+    return this.source.load();
   }
 
   /** Follows changes until the client's signal aborts, or the API server stays away. */
-  async watch(onChange: () => void): Promise<never> {
-    const { clock, options } = this.client;
-    for (;;) {
-      const query = `watch=true&timeoutSeconds=${WATCH_SECONDS}`;
-      const path = `${NODES}?${query}&resourceVersion=${this.version}`;
-      const started = clock.now();
-      await this.client
-        .stream(path, (WATCH_SECONDS + 10) * SECOND, (event) => {
-          this.apply(event as WatchEvent | undefined);
-          onChange();
-        })
-        .catch(() => (this.inSync = false));
-      await sleep(clock, Math.max(0, started + SECOND - clock.now()), options.signal);
-      if (!this.inSync) await this.load().then(onChange);
-    }
+  watch(onChange: () => void, watchSeconds?: number): Promise<never> {
+    return this.source.watch(onChange, watchSeconds);
   }
 
   /** Applies the patch that `decide` returns, deciding again if the Node has changed meanwhile. */
@@ -140,14 +122,11 @@ export class NodeStore {
     this.forget(node);
   }
 
-  private apply(event: WatchEvent | undefined): void {
-    if (!event || event.type === "ERROR") {
-      this.inSync = false;
-      return;
-    }
-    this.version = event.object.metadata.resourceVersion ?? this.version;
-    if (event.type === "DELETED") this.forget(event.object);
-    else this.store(trim(event.object));
+  private replace(listed: readonly Node[]): void {
+    const names = new Set(listed.map((node) => node.metadata.name));
+    this.nodes = new Map([...this.nodes].filter(([name]) => names.has(name)));
+    listed.forEach((node) => this.store(node));
+    this.loadedAt = this.client.clock.now();
   }
 
   /** The watch can lag behind the reply to an edit, and must not undo it. */
@@ -168,7 +147,12 @@ export class NodeStore {
   }
 
   private forget({ metadata: { name, uid } }: Node): void {
-    this.deletedUids.add(uid);
+    const now = this.client.clock.now();
+    for (const [earlier, at] of this.deletedUids) {
+      if (now - at < REMEMBERS_DELETIONS_FOR) break;
+      this.deletedUids.delete(earlier);
+    }
+    if (!this.deletedUids.has(uid)) this.deletedUids.set(uid, now);
     if (this.nodes.get(name)?.metadata.uid === uid) this.nodes.delete(name);
   }
 }

@@ -20,6 +20,11 @@ function readPause({ metadata, data }: ConfigMap): Pause {
   return { ...(!Number.isNaN(since) && { since }), ...(reason && { reason }) };
 }
 
+/** The group that a ConfigMap of this name pauses, if any. */
+export function groupPausedBy(name: string): string | undefined {
+  return name.endsWith(SUFFIX) ? name.slice(0, -SUFFIX.length) : undefined;
+}
+
 export async function getPause(
   client: KubernetesClient,
   groupId: string,

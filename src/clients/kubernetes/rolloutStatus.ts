@@ -13,11 +13,14 @@ const KEY = "status.json";
 const nameOf = (groupId: string): string => `${groupId}.rollout`;
 const pathOf = (groupId: string): string => `${CONFIG_MAPS}/${nameOf(groupId)}`;
 
+export const rolloutStatusIn = (map: ConfigMap | undefined): RolloutStatus | undefined =>
+  readRolloutStatus(map?.data?.[KEY]);
+
 export async function getRolloutStatus(
   client: KubernetesClient,
   groupId: string,
 ): Promise<RolloutStatus | undefined> {
-  return readRolloutStatus((await client.get<ConfigMap>(pathOf(groupId)))?.data?.[KEY]);
+  return rolloutStatusIn(await client.get<ConfigMap>(pathOf(groupId)));
 }
 
 /** By group id. */
@@ -25,7 +28,7 @@ export async function listRolloutStatuses(
   client: KubernetesClient,
 ): Promise<Map<string, RolloutStatus>> {
   const maps = await client.list<ConfigMap>(CONFIG_MAPS, { labelSelector: Label.rolloutStatus });
-  const statuses = maps.flatMap((map) => readRolloutStatus(map.data?.[KEY]) ?? []);
+  const statuses = maps.flatMap((map) => rolloutStatusIn(map) ?? []);
   return new Map(statuses.map((status) => [status.groupId, status]));
 }
 

@@ -5,10 +5,11 @@ import { isIP } from "node:net";
 import { checkServerIdentity, rootCertificates } from "node:tls";
 import { type Cluster, parseKubeconfig, selectContext, type User } from "../../validate/kubeconfig";
 import { systemClock } from "../clock";
-import type { HttpResponse, Transport } from "../http/transport";
+import type { Transport } from "../http/transport";
 import { CredentialCache } from "./credentials";
 import type { Setting } from "./execPlugin";
 import { chooseProxy, hostOf, namingProxy, type Proxy, proxyAgent } from "./proxy";
+import { send } from "./send";
 
 /** Connects to the current context of a kubeconfig's contents, or to the only one. */
 export async function transportFromKubeconfig(
@@ -50,32 +51,6 @@ export async function transportFromKubeconfig(
       throw proxy ? namingProxy(proxy, error as NodeJS.ErrnoException) : error;
     }
   };
-}
-
-function send(url: string, options: https.RequestOptions, body?: string): Promise<HttpResponse> {
-  const { request } = url.startsWith("https:") ? https : http;
-  return new Promise((resolve, reject) => {
-    const { signal } = options;
-    signal?.throwIfAborted();
-    // A request that waits for a proxy's tunnel has no socket yet, and so would not fail.
-    const abort = (): void => reject(signal?.reason as Error);
-    signal?.addEventListener("abort", abort);
-    request(url, options, (response) =>
-      resolve({
-        status: response.statusCode ?? 0,
-        headers: { date: response.headers.date },
-        body: response.setEncoding("utf8"),
-      }),
-    )
-      // The agent would pass off a proxy's refusal as the API server's.
-      .on("proxyConnect", ({ statusCode }: { statusCode: number }) => {
-        if (statusCode !== 200) reject(new Error(`the tunnel was refused with ${statusCode}`));
-      })
-      .on("error", reject)
-      .on("close", () => signal?.removeEventListener("abort", abort))
-      // With a string, Node would encode the headers a second time.
-      .end(body && Buffer.from(body));
-  });
 }
 
 async function createAgent(

@@ -1,0 +1,272 @@
+import { MINUTE, SECOND, type Clock } from "../clients/clock";
+import { PAGE_SIZE } from "../clients/hetzner/api";
+import { Servers } from "../clients/hetzner/servers";
+import { KubernetesError } from "../clients/kubernetes/client";
+import { NodeStore } from "../clients/kubernetes/nodes";
+import { CodedError } from "../model/errors";
+import type { PriceList } from "../model/hetzner";
+import { Label } from "../model/keys";
+import type { Unserved } from "../plan/served";
+import type { Clients } from "../reconcile/context";
+import { evidenceOf } from "../reconcile/evidence";
+import type { PassOutcome } from "../reconcile/recorded";
+import type { TaskGroup } from "../reconcile/taskGroup";
+import { GroupStore, type Scope } from "./groupStore";
+import type { Api, Observer } from "./observer";
+import type { PassOptions } from "./pass";
+import { delayAfter } from "./retries";
+import { GroupWorker, type Shared } from "./worker";
+
+export interface Timing {
+  /** How often the servers are listed at Hetzner. Above 150 of them, up to three times as seldom. */
+  readonly resyncMs: number;
+  /** How long each watch lasts, and so for how long one that hangs can go unnoticed. */
+  readonly watchSeconds: number;
+}
+
+export interface Settings extends Scope, PassOptions {
+  readonly observe: Observer;
+  readonly timing: Timing;
+}
+
+/** What a single pass has come to for one group. */
+export type Verdict = PassOutcome | { readonly kind: "idle" };
+
+/** A list of so many takes four requests. */
+const SERVERS_PER_RESYNC = 3 * PAGE_SIZE;
+const MAX_RESYNC_FACTOR = 3;
+/** More would make too long a URL. The list then has other clusters' groups too. */
+const MAX_GROUPS_IN_SELECTOR = 20;
+const PRICES_LAST = 24 * 60 * MINUTE;
+const PRICES_RETRY_AFTER = 60 * MINUTE;
+
+interface Source {
+  load(): Promise<void>;
+  watch(onChange: () => void, watchSeconds: number): Promise<never>;
+}
+
+/** Keeps what all groups need up to date, and starts a pass for each that has something to do. */
+export class Controller {
+  private readonly clock: Clock;
+  private readonly nodes: NodeStore;
+  private readonly groups: GroupStore;
+  private readonly shared: Shared;
+  private readonly workers = new Map<string, GroupWorker>();
+  /** By group id, the work that is under way. It may outlast its worker by a moment. */
+  private readonly busy = new Map<string, Promise<void>>();
+  private unserved: ReadonlyMap<string, Unserved> = new Map();
+  /** What cannot be read, or has yet to be, each with the API that it is from. */
+  private readonly unreadable = new Map<Source | "look", Api>();
+  private readonly unloaded = new Set<Source>();
+  private listDueAt = -Infinity;
+  private prices?: PriceList;
+  private pricesDueAt = -Infinity;
+
+  /** Its clients' requests must end with `tasks`. */
+  constructor(
+    private readonly clients: Clients,
+    private readonly tasks: TaskGroup,
+    private readonly settings: Settings,
+  ) {
+    this.clock = clients.kubernetes.clock;
+    this.nodes = new NodeStore(clients.kubernetes);
+    this.groups = new GroupStore(clients.kubernetes, settings);
+    this.shared = { ...settings, clients, nodes: this.nodes };
+    tasks.signal.addEventListener("abort", () => {
+      for (const worker of this.workers.values()) worker.stop(tasks.signal.reason);
+    });
+  }
+
+  /** By group id. It rejects, with nothing done, if Hetzner or the cluster cannot be read. */
+  async passOnce(): Promise<Map<string, Verdict>> {
+    await this.groups.load();
+    await this.nodes.load();
+    this.syncWorkers();
+    await this.listIfDue();
+
+    const verdicts = new Map<string, Verdict>();
+    for (const [id, why] of this.unserved) verdicts.set(id, { kind: "skipped", ...why });
+    const passes = [...this.workers].map(async ([id, worker]) => {
+      try {
+        const { due } = await worker.look(0);
+        const verdict = due.length > 0 ? await worker.pass(due) : ({ kind: "idle" } as const);
+        if (verdict) verdicts.set(id, verdict);
+      } catch (error) {
+        if (this.tasks.signal.aborted) return;
+        worker.failedToLook(error);
+        verdicts.set(id, { kind: "failed", error, backOff: {} });
+      }
+    });
+    await Promise.all(passes);
+    this.tasks.signal.throwIfAborted();
+    return verdicts;
+  }
+
+  /** It ends only when `tasks` does. */
+  async watch(): Promise<never> {
+    const { tasks, nodes, groups, settings } = this;
+    tasks.spawn(this.follow(nodes, () => undefined));
+    tasks.spawn(this.follow(groups, () => this.syncWorkers()));
+
+    for (let failures = 0; ;) {
+      // Events come in batches, since a look costs more in a larger cluster.
+      let [leastMs, mostMs] = [SECOND + 3 * nodes.all().length, settings.timing.resyncMs];
+      try {
+        if (this.knowsCluster) {
+          mostMs = await this.lookAround();
+          this.canRead("look");
+          failures = 0;
+        }
+      } catch (error) {
+        this.cannotRead("look", error);
+        this.listDueAt = -Infinity;
+        leastMs = mostMs = delayAfter(++failures, settings.timing.resyncMs);
+      }
+      settings.observe({ kind: "sleeping", atMostMs: Math.max(leastMs, mostMs) });
+      await tasks.nextEvent(leastMs, mostMs);
+    }
+  }
+
+  private get knowsCluster(): boolean {
+    return this.nodes.current && this.unloaded.size === 0;
+  }
+
+  /** Returns how soon to look again, if nothing happens. */
+  private async lookAround(): Promise<number> {
+    await this.listIfDue();
+    if (this.workers.size > 0 && this.clock.now() >= this.pricesDueAt) {
+      this.tasks.spawn(this.readPrices());
+    }
+    let dueAt = this.workers.size > 0 ? this.listDueAt : Infinity;
+    for (const [id, worker] of this.workers) {
+      // It has come during this round, and has no list yet.
+      if (this.listDueAt === -Infinity) break;
+      try {
+        const horizonMs = this.listDueAt - this.clock.now();
+        const { due, waitMs } = await worker.look(horizonMs, this.prices);
+        dueAt = Math.min(dueAt, this.clock.now() + waitMs);
+        const mayBegin = this.knowsCluster && this.workers.get(id) === worker && !this.busy.has(id);
+        if (due.length > 0 && mayBegin) this.spawn(id, worker.attend(due));
+      } catch (error) {
+        if (this.tasks.signal.aborted || apiBehind(error)) throw error;
+        worker.failedToLook(error);
+      }
+    }
+    return Math.min(dueAt - this.clock.now(), MAX_RESYNC_FACTOR * this.settings.timing.resyncMs);
+  }
+
+  private spawn(groupId: string, work: Promise<void>): void {
+    const task = work.finally(() => {
+      this.busy.delete(groupId);
+      this.tellIfLeft(groupId);
+    });
+    this.busy.set(groupId, task);
+    this.tasks.spawn(task);
+  }
+
+  /** One list serves all groups. One that comes meanwhile makes another due. */
+  private async listIfDue(): Promise<void> {
+    const { clock, clients, tasks, settings } = this;
+    while (this.workers.size > 0 && clock.now() >= this.listDueAt) {
+      const workers = [...this.workers];
+      const ids = workers.map(([id]) => id);
+      const selector =
+        ids.length > MAX_GROUPS_IN_SELECTOR ? Label.group : `${Label.group} in (${ids.join(",")})`;
+      this.listDueAt = Infinity;
+      const servers = await new Servers(clients.hetzner.api, tasks.signal).list(selector);
+      for (const [id, worker] of workers) {
+        worker.takeList(servers.filter(({ labels }) => labels[Label.group] === id));
+      }
+      const factor = Math.min(Math.max(1, servers.length / SERVERS_PER_RESYNC), MAX_RESYNC_FACTOR);
+      this.listDueAt = Math.min(this.listDueAt, clock.now() + factor * settings.timing.resyncMs);
+    }
+  }
+
+  /** Prices are only for show, so nothing waits for them, and nothing fails without them. */
+  private async readPrices(): Promise<void> {
+    const { clock, clients } = this;
+    this.pricesDueAt = clock.now() + PRICES_RETRY_AFTER;
+    const prices = await clients.hetzner.catalogue.prices().catch(() => undefined);
+    if (prices) [this.prices, this.pricesDueAt] = [prices, clock.now() + PRICES_LAST];
+  }
+
+  /** Gives each group that is served a worker, and stops that of any other. */
+  private syncWorkers(): void {
+    const { served, unserved } = this.groups.current();
+    const before = this.unserved;
+    const formerIds = [...this.workers.keys(), ...before.keys()];
+    this.unserved = unserved;
+    for (const [id, worker] of this.workers) {
+      if (served.has(id)) continue;
+      worker.stop(new CodedError("interrupted", "the group has left this controller."));
+      this.workers.delete(id);
+      this.clients.hetzner.groups.delete(id);
+    }
+    for (const [id, group] of served) {
+      const worker = this.workers.get(id);
+      if (worker) worker.update(group);
+      else this.workers.set(id, new GroupWorker(group, this.shared));
+      if (!worker) this.listDueAt = -Infinity;
+    }
+    for (const [groupId, why] of unserved) {
+      if (before.get(groupId)?.why === why.why) continue;
+      this.settings.observe({ kind: "not served", groupId, ...why });
+    }
+    for (const id of formerIds) this.tellIfLeft(id);
+  }
+
+  private tellIfLeft(groupId: string): void {
+    const isKnown = [this.workers, this.unserved, this.busy].some((map) => map.has(groupId));
+    if (!isKnown) this.settings.observe({ kind: "left", groupId });
+  }
+
+  /** Keeps a cache up to date, through any outage. */
+  private async follow(source: Source, onChange: () => void): Promise<never> {
+    const { tasks } = this;
+    const { resyncMs, watchSeconds } = this.settings.timing;
+    const changed = (): void => {
+      onChange();
+      tasks.wake();
+    };
+    for (let failures = 0; ;) {
+      this.unloaded.add(source);
+      if (failures > 0) await tasks.sleep(delayAfter(failures, resyncMs));
+      try {
+        await source.load();
+        failures = 0;
+        this.unloaded.delete(source);
+        this.canRead(source);
+        changed();
+        await source.watch(changed, watchSeconds);
+      } catch (error) {
+        this.cannotRead(source, error);
+        failures++;
+      }
+    }
+  }
+
+  private cannotRead(what: Source | "look", error: unknown): void {
+    this.tasks.signal.throwIfAborted();
+    const api = apiBehind(error) ?? (what === "look" ? "hetzner" : "kubernetes");
+    if (this.unreadable.get(what) !== api) this.canRead(what);
+    if (!this.isUnreadable(api)) this.settings.observe({ kind: "cannot read", api, error });
+    this.unreadable.set(what, api);
+  }
+
+  private canRead(what: Source | "look"): void {
+    const api = this.unreadable.get(what);
+    this.unreadable.delete(what);
+    if (!api || this.isUnreadable(api)) return;
+    this.settings.observe({ kind: "reads again", api });
+    for (const worker of this.workers.values()) worker.retryAtOnce();
+  }
+
+  private isUnreadable(api: Api): boolean {
+    return [...this.unreadable.values()].includes(api);
+  }
+}
+
+function apiBehind(error: unknown): Api | undefined {
+  if (error instanceof KubernetesError) return "kubernetes";
+  return evidenceOf(error).code === "hetzner-error" ? "hetzner" : undefined;
+}

@@ -1,0 +1,78 @@
+// What the planner makes of a group from what is cached, now and a little later. It asks no API.
+
+import { SECOND } from "../clients/clock";
+import type { Node } from "../model/kubernetes";
+import { assess, type Observation } from "../plan/assess";
+import { withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
+import type { Member } from "../plan/members";
+import { findOwnNode } from "../plan/ownNode";
+import { planRollout, type RolloutPlan } from "../plan/rollout";
+import { initialRunState, type RunState } from "../plan/runState";
+import { restraintsOf, saysGroupIsDeleted } from "../plan/served";
+import { findTasks, keyOf, type Task } from "../plan/tasks";
+import { fingerprintOf } from "../template/hardware";
+import type { ServedGroup } from "./groupStore";
+
+export interface Known {
+  readonly group: ServedGroup;
+  readonly seen: Observation;
+  /** The group's Nodes whose server is gone. */
+  readonly orphans: readonly Node[];
+  readonly volumes?: LocalVolumes;
+  readonly ownNode?: string;
+}
+
+export interface Outlook {
+  readonly members: readonly Member[];
+  readonly plan: RolloutPlan;
+  readonly tasks: readonly Task[];
+}
+
+/** As of `laterMs` from now, if nothing but the time changes until then. */
+export function outlookOf(known: Known, laterMs = 0): Outlook {
+  const { group, seen, orphans, volumes, ownNode } = known;
+  const { record, isPaused, rollingTo } = group;
+  const { settings, template, pendingReplacements } = record;
+  const { own, hetzner, cluster } = seen.now;
+  const now = { own: own + laterMs, hetzner: hetzner + laterMs, cluster: cluster + laterMs };
+  const { deferral, cannotLaunch } = restraintsOf(record, now.cluster);
+  const run: RunState = {
+    ...initialRunState(now.hetzner),
+    paused: isPaused,
+    deferral,
+    cannotLaunch,
+    ownNode: findOwnNode(ownNode, seen.nodes),
+  };
+  const assessed = assess(record, { ...seen, now, pendingReplacements }, run);
+  const members = withLocalVolumes(assessed.members, volumes);
+  const plan = planRollout(settings, members, pendingReplacements, run);
+
+  const tasks = findTasks(record, members, plan, run);
+  for (const { metadata } of orphans) tasks.push({ kind: "delete Node", subject: metadata.name });
+  if (rollingTo && rollingTo === fingerprintOf(template)) {
+    tasks.push({ kind: "resume", subject: record.id });
+  }
+  if (seen.servers.some(saysGroupIsDeleted)) tasks.push({ kind: "give up", subject: record.id });
+  return { members, plan, tasks };
+}
+
+/**
+ * How long until time alone gives the group a task besides `open`, or changes what a pass may do.
+ * It finds that by bisection, and so needs to know none of the planner's deadlines.
+ */
+export function timeToNextTask(known: Known, open: readonly Task[], horizonMs: number): number {
+  const { cluster } = known.seen.now;
+  const keys = new Set(open.map(keyOf));
+  const hasNewTask = (laterMs: number): boolean =>
+    outlookOf(known, laterMs).tasks.some((task) => !keys.has(keyOf(task)));
+
+  const changesInMs = (restraintsOf(known.group.record, cluster).until ?? Infinity) - cluster;
+  let [early, late] = [0, Math.min(horizonMs, changesInMs - 1)];
+  if (late <= 0 || !hasNewTask(late)) return changesInMs;
+  while (late - early > SECOND) {
+    const middle = Math.ceil((early + late) / 2);
+    if (hasNewTask(middle)) late = middle;
+    else early = middle;
+  }
+  return late;
+}

@@ -1,0 +1,51 @@
+// Whether a run would find anything to do. The planner says so, on what a controller has cached.
+
+import type { GroupRecord } from "../model/groupRecord";
+import { listChanges } from "./changes";
+import type { Member } from "./members";
+import { settledReplacements, type RolloutPlan } from "./rollout";
+import type { RunState } from "./runState";
+import { nextSteps, type Step } from "./steps";
+
+/** Something that a run would start with. It stays the same for as long as it is not done. */
+export interface Task {
+  /**
+   * `resume` ends a roll whose run was killed, and `give up` records that a destroy which cannot
+   * reach the cluster is deleting the group.
+   */
+  readonly kind: Step["kind"] | "await" | "edit" | "delete Node" | "settle" | "resume" | "give up";
+  /** The name of a server or a Node, or what else tells it from others of its kind. */
+  readonly subject: string;
+}
+
+export const keyOf = ({ kind, subject }: Task): string => `${kind} ${subject}`;
+
+/** Unlike a preview's changes, these leave out what has to wait for something else. */
+export function findTasks(
+  record: GroupRecord,
+  members: readonly Member[],
+  plan: RolloutPlan,
+  run: RunState,
+): Task[] {
+  const steps = nextSteps(plan, run).map((step): Task => {
+    if (step.kind !== "launch") return { kind: step.kind, subject: step.member.server.name };
+    return {
+      kind: "launch",
+      subject: `${step.purpose} ${step.predecessor?.serverId ?? ""}`.trim(),
+    };
+  });
+  const inPlace = listChanges(record, members, plan).flatMap((change): Task[] =>
+    change.kind === "edit" || change.kind === "await"
+      ? [{ kind: change.kind, subject: change.server }]
+      : [],
+  );
+  // A run that was killed may have left one that is yet to be started.
+  const successors = plan.replace.flatMap(({ upToDate }): Task[] =>
+    upToDate?.phase === "provisioning" ? [{ kind: "await", subject: upToDate.server.name }] : [],
+  );
+  const settled = settledReplacements(plan, record.pendingReplacements).map(
+    ({ serverId }): Task => ({ kind: "settle", subject: `${serverId}` }),
+  );
+  const all = [...steps, ...inPlace, ...successors, ...settled];
+  return [...new Map(all.map((task) => [keyOf(task), task])).values()];
+}
