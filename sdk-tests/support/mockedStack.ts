@@ -206,6 +206,7 @@ function providerOf(process: VirtualProcess, type: string): any {
     Placement: new PlacementProvider(process.host),
     ServerGroup: process.serverGroup,
     Rollout: process.rollout,
+    Controller: process.controller,
     Preflight: new PreflightProvider(process.host),
     Args: { check: (_olds: unknown, { reason }: any) => ({ failures: [{ reason }] }) },
   }[type.slice(DYNAMIC.length)];

@@ -8,10 +8,11 @@ import type { RenderedUserData } from "../../src/bootstrap";
 import { readAsAccepted, templateAsAccepted } from "../../src/components/acceptedGroup";
 import { readGroup } from "../../src/components/groupSpec";
 import { plain } from "../../src/provider/boundary";
+import { ControllerProvider } from "../../src/provider/controller";
 import { Host } from "../../src/provider/host";
 import { RolloutProvider } from "../../src/provider/rollout";
 import { ServerGroupProvider } from "../../src/provider/serverGroup";
-import type { RolloutState, ServerGroupState } from "../../src/provider/state";
+import type { CheckedController, RolloutState, ServerGroupState } from "../../src/provider/state";
 import { InvalidArgsError } from "../../src/model/errors";
 import type { GroupSettings } from "../../src/model/types";
 import { UNKNOWN } from "../../src/model/unknown";
@@ -56,6 +57,8 @@ export interface ProcessOptions {
   readonly clockSkew?: number;
   /** The cluster that the kubeconfig leads to, in place of the world's. */
   readonly cluster?: Simulator["kubernetes"];
+  /** The code that it installs as a controller. Nothing runs it. */
+  readonly bundle?: string;
   /** Asked at each request that changes something, but for leases and Events. */
   readonly kill?: (call: Call) => "before" | "after" | undefined;
   readonly onLog?: (kind: "progress" | "info" | "warn", text: string) => void;
@@ -68,6 +71,7 @@ export class VirtualProcess {
   readonly host: Host;
   readonly serverGroup: ServerGroupProvider;
   readonly rollout: RolloutProvider;
+  readonly controller: ControllerProvider;
   readonly log = { progress: [] as string[], info: [] as string[], warn: [] as string[] };
   /** What the real process does when the engine goes away. */
   shutDown?: () => Promise<void>;
@@ -118,6 +122,7 @@ export class VirtualProcess {
     });
     this.serverGroup = new ServerGroupProvider(this.host);
     this.rollout = new RolloutProvider(this.host);
+    this.controller = new ControllerProvider(this.host, () => options.bundle ?? "// the bundle");
   }
 
   kill() {
@@ -146,7 +151,7 @@ export class VirtualProcess {
 }
 
 export interface Result {
-  /** Whether either resource was, or would be, created or updated. */
+  /** Whether any resource was, or would be, created or updated. */
   readonly changed: boolean;
   readonly plan: readonly string[];
   readonly progress: readonly string[];
@@ -164,6 +169,7 @@ interface Saved<T> {
 export class VirtualStack {
   serverGroup?: Saved<ServerGroupState>;
   rollout?: Saved<RolloutState>;
+  controller?: Saved<CheckedController>;
   /** What an autoscaler has been given. */
   pool?: Pool;
 
@@ -256,20 +262,37 @@ export class VirtualStack {
       { ...common, groupId, template, clusterUid, canary, accepted },
       dryRun,
     );
-    return { changed: first.changed || second.changed, plan: second.inputs.plan, ...process.log };
+
+    let changed = first.changed || second.changed;
+    const { controller, rollingUpdate } = read.settings as GroupSettings;
+    if (controller?.install) {
+      const { userData: _userData, settings: _settings, ...access } = common;
+      const { healthChecks = [] } = rollingUpdate;
+      const news = { ...access, groupId, options: read.controllerOptions, healthChecks };
+      changed = (await this.register(process, "controller", news, dryRun)).changed || changed;
+    } else if (this.controller) {
+      changed = true;
+      if (!dryRun) await this.remove(process, "controller");
+    }
+    return { changed, plan: second.inputs.plan, ...process.log };
   }
 
   async destroyIn(process: VirtualProcess) {
+    await this.remove(process, "controller");
     this.rollout = undefined;
-    const saved = this.serverGroup;
-    if (saved) await process.race(process.serverGroup.delete(saved.id, saved.outputs));
-    this.serverGroup = undefined;
+    await this.remove(process, "serverGroup");
     return process.log;
+  }
+
+  private async remove(process: VirtualProcess, kind: "serverGroup" | "controller") {
+    const saved: Saved<any> | undefined = this[kind];
+    if (saved) await process.race(process[kind].delete(saved.id, saved.outputs));
+    this[kind] = undefined;
   }
 
   private async register(
     process: VirtualProcess,
-    kind: "serverGroup" | "rollout",
+    kind: "serverGroup" | "rollout" | "controller",
     news: Args,
     dryRun: boolean,
   ) {

@@ -27,7 +27,7 @@ export const AUTOSCALER_POD_LABEL = "hcloud-nodegroup/autoscaler";
 
 const MOUNT_PATH = "/etc/hcloud";
 
-const CONTROL_PLANE_TOLERATIONS: readonly Toleration[] = [
+export const CONTROL_PLANE_TOLERATIONS: readonly Toleration[] = [
   "node-role.kubernetes.io/control-plane",
   "node-role.kubernetes.io/master",
   "node-role.kubernetes.io/etcd",

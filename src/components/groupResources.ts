@@ -7,6 +7,7 @@ import { placementGroupsNeeded } from "../plan/placement";
 import type { AutoscalerCopy, CommonInputs } from "../provider/state";
 import { acceptedBy, acceptedGroup, type AcceptedGroup } from "./acceptedGroup";
 import { hetznerAccess, type HetznerAccess } from "./credentials";
+import { createController } from "./groupController";
 import { fromSettled, fromUserData, type GroupDeclaration } from "./groupDeclaration";
 import { orderOf } from "./groupOrder";
 import type { ReadGroup } from "./groupSpec";
@@ -72,6 +73,8 @@ export function createGroupResources(
     },
     { parent },
   );
+
+  if (plain.controller?.install) createController(group, common, { serverGroup, rollout }, parent);
 
   return { serverGroup, rollout, accepted: acceptedGroup(group, serverGroup, rollout) };
 }

@@ -7,7 +7,7 @@ import * as path from "node:path";
  */
 export const PACKAGE_DIRECTORY = path.resolve(__dirname, "..", "..");
 
-export type DynamicType = "ServerGroup" | "Rollout" | "Placement" | "Preflight";
+export type DynamicType = "ServerGroup" | "Rollout" | "Placement" | "Preflight" | "Controller";
 
 /**
  * The text that a dynamic resource keeps in the state as `__provider`. It only finds the installed

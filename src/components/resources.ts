@@ -5,6 +5,7 @@ import {
   STATE_VERSION,
   type Accepted,
   type CheckedPreflight,
+  type ControllerInputs,
   type PreflightInputs,
   type PlacementInputs,
   type RolloutInputs,
@@ -91,5 +92,11 @@ export class Preflight extends DynamicResource {
     const token = pulumi.secret("");
     const outputs = { token, endpoint: undefined, nodesWithoutProviderId: undefined };
     super("Preflight", name, { ...props, ...outputs }, options);
+  }
+}
+
+export class Controller extends DynamicResource {
+  constructor(name: string, props: Props<ControllerInputs>, options: pulumi.CustomResourceOptions) {
+    super("Controller", name, props, options);
   }
 }

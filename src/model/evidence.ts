@@ -31,6 +31,7 @@ export const FAILURE_CODES = [
   "cluster-unreachable",
   "autoscaler-running",
   "never-empty",
+  "controller-installation",
   "hetzner-error",
   "kubernetes-error",
   "lease-lost",

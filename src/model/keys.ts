@@ -32,7 +32,7 @@ export const Label = {
   rolloutStatus: `${OURS}rollout-status`,
   /** On the ConfigMap that pauses a group. */
   pause: `${OURS}pause`,
-  /** On a group's enrollment, and on an installed controller's objects: the installation's name. */
+  /** On the ConfigMap by which a group joins an installed controller: the installation's name. */
   controller: `${OURS}controller`,
   /** On an Event that tells of a failure: its code. */
   failure: `${OURS}failure`,

@@ -2,6 +2,7 @@
 // none may ever change. It is not for programs to import.
 
 import type * as pulumi from "@pulumi/pulumi";
+import { ControllerProvider } from "./controller";
 import { Host, realSurroundings } from "./host";
 import { PlacementProvider } from "./placement";
 import { PreflightProvider } from "./preflight";
@@ -14,3 +15,4 @@ export const ServerGroup: pulumi.dynamic.ResourceProvider = new ServerGroupProvi
 export const Rollout: pulumi.dynamic.ResourceProvider = new RolloutProvider(host);
 export const Placement: pulumi.dynamic.ResourceProvider = new PlacementProvider(host);
 export const Preflight: pulumi.dynamic.ResourceProvider = new PreflightProvider(host);
+export const Controller: pulumi.dynamic.ResourceProvider = new ControllerProvider(host);

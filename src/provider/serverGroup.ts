@@ -31,6 +31,7 @@ import {
   tell,
   withSavedToken,
 } from "./boundary";
+import { removeFromOldCluster, removeUnsavedController } from "./controllerRemoval";
 import { historyOptions } from "./history";
 import type { Host, Session } from "./host";
 import { requireSubnet, resolveTemplate } from "./resolve";
@@ -149,12 +150,19 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
       const liveUid = await reachCluster(session, news.settings);
       await requireSameProject(claimOf(id, olds), clients);
       await requireSubnet(clients.hetzner, news.template);
+      const hadController = olds.settings.controller?.install;
+      if (hadController && liveUid !== olds.clusterUid) {
+        await removeFromOldCluster(this.host, session, id, olds);
+      }
       await switchFirewall(clients, id, news.firewallId, true);
       const result = await runCanary(session, id, olds, news, liveUid);
       const accepted = result?.isAccepted === false ? stillAccepted(olds, news) : undefined;
       if (accepted) requireAutoscalerCopy(id, accepted, news);
       if (olds.firewallId !== news.firewallId) {
         await switchFirewall(clients, id, olds.firewallId, false);
+      }
+      if (hadController && !news.settings.controller?.install) {
+        await removeUnsavedController(this.host, session, id);
       }
 
       const { commandId } = this.host;
@@ -173,12 +181,14 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
 
   delete(id: string, saved: ServerGroupState): Promise<void> {
     const { settings, template } = saved;
-    const work = async ({ clients, controls }: Session): Promise<void> => {
+    const work = async (session: Session): Promise<void> => {
+      const { clients, controls } = session;
       await deleteGroup({ ...claimOf(id, saved), settings, template }, clients, {
         ...controls,
         force: this.host.isSet(Variable.forceDelete),
         deleteUnreachable: this.host.isSet(Variable.deleteUnreachable),
       });
+      if (settings.controller?.install) await removeUnsavedController(this.host, session, id);
       await switchFirewall(clients, id, saved.firewallId, false);
     };
     return serveRun(this.host, saved, id, withSavedToken(this.host, saved, work));

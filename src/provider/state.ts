@@ -1,11 +1,12 @@
 // What the dynamic resources keep in the Pulumi state. Every later release must read it.
 
 import { fingerprintOfToken } from "../clients/hetzner/project";
+import type { ControllerOptions } from "../installation/options";
 import type { GroupOrder } from "../model/groupOrder";
 import type { SavedGroup } from "../plan/project";
 import type { RolloutReport, ServerInfo } from "../model/report";
 import type { RolloutProgress } from "../reconcile/rolloutProgress";
-import type { GroupSettings, Template } from "../model/types";
+import type { GroupSettings, HealthCheck, Template } from "../model/types";
 import type { MaybeUnknown, Unknown } from "../model/unknown";
 import type { UserDataHistory } from "../template/userDataHistory";
 
@@ -157,6 +158,19 @@ export interface CheckedPreflight extends PreflightInputs {
   readonly endpoint: string;
   /** The Nodes whose provider id is not `hcloud://…`, by the id of their group. */
   readonly nodesWithoutProviderId: Readonly<Record<string, readonly string[]>>;
+}
+
+export interface ControllerInputs extends CallInputs {
+  readonly groupId: string;
+  /** Its `env` is secret. */
+  readonly options: ControllerOptions;
+  readonly healthChecks: readonly HealthCheck[];
+}
+
+/** A token from `HCLOUD_TOKEN` is not in it: a new one shows in the installation's name. */
+export interface CheckedController
+  extends ControllerInputs, Pick<CheckedRollout, "plan" | "revision"> {
+  readonly installation: string;
 }
 
 /** What a state knows of its group's project. One with no fingerprint may have the token itself. */

@@ -1,10 +1,11 @@
 // Which installed controller serves which group: the ConfigMaps `kube-system/<group id>.controller`.
 
 import { Label } from "../../model/keys";
+import { enrollmentName } from "../../model/objectNames";
 import type { KubernetesClient } from "./client";
 import { CONFIG_MAPS, type ConfigMap } from "./configMaps";
 
-const SUFFIX = ".controller";
+const SUFFIX = enrollmentName("");
 
 /** That a group has joined an installation. */
 export interface Enrollment {
@@ -13,10 +14,6 @@ export interface Enrollment {
   readonly installation: string;
   /** The Deployment's. */
   readonly namespace: string;
-}
-
-export function enrollmentName(groupId: string): string {
-  return `${groupId}${SUFFIX}`;
 }
 
 /** Undefined for any other ConfigMap. */

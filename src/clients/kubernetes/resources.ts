@@ -10,7 +10,7 @@ export interface ApiResource {
   readonly namespaced: boolean;
 }
 
-function rootOf(apiVersion: string): string {
+export function rootOf(apiVersion: string): string {
   return `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}`;
 }
 

@@ -1,0 +1,84 @@
+// The ways in which a group leaves its installed controller.
+
+import { SECOND } from "../clients/clock";
+import { isForbidden, KubernetesError } from "../clients/kubernetes/client";
+import { clusterUid, waitForCluster } from "../clients/kubernetes/cluster";
+import { getEnrollment } from "../clients/kubernetes/enrollments";
+import { controllerLeftBehind, removalFailed } from "../messages/installation";
+import { CodedError } from "../model/errors";
+import { Variable } from "../model/keys";
+import { leaveInstallation } from "../reconcile/installer";
+import { impatient, plain } from "./boundary";
+import type { Host, Session } from "./host";
+import type { ServerGroupState } from "./state";
+
+const CLUSTER_PATIENCE = 30 * SECOND;
+
+export async function removeController(
+  host: Host,
+  { clients, controls, log }: Session,
+  groupId: string,
+): Promise<void> {
+  const { kubernetes } = clients;
+  try {
+    await waitForCluster(kubernetes, CLUSTER_PATIENCE, (error) =>
+      controls.report.progress({ kind: "awaiting cluster", error }),
+    );
+  } catch (error) {
+    if (!(error instanceof KubernetesError)) throw error;
+    if (!host.isSet(Variable.deleteUnreachable)) {
+      throw new CodedError("cluster-unreachable", removalFailed(error));
+    }
+    return log.warn(controllerLeftBehind(groupId, error), "controller-left-behind");
+  }
+  try {
+    await leaveInstallation(groupId, clients, controls);
+  } catch (error) {
+    if (!(error instanceof KubernetesError) || !isForbidden(error)) throw error;
+    throw new CodedError("controller-installation", removalFailed(error));
+  }
+}
+
+/**
+ * A `Controller` whose creation was killed, or failed, is in no state. So the `ServerGroup`, whose
+ * saved settings ask for one, looks for what it has left. That is nothing, as a rule.
+ */
+export async function removeUnsavedController(
+  host: Host,
+  { clients, controls }: Session,
+  groupId: string,
+): Promise<void> {
+  const mayBeGone = host.isSet(Variable.deleteUnreachable);
+  if (mayBeGone && !(await isReachable(impatient(clients).kubernetes))) return;
+  try {
+    await leaveInstallation(groupId, clients, controls);
+  } catch (error) {
+    // Whoever may not install one must still be able to give up on it.
+    if (!isForbidden(error) || (await getEnrollment(clients.kubernetes, groupId))) throw error;
+  }
+}
+
+function isReachable(kubernetes: Session["clients"]["kubernetes"]): Promise<boolean> {
+  return clusterUid(kubernetes).then(
+    () => true,
+    (error: unknown) => (error instanceof KubernetesError ? false : Promise.reject(error as Error)),
+  );
+}
+
+/** A controller that stayed in the old cluster would take the new one's servers for never joined. */
+export function removeFromOldCluster(
+  host: Host,
+  { log, controls }: Session,
+  groupId: string,
+  saved: ServerGroupState,
+): Promise<void> {
+  return host.run(plain(saved), log, async ({ clients }) => {
+    try {
+      const liveUid = await waitForCluster(clients.kubernetes, CLUSTER_PATIENCE, () => undefined);
+      if (liveUid === saved.clusterUid) await leaveInstallation(groupId, clients, controls);
+    } catch (error) {
+      if (!(error instanceof KubernetesError)) throw error;
+      log.warn(controllerLeftBehind(groupId, error), "controller-left-behind");
+    }
+  });
+}
