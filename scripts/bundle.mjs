@@ -1,6 +1,6 @@
 // Bundles the controller into the one file that its ConfigMap holds.
 import fs from "node:fs";
-import { buildSync } from "esbuild";
+import { build } from "esbuild";
 
 const OUTPUT = "dist/controller/bundle.cjs";
 
@@ -25,8 +25,18 @@ function licences({ outputs }) {
   return text.replace(/\r/g, "").replace(/^/gm, "// ") + "\n";
 }
 
-export function bundleController() {
-  const { outputFiles, metafile } = buildSync({
+/** esbuild keeps all of zod, with every locale, for `{ z }`. For `* as z` it keeps what is used. */
+const shakeZod = {
+  name: "shake-zod",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: fs.readFileSync(path, "utf8").replace('{ z } from "zod"', '* as z from "zod"'),
+      loader: "ts",
+    })),
+};
+
+export async function bundleController() {
+  const { outputFiles, metafile } = await build({
     entryPoints: ["src/controller/main.ts"],
     outfile: OUTPUT,
     bundle: true,
@@ -37,6 +47,7 @@ export function bundleController() {
     minifySyntax: true,
     lineLimit: 200,
     legalComments: "none",
+    plugins: [shakeZod],
     metafile: true,
     write: false,
   });

@@ -9,7 +9,7 @@ describe("the tarball", function () {
   let tarball: string;
   before(async () => void ({ tarball } = await release()));
 
-  it("holds the compiled sources with their types, the README and the licence, and no more", async () => {
+  it("holds the compiled sources with their types, the controller, the README and the licence, and no more", async () => {
     const compiled = fs
       .readdirSync(path.join(REPOSITORY, "src"), { recursive: true, encoding: "utf8" })
       .filter((file) => file.endsWith(".ts"))
@@ -18,6 +18,7 @@ describe("the tarball", function () {
     const files = listing.replace(/^package\//gm, "").trim();
     expect(files.split("\n")).to.have.members([
       ...compiled,
+      "dist/controller/bundle.cjs",
       "LICENSE",
       "README.md",
       "package.json",
