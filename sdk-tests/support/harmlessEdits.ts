@@ -80,6 +80,14 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
   const ssh = { direction: "in", protocol: "tcp", port: 22, sourceIps: ["203.0.113.7"] };
   const outward = { ...ssh, direction: "out", sourceIps: undefined, destinationIps: ["::/0"] };
   const ready = { apiVersion: "v1", kind: "Node", condition: "Ready" };
+  const nightly = { schedule: "0 2 * * *", duration: "4h" };
+  const tolerant = { key: "class", effect: "NoExecute" };
+  const near = (topologyKey: string) => ({
+    preferredDuringSchedulingIgnoredDuringExecution: [
+      { weight: 1, podAffinityTerm: { topologyKey } },
+    ],
+  });
+  const mirror = "registry.example.com/library/node:24-alpine";
   const atPath = { ...ready, condition: undefined, jsonPath: "{.kind}", value: "Node" };
 
   return {
@@ -94,7 +102,9 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
       serverLabels: labels,
       rollingUpdate: [undefined, { maxSurge: 2 }],
       expireAfter: [undefined, "30d"],
-      repairAfter: [undefined, "10m"],
+      repairAfter: [undefined, "10m", "never"],
+      controller: [undefined, true, false, { install: false }],
+      maintenanceWindows: [undefined, [], [nightly]],
       firewallRules: [undefined, [], [ssh]],
       adopt: [undefined, "pool=none"],
       skipAwait: flag,
@@ -167,6 +177,7 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
       maxReplacements: [undefined, 1],
       paused: flag,
       parallel: flag,
+      background: flag,
     }),
     ...vary("HealthCheckArgs", (part) => checking({ ...ready, ...part }), {
       apiVersion: ["v1", "apps/v1"],
@@ -187,6 +198,7 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
       flags: [undefined, { "scale-down-unneeded-time": "5m" }],
       chart: [undefined, { path: "chart" }],
       values: [undefined, { replicaCount: 2 }],
+      labelerImage: [undefined, mirror],
     }),
     ...vary("RemoteChartArgs", (chart) => autoscaled({ chart }), {
       name: [undefined, "fork"],
@@ -194,6 +206,50 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
       version: [undefined, "9.50.0"],
     }),
     ...vary("LocalChartArgs", (chart) => autoscaled({ chart }), { path: ["chart", "fork"] }),
+
+    ...vary("ControllerArgs", (controller) => ({ controller }), {
+      install: [true, false],
+      namespace: [undefined, "default"],
+      image: [undefined, mirror],
+      resources: [undefined, { requests: { cpu: "50m" } }],
+      nodeSelector: labels,
+      tolerations: [undefined, [tolerant]],
+      affinity: [undefined, { podAffinity: near("kubernetes.io/hostname") }],
+      priorityClassName: [undefined, ""],
+      imagePullSecrets: [undefined, ["mirror"]],
+      podLabels: labels,
+      podAnnotations: labels,
+      env: [undefined, { TZ: "UTC" }],
+    }),
+    ...vary("ResourcesArgs", (resources) => ({ controller: { resources } }), {
+      requests: [undefined, { memory: "200Mi" }],
+      limits: [undefined, { memory: "1Gi" }],
+    }),
+    ...vary(
+      "TolerationArgs",
+      (part) => ({ controller: { tolerations: [{ ...tolerant, ...part }] } }),
+      {
+        key: ["class", "kind"],
+        operator: ["Equal", "Exists"],
+        value: [undefined, "a"],
+        effect: [undefined, "NoSchedule"],
+        tolerationSeconds: [undefined, 30],
+      },
+    ),
+    ...vary("AffinityArgs", (affinity) => ({ controller: { affinity } }), {
+      nodeAffinity: [undefined, {}],
+      podAffinity: [undefined, near("topology.kubernetes.io/region")],
+      podAntiAffinity: [undefined, near("kubernetes.io/hostname")],
+    }),
+    ...vary(
+      "MaintenanceWindowArgs",
+      (part) => ({ maintenanceWindows: [{ ...nightly, ...part }] }),
+      {
+        schedule: ["@daily", "0 22 * * sat"],
+        duration: ["1h", "2d"],
+        timeZone: [undefined, "Europe/Berlin"],
+      },
+    ),
   };
 }
 
@@ -212,9 +268,16 @@ export function edited(before: Args, edit: Args): Args {
   const dropsRollingUpdate = "rollingUpdate" in edit && !edit.rollingUpdate;
   const rolling = dropsRollingUpdate ? {} : { ...before.rollingUpdate, ...edit.rollingUpdate };
   if (rolling.maxSurge === 0) Object.assign(rolling, { maxUnavailable: 1, soakTime: undefined });
+  if (rolling.background && rolling.maxReplacements) {
+    rolling[edit.rollingUpdate.background ? "maxReplacements" : "background"] = undefined;
+  }
   const cluster = { ...before.cluster, ...edit.cluster };
   const args: Args = { ...before, ...edit, cluster, rollingUpdate: rolling };
 
+  if ("controller" in edit && !edit.controller) {
+    args.maintenanceWindows = rolling.background = undefined;
+  }
+  if (args.maintenanceWindows || rolling.background) args.controller ||= true;
   if ("size" in edit) args.minSize = args.maxSize = undefined;
   else if ("minSize" in edit || "maxSize" in edit) args.size = undefined;
   if (args.maxSize < args.minSize) args["minSize" in edit ? "maxSize" : "minSize"] = undefined;

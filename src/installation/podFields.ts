@@ -156,12 +156,7 @@ const objectName = line
     "must be an object's name: a-z, 0-9, - and .",
   );
 
-export const priorityClassName = z
-  .string()
-  .trim()
-  .pipe(optionalText(objectName) as z.ZodType<string | undefined, string>)
-  .transform((name) => name ?? "")
-  .optional();
+export const priorityClassName = z.union([objectName, z.literal("")]).optional();
 
 export const imagePullSecrets = z
   .array(z.union([objectName, z.strictObject({ name: objectName }).transform(({ name }) => name)]))

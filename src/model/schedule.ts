@@ -1,4 +1,4 @@
-import { Cron } from "croner";
+import { Cron, type CronOptions } from "croner";
 
 /** The times at which a cron expression fires. All are in milliseconds since 1970. */
 export interface Schedule {
@@ -12,9 +12,16 @@ export interface Schedule {
 export function parseSchedule(expression: string, timeZone: string): Schedule | undefined {
   // croner would take text with a colon for a date.
   if (expression.includes(":")) return undefined;
-  // A CronJob takes "5/15", and for it a day field of "*/1" restricts nothing, as "*" does not.
+  // For a CronJob, a day field of "*/1" is as unrestricted as "*".
   const pattern = expression.replace(/\*\/1\b/g, "*");
-  const options = { timezone: timeZone, mode: "5-part", sloppyRanges: true } as const;
+  const options: CronOptions = {
+    timezone: timeZone,
+    mode: "5-part",
+    // A CronJob takes "5/15".
+    sloppyRanges: true,
+    // Without this, "30 2,14 * * *" would lose its start on the night that has no 02:30.
+    fixedTimeRule: "no-wildcard",
+  };
   if (!Cron.validate(pattern, options).valid) return undefined;
   const cron = new Cron(pattern, options);
   return {

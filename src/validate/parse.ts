@@ -12,7 +12,7 @@ import {
 import { readController } from "./controller";
 import { DEFAULT_WORKLOAD_TIMEOUT, formatDuration } from "../model/duration";
 import { type BootstrapParser, checkBootstrap, chosenParser } from "./fields/bootstrap";
-import { rollingUpdateFields } from "./fields/rollingUpdate";
+import { NEVER, rollingUpdateFields } from "./fields/rollingUpdate";
 import { buildMismatch } from "./fields/version";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
@@ -206,7 +206,7 @@ function readTiming(
     ...(workloadTimeout !== DEFAULT_WORKLOAD_TIMEOUT && { workloadTimeoutMs: workloadTimeout }),
     ...(soakTime && { soakTimeMs: soakTime }),
   };
-  let expireAfterMs = given.expireAfter;
+  let expireAfterMs = given.expireAfter === NEVER ? undefined : given.expireAfter;
   if (
     typeof expireAfterMs === "number" &&
     joinTimeout !== UNKNOWN &&

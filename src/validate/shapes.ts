@@ -9,7 +9,7 @@ import { kubeconfig } from "./fields/kubeconfig";
 import { kubeletArgs } from "./fields/kubeletArgs";
 import { adopt, nodeLabels, serverLabels, startupTaints, taints } from "./fields/labels";
 import { maintenanceWindows } from "./fields/maintenanceWindows";
-import { age, ageOrNever, rollingUpdateFields } from "./fields/rollingUpdate";
+import { age, rollingUpdateFields } from "./fields/rollingUpdate";
 import { flag, line, MAX_SERVERS, oneOf, wholeNumber } from "./fields/scalars";
 import { kubernetesVersion } from "./fields/version";
 import { cloudInit } from "./fields/yaml";
@@ -59,7 +59,7 @@ export const groupFields = {
   cloudInit: cloudInit.optional(),
   rollingUpdate: nested,
   expireAfter: age.optional(),
-  repairAfter: ageOrNever.optional(),
+  repairAfter: age.optional(),
   controller: nested,
   maintenanceWindows: maintenanceWindows.optional(),
   placementGroup: oneOf(["spread"]).optional(),

@@ -4,12 +4,13 @@ import { expect } from "chai";
 import { properties, readDeclarations, tag } from "../../../scripts/generate/declarations";
 import { parseOptions } from "../../../src/autoscaler/options";
 import { DISTRIBUTIONS } from "../../../src/bootstrap";
+import { parseControllerOptions } from "../../../src/installation/options";
 import { parseGroup } from "../../../src/validate/parse";
 import { CLUSTER } from "../../support/autoscaler";
 import { createWorld, VirtualStack, type Args } from "../../support/virtualStack";
 
 const declarations = readDeclarations(
-  ["group", "cluster", "rollingUpdate", "autoscaler"].map((file) =>
+  ["group", "cluster", "rollingUpdate", "autoscaler", "controller"].map((file) =>
     require.resolve(`../../../src/components/args/${file}`),
   ),
 );
@@ -37,6 +38,15 @@ describe("an arg's documented default", () => {
     ...Object.fromEntries(Object.entries(PLACES).map(([type, place]) => [type, group(place)])),
     ClusterAutoscalerOptions: parseOptions,
     RemoteChartArgs: (chart: Args) => parseOptions({ chart }),
+    ControllerArgs: (controller: Args) => ({
+      ...group(PLACES.NodeGroupArgs)({ controller }),
+      options: parseControllerOptions(controller),
+    }),
+    MaintenanceWindowArgs: (window: Args) =>
+      group(PLACES.NodeGroupArgs)({
+        controller: true,
+        maintenanceWindows: [{ schedule: "@daily", duration: "4h", ...window }],
+      }),
   };
 
   for (const [type, read] of Object.entries(readers)) {
@@ -74,6 +84,8 @@ describe("an arg's documented effect on servers", () => {
     rollingUpdate: { maxSurge: 2 },
     expireAfter: "30d",
     repairAfter: "10m",
+    controller: true,
+    maintenanceWindows: [{ schedule: "0 2 * * sat", duration: "4h" }],
     placementGroup: "spread",
     firewallRules: [],
     adopt: "pool=old",
@@ -109,6 +121,7 @@ describe("an arg's documented effect on servers", () => {
     maxReplacements: 1,
     paused: true,
     parallel: true,
+    background: true,
   };
 
   for (const [type, place] of Object.entries(PLACES)) {
@@ -124,6 +137,7 @@ describe("an arg's documented effect on servers", () => {
         const value = typeof CHANGES[name] === "function" ? CHANGES[name](world) : CHANGES[name];
         const args = place({ [name]: value });
         if (args.autoscaler) args.maxSize = 3;
+        if (args.maintenanceWindows || args.rollingUpdate?.background) args.controller = true;
         if (args.placementGroup) {
           args.placementGroupIds = [`${world.hetzner.addPlacementGroup("spread").id}`];
         }

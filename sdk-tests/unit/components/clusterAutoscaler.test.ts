@@ -89,6 +89,15 @@ describe("ClusterAutoscaler", function () {
     expect(pools[1].labels).to.include(ROLE.nodeLabels);
   });
 
+  it("runs the labeler on the image that it was released with, or on the one given", async () => {
+    const imageWith = async (options: object) =>
+      (await autoscaler(options, group("web", ROLE))).Deployment.spec.template.spec.containers[0]
+        .image;
+    const pinned = `registry.example.com:5000/node@sha256:${"ab".repeat(32)}`;
+    expect(await imageWith({})).to.equal("docker.io/library/node:24-alpine");
+    expect(await imageWith({ labelerImage: `${pinned}\n` })).to.equal(pinned);
+  });
+
   it("installs nothing for no groups", async () => {
     expect(await autoscaler({})).to.deep.equal({});
   });

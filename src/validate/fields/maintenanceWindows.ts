@@ -15,14 +15,11 @@ const SOME_TIME = Date.UTC(2026, 0);
 function readSchedule(given: string): string {
   const text = given.replace(/\s+/g, " ");
   if (/^(CRON_)?TZ=/i.test(text)) refuse("names a time zone, which goes in timeZone");
-  const schedule =
-    parseSchedule(text, UTC) ??
+  if (!parseSchedule(text, UTC)) {
     refuse(
       `${quote(text)} is not a cron expression. Write five fields (minute, hour, day of the ` +
         `month, month, day of the week), such as "0 2 * * sat" for 02:00 on Saturdays`,
     );
-  if (schedule.next(SOME_TIME) === undefined) {
-    refuse(`${quote(text)} names a day that never comes, so the window would never open`);
   }
   return text;
 }
@@ -45,6 +42,15 @@ function readTimeZone(text: string): string {
   return known.toLowerCase() === text.toLowerCase() ? known : text;
 }
 
+function refuseIfNeverOpen(window: MaintenanceWindow): MaintenanceWindow {
+  const { schedule, timeZone } = window;
+  if (parseSchedule(schedule, timeZone)?.next(SOME_TIME) !== undefined) return window;
+  return refuse(
+    `${quote(schedule)} names a time that never comes, so the window would never open`,
+    "schedule",
+  );
+}
+
 const maintenanceWindow = z
   .strictObject({
     schedule: line.max(MAX_SCHEDULE).transform(reading(readSchedule)),
@@ -55,7 +61,8 @@ const maintenanceWindow = z
     schedule,
     durationMs: duration,
     timeZone,
-  }));
+  }))
+  .transform(reading(refuseIfNeverOpen));
 
 export const maintenanceWindows = z
   .array(maintenanceWindow)

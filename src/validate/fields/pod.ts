@@ -16,6 +16,7 @@ const REFERENCE = new RegExp(
 );
 
 export const nodeImage = line
+  .max(512)
   .regex(
     REFERENCE,
     `is not an image's name. Write [registry/]repository[:tag][@sha256:digest], such as ` +

@@ -39,10 +39,16 @@ export const rollingUpdateFields = {
 
 const TEN_YEARS = 3650 * DAY;
 
-/** Under a minute, a reboot would cost a node its server. */
-export const age = duration(MINUTE, TEN_YEARS);
-
 /** Karpenter's word for switching such a limit off. */
 export const NEVER = "never";
 
-export const ageOrNever = z.union([age, oneOf([NEVER])]);
+function pointToNever(given: unknown): unknown {
+  const meansOff = given === false || (typeof given === "string" && /^(off|false)$/i.test(given));
+  return meansOff ? refuse(`is switched off with "${NEVER}"`) : given;
+}
+
+/** Under a minute, a reboot would cost a node its server. */
+export const age = z.preprocess(
+  reading(pointToNever),
+  z.union([duration(MINUTE, TEN_YEARS), oneOf([NEVER])]),
+);
