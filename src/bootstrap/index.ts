@@ -85,8 +85,3 @@ export function setsProviderId(parsed: MaybeUnknown<GroupSpec>): boolean | undef
   if (bootstrap === UNKNOWN) return undefined;
   return distributionOf(bootstrap.kind).setsProviderId(bootstrap, externalCloudProvider);
 }
-
-/** A sentence for the error about a server that did not join. */
-export function whereToLook(kind: Bootstrap["kind"]): string {
-  return distributionOf(kind).whereToLook;
-}

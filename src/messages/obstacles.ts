@@ -1,4 +1,3 @@
-import { whereToLook } from "../bootstrap";
 import { formatDuration } from "../model/duration";
 import type { Unfitness } from "../plan/availability";
 import type { Blockage, DrainObstacle, JoinObstacle } from "../plan/obstacles";
@@ -8,6 +7,7 @@ import type { DrainTimeout, JoinTimeout, Setback } from "../reconcile/failures";
 import { count, someOf } from "./count";
 import { describeBalancers, describeBudget, describeHooks } from "./drain";
 import { describeReason } from "./reasons";
+import { whereToLook } from "./whereToLook";
 
 export const ANOTHER_CLUSTER =
   "the kubeconfig is for another cluster than the one that its servers joined (the UID of kube-system differs)";

@@ -8,7 +8,7 @@ import { codeOf, type CodedEvidence, type Evidence } from "../model/evidence";
 import type { FailedCheck } from "../plan/healthChecks";
 import type { Blockage, DrainObstacle, JoinObstacle } from "../plan/obstacles";
 import { workloadKey, type Shortfall } from "../plan/workloads";
-import { KubeconfigError } from "../validate/kubeconfig";
+import { KubeconfigError } from "../validate/kubeconfig/error";
 import type { Progress } from "./events";
 import { RolloutError, ServersKeptError, type Failure, type Setback } from "./failures";
 

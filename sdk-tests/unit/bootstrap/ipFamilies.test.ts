@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { parse } from "yaml";
-import { renderUserData, whereToLook } from "../../../src/bootstrap";
+import { renderUserData } from "../../../src/bootstrap";
+import { whereToLook } from "../../../src/messages/whereToLook";
 import { readHost } from "../../../src/testing/agents/host";
 import {
   BOOTSTRAPS,

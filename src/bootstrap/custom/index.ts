@@ -1,5 +1,5 @@
 import type { ValidationIssue } from "../../model/errors";
-import { DOWNLOAD_INSTEAD, READ_CLOUD_INIT_LOG } from "../shared/cloudInit";
+import { DOWNLOAD_INSTEAD } from "../shared/cloudInit";
 import type { Distribution } from "../shared/distribution";
 import type { NodeSpec } from "../shared/nodeSpec";
 import { CUSTOM_PATH, type CustomBootstrap, customSchema } from "./args";
@@ -9,7 +9,6 @@ export const custom: Distribution<CustomBootstrap> = {
   kind: "custom",
   ignoresVersion: true,
   inputs: ["bootstrap", "nodeLabels", "taints", "startupTaints", "kubeletArgs", "cloudInit"],
-  whereToLook: `${READ_CLOUD_INIT_LOG} and the log of the agent that your user data starts.`,
   schemaFor: () => customSchema,
   checkArgs: checkIgnoredArgs,
   render: renderCustom,

@@ -4,7 +4,6 @@ import { readAddress } from "../shared/address";
 export const k3s = rancherDistribution({
   kind: "k3s",
   buildPrefix: "k3s",
-  agentLog: "`journalctl -u k3s-agent`",
   readServer: (text) => readAddress(text, 6443),
   // Flannel follows the default route, which is the public one.
   interfaceKey: "flannel-iface",

@@ -5,8 +5,6 @@ export interface Flavour {
   readonly kind: string;
   /** What a release's build is called, less its number: `k3s` in `v1.34.3+k3s1`. */
   readonly buildPrefix: string;
-  /** Where to look after cloud-init's log, as the end of a sentence. */
-  readonly agentLog: string;
   /** Reads the arg `server` as `host:port`. It may `refuse`. */
   readServer(text: string): string;
   /** The config key that names the interface of the pod network, if there is one. */

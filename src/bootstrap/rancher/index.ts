@@ -7,11 +7,10 @@ import type { Flavour } from "./flavour";
 import { rancherRecipe } from "./recipe";
 
 export function rancherDistribution(flavour: Flavour): Distribution<RancherBootstrap> {
-  const { kind, buildPrefix, agentLog } = flavour;
+  const { kind, buildPrefix } = flavour;
   return cloudInitDistribution({
     kind,
     buildPrefix,
-    agentLog: `${agentLog}. "Must share the same IP version" there asks for cluster.ipFamilies`,
     schemaFor: () => rancherSchema(flavour),
     recipe: (bootstrap, spec) => rancherRecipe(flavour, bootstrap, spec),
   });

@@ -5,7 +5,6 @@ import { readAddress } from "../shared/address";
 export const rke2 = rancherDistribution({
   kind: "rke2",
   buildPrefix: "rke2r",
-  agentLog: "`journalctl -u rke2-agent`, and check that the server's URL has the port 9345",
   readServer(text) {
     const address = readAddress(text, 9345);
     return address.endsWith(":6443")

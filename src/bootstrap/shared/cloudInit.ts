@@ -9,7 +9,6 @@ import type { NodeSpec } from "./nodeSpec";
 import { ROUTE_BOOT_COMMAND } from "./shell";
 import { toYaml } from "./toYaml";
 
-export const READ_CLOUD_INIT_LOG = "On the server, read /var/log/cloud-init-output.log";
 export const DOWNLOAD_INSTEAD = "have the server download large files instead";
 
 const OUR_PATHS = [JOIN_SCRIPT, JOIN_PENDING, JOIN_UNIT];

@@ -7,7 +7,7 @@ import { reading, refuse } from "../../validate/check";
 import { type BootstrapParser, bootstrapPath } from "../../validate/fields/bootstrap";
 import { optional } from "../../validate/fields/scalars";
 import { nativeConfig } from "../../validate/fields/yaml";
-import { DOWNLOAD_INSTEAD, READ_CLOUD_INIT_LOG, warnOfNoUnit } from "./cloudInit";
+import { DOWNLOAD_INSTEAD, warnOfNoUnit } from "./cloudInit";
 import type { Mapping } from "./data";
 import type { Distribution } from "./distribution";
 import { warnOfObstacles } from "./joinObstacles";
@@ -30,19 +30,15 @@ export const config = optional(nativeConfig).transform(
 );
 
 interface Parts<B extends CloudInitBootstrap> extends BootstrapParser<B> {
-  /** Where to look after cloud-init's log, as the end of a sentence. */
-  readonly agentLog: string;
   readonly recipe: (bootstrap: B, spec: NodeSpec) => Recipe;
 }
 
 export function cloudInitDistribution<B extends CloudInitBootstrap>({
-  agentLog,
   recipe,
   ...parser
 }: Parts<B>): Distribution<B> {
   return {
     ...parser,
-    whereToLook: `${READ_CLOUD_INIT_LOG} and ${agentLog}.`,
     checkArgs: checkKubeletArgs,
     configOf: (bootstrap) => bootstrap.config,
     render(bootstrap, spec) {

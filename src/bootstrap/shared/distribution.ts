@@ -10,8 +10,6 @@ import type { NodeSpec } from "./nodeSpec";
 export interface Distribution<B extends Bootstrap = Bootstrap> extends BootstrapParser<B> {
   /** The fields that its user data is made from, if it reads only part of its `NodeSpec`. */
   readonly inputs?: readonly (keyof GroupSpec)[];
-  /** A sentence for the error about a server that did not join. */
-  readonly whereToLook: string;
   /** The issues of the group's other args, which hold whatever the bootstrap says. */
   checkArgs(spec: NodeSpec): ValidationIssue[];
   /** Likewise, their warnings. */

@@ -10,9 +10,6 @@ import { checkTalosArgs } from "./validate";
 export const talos: Distribution<TalosBootstrap> = {
   kind: "talos",
   missingImage: "is required for Talos: the id or label selector of a Talos snapshot",
-  whereToLook:
-    "Read the server's console in the Hetzner Console, or run `talosctl -n <ip> dmesg` and " +
-    "`talosctl -n <ip> logs kubelet`.",
   schemaFor: () => talosSchema,
   checkArgs: checkTalosArgs,
   configOf: ({ machineConfig }) => machineConfig,

@@ -2,10 +2,10 @@
 // kubectl, only the context in use is judged, with its cluster and its user.
 
 import { z } from "zod";
-import { NodeGroupError } from "../../model/errors";
 import { isRecord } from "../check";
 import { ALIAS_FAULTS, type Dialect, hintSuffix, keepSpelling, readYamlDocuments } from "../yaml";
 import { type Entry, readEntries } from "./entries";
+import { KubeconfigError } from "./error";
 import {
   type Cluster,
   contextFields,
@@ -18,6 +18,7 @@ import {
 } from "./fields";
 
 export { EXEC_VERSIONS, isLoopback } from "./entries";
+export { KubeconfigError };
 export type { Cluster, Exec, User } from "./fields";
 
 export interface KubeconfigFile {
@@ -35,13 +36,6 @@ export interface Kubeconfig {
   readonly user: User;
   /** Sentences less their full stops. */
   readonly warnings: readonly string[];
-}
-
-export class KubeconfigError extends NodeGroupError {
-  /** `problem` follows the kubeconfig's name in a sentence, and quotes nothing in it. */
-  constructor(readonly problem: string) {
-    super(`the kubeconfig ${problem}.`);
-  }
 }
 
 /** There are contexts, but none is chosen, or not one of them. */

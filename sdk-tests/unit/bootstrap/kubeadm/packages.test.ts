@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { whereToLook } from "../../../../src/bootstrap";
+import { whereToLook } from "../../../../src/messages/whereToLook";
 import { readGroup } from "../../../../src/components/groupSpec";
 import { UNKNOWN } from "../../../../src/model/unknown";
 import { BOOTSTRAPS, fileIn, rendered } from "../../../support/bootstrap";

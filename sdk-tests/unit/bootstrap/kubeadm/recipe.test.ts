@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { parse } from "yaml";
-import { whereToLook } from "../../../../src/bootstrap";
+import { whereToLook } from "../../../../src/messages/whereToLook";
 import type { Taint } from "../../../../src/model/types";
 import { agentOf, BOOTSTRAPS, fileIn, rendered } from "../../../support/bootstrap";
 
