@@ -48,6 +48,10 @@ const workers = new NodeGroup(
     placementGroup: "spread",
     firewallRules: pingOnly,
     nodeLabels: { "node-role.kubernetes.io/worker": "true" },
+    // Repairs a dead worker at any time, and renews a month-old one on a Saturday night.
+    controller: true,
+    expireAfter: "30d",
+    maintenanceWindows: [{ schedule: "0 22 * * sat", duration: "6h", timeZone: "Europe/Berlin" }],
   },
   afterCluster,
 );

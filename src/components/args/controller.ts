@@ -32,7 +32,7 @@ export interface ControllerArgs {
   /**
    * The container's requests and limits, merged over ours.
    *
-   * @default small requests
+   * @default requests of 10m CPU and 128Mi of memory, and no limits
    * @replaces no
    */
   readonly resources?: pulumi.Input<ResourcesArgs>;
@@ -95,7 +95,7 @@ export interface ControllerArgs {
 
   /**
    * More environment variables; at most 50, of up to 4,096 characters each. To reach Hetzner
-   * through a proxy, set `HTTPS_PROXY`, and `NODE_USE_ENV_PROXY` to 1.
+   * through a proxy, set `HTTPS_PROXY`, which needs Node.js 24 or later in the image.
    *
    * @default none
    * @replaces no
@@ -108,7 +108,7 @@ export interface ResourcesArgs {
   /**
    * What the scheduler sets aside.
    *
-   * @default ours
+   * @default 10m CPU and 128Mi of memory
    * @replaces no
    */
   readonly requests?: pulumi.Input<TextMap>;
@@ -116,7 +116,7 @@ export interface ResourcesArgs {
   /**
    * What the container may use at most.
    *
-   * @default ours
+   * @default none
    * @replaces no
    */
   readonly limits?: pulumi.Input<TextMap>;
