@@ -8,6 +8,10 @@ import { hideValues } from "./secrets";
 export const UNREPORTED_ROLL =
   "an earlier run did not finish, so this one brings lastRollout and the group's status up to date";
 
+export const UNREPORTED_PASS =
+  "the controller or an unfinished run has worked on the group since the last report, so this " +
+  "run brings lastRollout and servers up to date";
+
 /** Words for a reason that may be stored and shown. */
 export const reasonsHiding =
   (secretKeys?: readonly string[]) =>

@@ -37,7 +37,7 @@ export interface RolloutEntry {
 
 /**
  * What one `pulumi up` did to a group's servers, with what failed or interrupted ones had done toward
- * the same template since the last report.
+ * the same template since the last report. What the controller has done since then is in it too.
  */
 export interface RolloutReport {
   /** When the first of those runs began, as an ISO 8601 time. Release 0.1.0 saved none. */
@@ -50,7 +50,7 @@ export interface RolloutReport {
   readonly replaced: readonly RolloutEntry[];
   /** Deleted, with none. */
   readonly removed: readonly RolloutEntry[];
-  /** Should go, and stayed. `heldBy` says what for, such as `paused` or `maxReplacements`. */
+  /** Should go, and stayed. `heldBy` says what for, such as `paused` or `background`. */
   readonly left: readonly (RolloutEntry & { readonly heldBy: string })[];
 }
 

@@ -58,6 +58,8 @@ export interface RolloutStatus extends RolloutHistory {
   readonly replaced: number;
   /** How many servers it has replaced or has yet to, held ones too. */
   readonly total: number;
+  /** Why a run that has finished left replacements to a later one, such as `background`. */
+  readonly deferredBy?: string;
   /** What the run waits for, or did when it was interrupted. */
   readonly blockedBy?: Evidence & { readonly since: number };
   /** Why it stopped. `code` is a `FailureCode`, or one that a later release has added. */
@@ -110,6 +112,7 @@ const storedStatus = z.object({
   updatedAt: time,
   replaced: z.number(),
   total: z.number(),
+  deferredBy: text,
   blockedBy: evidence.extend({ since: time }).optional().catch(undefined),
   failure: storedFailure.optional().catch(undefined),
   done: entries,

@@ -6,6 +6,7 @@ import { Label } from "../model/keys";
 import type { Action, RolloutStatus, StatusEntry, Timings } from "../model/rolloutStatus";
 import type { Template } from "../model/types";
 import { fingerprintOf } from "../template/hardware";
+import type { Hold } from "./holds";
 import { predecessorId, type Member } from "./members";
 import type { PhaseChange } from "./phaseChanges";
 import { isRetiring } from "./phases";
@@ -39,7 +40,30 @@ export interface Outset {
 /** Whether a roll is unfinished, or has done something that no report has told. */
 function isUnreported(status: RolloutStatus, report: LastReport | undefined): boolean {
   if (status.startedAt <= (report?.startedAt ?? -Infinity)) return false;
-  return status.state !== "finished" || (report !== undefined && status.done.length > 0);
+  if (status.state !== "finished") return true;
+  // A controller's roll goes on in its next window. Only `up` defers to the background, and reports.
+  if (!report) return status.deferredBy !== undefined && status.deferredBy !== "background";
+  return status.done.length > 0;
+}
+
+/** Why a plan leaves replacements that the controller will take up by itself. */
+export function deferredBy({ held }: RolloutPlan): Hold | undefined {
+  return held.find(
+    ({ hold }) => hold === "background" || hold === "maintenance window" || hold === "back-off",
+  )?.hold;
+}
+
+/** How many replacements a run counts on from, although it has no entries of them. */
+export function replacedBefore(
+  stored: RolloutStatus | undefined,
+  isResumed: boolean,
+  { template, settings }: Group,
+): number {
+  if (!stored || !settings.controller) return 0;
+  if (isResumed) {
+    return stored.replaced - stored.done.filter(({ action }) => action === "replaced").length;
+  }
+  return stored.deferredBy && stored.template === fingerprintOf(template) ? stored.replaced : 0;
 }
 
 /** Whether a run with nothing else to do has a roll to report. A canary that was reverted is none. */

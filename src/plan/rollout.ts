@@ -265,6 +265,8 @@ export function goingMembers(plan: RolloutPlan): Set<Member> {
 /** Whether local volumes could change a plan that was made without them. */
 export function needsLocalVolumes({ rollingUpdate }: Sizing, plan: RolloutPlan): boolean {
   if (rollingUpdate.deleteLocalVolumes) return false;
+  // An `up` says that the controller will replace them, which must be true.
+  if (plan.held.some(({ hold }) => hold === "background")) return true;
   return goingMembers(plan).size > 0 || slotsOf(plan).some((slot) => membersOf(slot).length > 1);
 }
 

@@ -26,6 +26,10 @@ export function workloadTimeoutOf({ rollingUpdate }: Pick<GroupSettings, "rollin
   return rollingUpdate.workloadTimeoutMs ?? DEFAULT_WORKLOAD_TIMEOUT;
 }
 
+/** Whether displaced pods or health checks are waited for at all. */
+export const verifiesRoll = (settings: Pick<GroupSettings, "rollingUpdate">): boolean =>
+  workloadTimeoutOf(settings) > 0 || settings.rollingUpdate.healthChecks !== undefined;
+
 export interface HealthTimeout {
   readonly failed: FailedCheck;
   readonly timeoutMs: number;

@@ -5,9 +5,10 @@ import { KubernetesError } from "../clients/kubernetes/client";
 import { getRolloutStatus } from "../clients/kubernetes/rolloutStatus";
 import { describeChange, describeNote } from "../messages/changes";
 import { count } from "../messages/count";
-import { rolloutReport, UNREPORTED_ROLL } from "../messages/report";
+import { rolloutReport, UNREPORTED_PASS, UNREPORTED_ROLL } from "../messages/report";
 import { hideValues } from "../messages/secrets";
 import { sameJson } from "../model/json";
+import { deferralOfUp } from "../plan/background";
 import { awaitsReport, type LastReport } from "../plan/history";
 import { reconcile } from "../reconcile/reconcile";
 import { memberSelector } from "../reconcile/inventory";
@@ -135,7 +136,7 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
       try {
         const status = await getRolloutStatus(impatient(clients).kubernetes, olds.groupId);
         if (!status || !awaitsReport(status, olds.template, lastReportOf(olds))) return false;
-        log.info(UNREPORTED_ROLL);
+        log.info(olds.settings.controller ? UNREPORTED_PASS : UNREPORTED_ROLL);
         return true;
       } catch (error) {
         if (error instanceof KubernetesError) return false;
@@ -157,6 +158,7 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
         mode: "rollout",
         userData,
         isOnTrial: Boolean(inputs.accepted),
+        defers: () => deferralOfUp(settings),
         mustBeUp: olds === undefined,
         ...historyOptions(session, news.secretKeys),
         lastReport: olds ? lastReportOf(olds) : {},
@@ -189,11 +191,11 @@ function lastReportOf({ lastRollout: { startedAt }, servers }: RolloutState): La
 const holds = ({ left }: RolloutReport): string[][] =>
   left.map(({ name, heldBy }) => [name, heldBy]);
 
-/** These holds come and go with no change to the program, nor to any server. */
+/** These holds come and go with no change to the program, and with no step for `up` to take. */
 const isHeldFromOutside = (hold: string, { rollingUpdate }: GroupSettings): boolean =>
-  hold === "local volume" || (hold === "paused" && !rollingUpdate.paused);
+  hold === "local volume" || hold === "background" || (hold === "paused" && !rollingUpdate.paused);
 
-/** Whether local volumes, or the command's pause, hold other servers than the last report says. */
+/** Whether such holds keep other servers than the last report says. */
 function holdsOthers(
   { lastRollout, settings }: RolloutState,
   { held = [] }: CheckedRollout,
@@ -229,7 +231,13 @@ async function planFor(
     const desired = { id, settings, template, clusterUid };
     const canary = canaries.get(id);
     const staysOnTrial = accepted !== undefined;
-    const options = { exists: isKnown(id), canary: canary?.goal, staysOnTrial, relabelings };
+    const options = {
+      exists: isKnown(id),
+      canary: canary?.goal,
+      staysOnTrial,
+      relabelings,
+      defers: () => deferralOfUp(settings),
+    };
     const found = await preview(desired, impatient(clients), options);
     if (found.issues.length > 0) throw new InvalidArgsError("it", found.issues);
     for (const warning of found.warnings) controls.report.warn(warning);

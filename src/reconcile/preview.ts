@@ -10,6 +10,7 @@ import type { GroupRecord } from "../model/groupRecord";
 import { sameJson } from "../model/json";
 import { adoptedLabels } from "../plan/adoption";
 import { assess, type Assessment, type Observation } from "../plan/assess";
+import { shareOfUp } from "../plan/background";
 import { pauseHoldsCanary } from "../plan/canary";
 import { affectsCost, listChanges, listNotes, type Change, type Note } from "../plan/changes";
 import { costChange } from "../plan/cost";
@@ -88,17 +89,25 @@ export async function preview(
   const seen = { ...inventory.observe(), pendingReplacements };
   const foreignCluster =
     inventory.mayBeForeign && inventory.isForeign(desired.clusterUid, await clusterUid(kubernetes));
-  const run = {
+  const deferral = defers?.();
+  const isShared = deferral === "background";
+  // The cost, the warnings and the refusals are those of the whole roll, whoever finishes it.
+  const run: RunState = {
     ...initialRunState(seen.now.hetzner),
     foreignCluster,
     paused: pause !== undefined,
-    deferral: defers?.(),
+    deferral: isShared ? undefined : deferral,
     ownNode: findOwnNode(ownNode, seen.nodes),
   };
   const warnings: Warning[] = answer === "forbidden" ? [{ kind: "may not get pause" }] : [];
   const warn = (warning: Warning): void => void warnings.push(warning);
-  const { members, outage, plan } = await planSparingly(kubernetes, record, seen, run, warn);
-  const deadlock = findDeadlock(settings, members, pendingReplacements, run);
+  const picksCanary = isShared && hints.canary !== undefined;
+  const planned = await planSparingly(kubernetes, { record, seen, run, picksCanary }, warn);
+  const { members, outage, plan: whole } = planned;
+  const start = { settings, members, pendingReplacements, run };
+  const ownRun = isShared ? shareOfUp(start, hints.canary) : run;
+  const plan = isShared ? planRollout(settings, members, pendingReplacements, ownRun) : whole;
+  const deadlock = findDeadlock(settings, members, pendingReplacements, ownRun);
   const isAccepted = !staysOnTrial && !(hints.canary && pauseHoldsCanary(plan));
   const accepted = isAccepted || !stored ? record : recordDuringCanary(record, stored);
   if (!isAccepted) warn({ kind: "template not accepted", groupId: id });
@@ -118,11 +127,21 @@ export async function preview(
   // The cost is that of the finished roll.
   if (mayCost && !deadlock) {
     const prices = await clients.hetzner.catalogue.prices();
-    notes.push({ kind: "cost", ...costChange(record, members, plan, prices) });
+    notes.push({ kind: "cost", ...costChange(record, members, whole, prices) });
   }
 
   const nodes = inventory.nodes.all();
-  const findings = { record, stored, pause, adoptees, nodes, members, plan, outage, deadlock };
+  const findings = {
+    record,
+    stored,
+    pause,
+    adoptees,
+    nodes,
+    members,
+    plan: whole,
+    outage,
+    deadlock,
+  };
   const canary = isAccepted ? hints.canary : undefined;
   warnings.push(...(await previewWarnings({ ...findings, ...hints, canary, run }, clients)));
   return {
@@ -130,8 +149,16 @@ export async function preview(
     notes,
     warnings,
     isAccepted,
-    issues: [...issues, ...volumeIssues(plan, template)],
+    issues: [...issues, ...volumeIssues(whole, template)],
   };
+}
+
+interface Question {
+  readonly record: GroupRecord;
+  readonly seen: Observation;
+  readonly run: RunState;
+  /** It matters which server goes first. */
+  readonly picksCanary: boolean;
 }
 
 interface Planned extends Assessment {
@@ -141,9 +168,7 @@ interface Planned extends Assessment {
 /** Lists volumes and pods only where they can change the plan, since that is costly. */
 async function planSparingly(
   kubernetes: KubernetesClient,
-  record: GroupRecord,
-  seen: Observation,
-  run: RunState,
+  { record, seen, run, picksCanary }: Question,
   warn: (warning: Warning) => void,
 ): Promise<Planned> {
   const { settings, pendingReplacements } = record;
@@ -165,6 +190,7 @@ async function planSparingly(
   const withoutPods = volumes ? planFrom(seen, volumes) : atFirst;
   const { remove, held } = withoutPods.plan;
   const mustChoose =
+    picksCanary ||
     remove.length > 0 ||
     held.some(({ hold }) => hold === "maxReplacements") ||
     slotsOf(withoutPods.plan).some(({ outdated, excess }) => outdated && excess.length > 0);

@@ -10,9 +10,11 @@ import {
   type Timings,
 } from "../model/rolloutStatus";
 import {
+  deferredBy,
   isSameRoll,
   plannedDepartures,
   predecessorsOf,
+  replacedBefore,
   stillOutdated,
   timed,
   timingsFor,
@@ -72,6 +74,7 @@ export class RolloutRecorder {
   private members: readonly number[] = [];
   private startedAt = 0;
   private outdated = 0;
+  private replacedBefore = 0;
   private latest?: { readonly plan: RolloutPlan; readonly begun: readonly Member[] };
   private blockedBy?: RolloutStatus["blockedBy"];
   private outcome: Outcome = { state: "running" };
@@ -99,7 +102,8 @@ export class RolloutRecorder {
     const earlier = Math.max(stored?.startedAt ?? 0, lastReport?.startedAt ?? 0);
     this.startedAt = roll?.startedAt ?? Math.max(inventory.now().cluster, earlier + 1);
     this.members = outset.servers.map(({ id }) => id);
-    this.hasWork = stored !== undefined && stored.state !== "finished";
+    this.replacedBefore = replacedBefore(stored, roll !== undefined, group);
+    this.hasWork = stored !== undefined && (stored.state !== "finished" || !!stored.deferredBy);
     if (roll) this.resume(roll);
     await this.recover(roll, outset);
   }
@@ -132,7 +136,7 @@ export class RolloutRecorder {
   follow(plan: RolloutPlan, steps: readonly Step[]): void {
     const begun = steps.flatMap((step) => (step.kind === "launch" ? [] : step.member));
     this.latest = { plan, begun };
-    this.hasWork ||= steps.length > 0 || plan.replace.length > 0;
+    this.hasWork ||= steps.length > 0 || plan.replace.length > 0 || deferredBy(plan) !== undefined;
   }
 
   /**
@@ -158,7 +162,7 @@ export class RolloutRecorder {
         : this.context.inventory.now().cluster;
     this.blockedBy = wait && { ...wait, since };
     this.takeProgress();
-    return { ...activity, replaced: this.done.replaced.size };
+    return { ...activity, replaced: this.replaced };
   }
 
   history(): RolloutHistory {
@@ -177,6 +181,10 @@ export class RolloutRecorder {
       planned: [...this.planned.values()].map(withTimings),
       members: this.members,
     };
+  }
+
+  private get replaced(): number {
+    return this.replacedBefore + this.done.replaced.size;
   }
 
   private async close(outcome: Outcome): Promise<void> {
@@ -260,7 +268,7 @@ export class RolloutRecorder {
   private snapshot(): Snapshot {
     const { group, holder } = this.context;
     const history = this.history();
-    const replaced = this.done.replaced.size;
+    const { replaced, latest, outcome } = this;
     return {
       groupId: group.id,
       template: fingerprintOf(group.template),
@@ -270,6 +278,7 @@ export class RolloutRecorder {
       holder,
       replaced,
       total: replaced + this.outdated,
+      deferredBy: latest && outcome.state === "finished" ? deferredBy(latest.plan) : undefined,
       blockedBy: this.blockedBy,
       ...history,
     };
