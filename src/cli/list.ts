@@ -1,12 +1,15 @@
+import { readInstalledController } from "../clients/kubernetes/installedController";
 import { formatCost } from "../template/cost";
 import { toReason, type Reason } from "../messages/reasons";
+import { describeController, describeHolder } from "../messages/status";
 import { describeWarning } from "../messages/warnings";
+import { controllerStatus, type ControllerStatus } from "../plan/controllerStatus";
 import { costOf } from "../plan/cost";
 import { isProtected, type Member } from "../plan/members";
 import { healthOfMember } from "../plan/nodeHealth";
 import { isRetiring, isTerminating } from "../plan/phases";
 import { planRollout } from "../plan/rollout";
-import { runActivity } from "../plan/runActivity";
+import { runActivity, type RunFacts } from "../plan/runActivity";
 import { initialRunState } from "../plan/runState";
 import { serverInfo, type ServerInfo } from "../model/report";
 import { formatDuration } from "../model/duration";
@@ -18,7 +21,8 @@ import type { ClusterOptions, Context } from "./context";
 import { warnIfLeftover } from "./leftovers";
 import { NO_LEASES, readRuns, type Runs } from "./runs";
 import { selectGroups } from "./select";
-import { pauseReport, type PauseReport } from "./status/report";
+import { controllerReport, leaseReport, pauseReport } from "./status/report";
+import type { ControllerReport, LeaseReport, PauseReport } from "./status/report";
 import { survey, type Survey } from "./survey";
 import { paint, table } from "./terminal";
 
@@ -62,6 +66,8 @@ export interface GroupRow {
   readonly location: string;
   readonly paused: boolean;
   readonly pause: PauseReport | null;
+  readonly lease: LeaseReport | null;
+  readonly controller: ControllerReport | null;
   readonly monthlyCost: number | null;
   readonly servers: readonly ServerRow[];
   readonly orphanNodes: readonly OrphanRow[];
@@ -95,19 +101,43 @@ export async function list(
     cluster.client,
     surveys.map(({ group }) => group.id),
   );
-  const groups = surveys.map((each) => groupRow(each, runs, prices));
+  const groups: GroupRow[] = [];
+  const notes: string[] = [];
+  for (const each of surveys) {
+    const { group, inventory } = each;
+    const installed = await readInstalledController(cluster.client, group);
+    const [run, now] = [runs.of(group.id), inventory.now().cluster];
+    const controller = controllerStatus(group, installed, runActivity(run, now), now);
+    groups.push(groupRow(each, runs, prices, controller));
+    if (controller) notes.push(controllerNote(group.settings.name, controller, run, now));
+  }
   if (groups.some(({ servers }) => servers.some(({ runEnded }) => runEnded === null))) {
     terminal.warn(NO_LEASES);
   }
   if (options.output === "json") terminal.printJson({ currency: prices.currency, groups });
-  else if (groups.length > 0)
-    terminal.print(tables(groups, prices.currency, hetzner.remoteClock.now()));
+  else if (groups.length > 0) {
+    terminal.print(
+      [tables(groups, prices.currency, hetzner.remoteClock.now()), ...notes].join("\n\n"),
+    );
+  }
+}
+
+function controllerNote(
+  name: string,
+  controller: ControllerStatus,
+  run: RunFacts,
+  now: number,
+): string {
+  const holder = run.leases?.group;
+  const lease = holder ? [`Lease: held by ${describeHolder(holder, now)}`] : [];
+  return [paint("bold", `${name}:`), ...describeController(controller, now), ...lease].join("\n  ");
 }
 
 function groupRow(
   { group, members, orphans, inventory }: Survey,
   runs: Runs,
   prices: PriceList,
+  controller: ControllerStatus | undefined,
 ): GroupRow {
   const { id, settings, template, pendingReplacements } = group;
   const now = inventory.now();
@@ -143,6 +173,8 @@ function groupRow(
     location: template.offers[0].location,
     paused: settings.rollingUpdate.paused,
     pause: pauseReport(run.pause),
+    lease: leaseReport(run.leases?.group),
+    controller: controllerReport(controller),
     monthlyCost: total(members.map(({ server }) => costOf(prices, server))),
     servers,
     orphanNodes: orphans.map((node) => ({ name: node.metadata.name, version: versionOf(node) })),

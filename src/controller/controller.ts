@@ -122,7 +122,11 @@ export class Controller {
         this.listDueAt = -Infinity;
         leastMs = mostMs = delayAfter(++failures, settings.timing.resyncMs);
       }
-      settings.observe({ kind: "sleeping", atMostMs: Math.max(leastMs, mostMs) });
+      settings.observe({
+        kind: "sleeping",
+        atMostMs: Math.max(leastMs, mostMs),
+        knowsCluster: this.knowsCluster,
+      });
       await tasks.nextEvent(leastMs, mostMs);
     }
   }

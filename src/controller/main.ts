@@ -1,32 +1,38 @@
 // What an installed controller's pod runs. It is bundled, so it imports as little as it can.
 
-import { inspect } from "node:util";
 import { systemClock } from "../clients/clock";
 import { hetznerAccessIn, hetznerTransport } from "../clients/hetzner/transport";
 import { inClusterTransport } from "../clients/kubernetes/inCluster";
 import { randomText } from "../clients/random";
-import { describeError } from "../messages/failures";
+import { describeWithRemedy } from "../messages/controller";
 import { CodedError } from "../model/errors";
+import { jsonLine, type LogEntry } from "./log";
 import { runController } from "./run";
+import { Telemetry } from "./telemetry";
+
+const log = (entry: LogEntry): void => console.log(jsonLine(entry, Date.now()));
 
 async function main(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
   const variable = (name: string): string | undefined => env[name]?.trim() || undefined;
   const { token, endpoint } = hetznerAccessIn(env);
+  const telemetry = new Telemetry({ clock: systemClock, secrets: [token], log });
   const surroundings = {
     clock: systemClock,
-    hetzner: hetznerTransport(endpoint),
+    hetzner: telemetry.meter(hetznerTransport(endpoint)),
     hcloudToken: token,
     kubernetes: await inClusterTransport(env, systemClock),
     randomText,
   };
+  const address = variable("HCLOUD_NODEGROUP_LISTEN");
+  const listener = address === undefined ? undefined : await telemetry.listen(address);
   await runController(surroundings, {
     watch: true,
     signal,
     installation: variable("HCLOUD_NODEGROUP_INSTALLATION"),
     ownNode: variable("NODE_NAME"),
     runner: { command: "hcloud-nodegroup controller", user: variable("POD_NAME") },
-    observe: () => undefined,
-  });
+    observe: telemetry.observe,
+  }).finally(() => listener?.close());
 }
 
 const stopping = new AbortController();
@@ -35,6 +41,6 @@ for (const signal of ["SIGTERM", "SIGINT"]) {
 }
 main(process.env, stopping.signal).catch((error: unknown) => {
   if (stopping.signal.aborted) return;
-  console.error(describeError(error) ?? inspect(error));
+  log({ level: "error", msg: describeWithRemedy(error) });
   process.exitCode = 1;
 });

@@ -32,6 +32,8 @@ export type GroupNews =
   /** A fault of this group alone. It is told once, until a look succeeds. */
   | { readonly kind: "look failed"; readonly error: unknown }
   | { readonly kind: "pass began"; readonly tasks: readonly Task[] }
+  /** `redact` hides the user data and the secret values that the pass works from. */
+  | { readonly kind: "pass read"; readonly redact: (text: string) => string }
   /** With no outcome, it was stopped: the controller is ending, or the group has left it. */
   | { readonly kind: "pass ended"; readonly outcome?: PassOutcome }
   | { readonly kind: "progress"; readonly progress: Progress }
@@ -42,7 +44,7 @@ export type GroupNews =
 export type News =
   | { readonly kind: "started" | "stopped" }
   /** The loop is alive. Unless it is stuck, or waits for a slow API, it says so again by then. */
-  | { readonly kind: "sleeping"; readonly atMostMs: number }
+  | { readonly kind: "sleeping"; readonly atMostMs: number; readonly knowsCluster: boolean }
   /** Told once, until `reads again`. No pass begins in between. */
   | { readonly kind: "cannot read"; readonly api: Api; readonly error: unknown }
   | { readonly kind: "reads again"; readonly api: Api }

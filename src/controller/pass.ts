@@ -1,7 +1,7 @@
 import type { KubernetesClient } from "../clients/kubernetes/client";
 import { EventRecorder } from "../clients/kubernetes/events";
 import { LeaseObserver } from "../clients/kubernetes/leaseObserver";
-import { describeEvent } from "../messages/groupEvents";
+import { describeOwnEvent } from "../messages/controller";
 import { describeReason } from "../messages/reasons";
 import { hideSecrets, hideValues } from "../messages/secrets";
 import type { GroupRecord } from "../model/groupRecord";
@@ -13,6 +13,8 @@ import { groupLease } from "../reconcile/groupLock";
 import { reconcileRecorded, type PassOutcome } from "../reconcile/recorded";
 import { recordEvents } from "../reconcile/recordEvents";
 import type { GroupNews } from "./observer";
+
+const COMPONENT = "hcloud-nodegroup-controller";
 
 export interface PassOptions {
   /** What its leases tell a person who finds them held. */
@@ -42,11 +44,14 @@ export async function runPass(
     hideValues(hideSecrets(text, [read.userData ?? ""]), read.record.secretKeys);
   const describe = (event: GroupEvent): string => {
     tell({ kind: "event", event });
-    return redact(describeEvent(event));
+    return redact(describeOwnEvent(event));
   };
 
   // One for each pass, since a recorder gives up for good when it is refused.
-  const recorder = new EventRecorder(kubernetes.clock);
+  const recorder = new EventRecorder(kubernetes.clock, {
+    component: COMPONENT,
+    instance: runner.user,
+  });
   let outcome: PassOutcome | undefined;
   await recordEvents({ recorder, kubernetes, report, describe }, record, async (publish) => {
     outcome = await reconcileRecorded(
@@ -59,7 +64,10 @@ export async function runPass(
         runner,
         ownNode,
         yields: true,
-        onRead: (latest) => (read = latest),
+        onRead: (latest) => {
+          read = latest;
+          tell({ kind: "pass read", redact });
+        },
         describeReason: (reason) => redact(describeReason(reason)),
       },
     ).catch(() => undefined);

@@ -21,6 +21,6 @@ export function reportTo(log: Log): Reporter {
 }
 
 /** A kind that does not compile here needs its line in `WARNING_CODES`. */
-function warningCode(warning: Warning): WarningCode {
+export function warningCode(warning: Warning): WarningCode {
   return codeOf(warning.kind === "drain" ? warning.problem : warning.kind);
 }

@@ -28,11 +28,13 @@ export function nextCommands(
 ): Next[] {
   switch (problem.kind) {
     case "below-floor":
-      return forShortfall(problem, verdict);
+      return forShortfall(problem, verdict, commands);
     case "dead-node":
       return forDeadNode(problem, facts, verdict, commands);
     case "stalled":
-      return forStall(verdict, commands);
+      return [...forStall(verdict, commands), ...readLog(verdict, commands)];
+    case "controller-down":
+      return forDownController(verdict, commands);
   }
 }
 
@@ -50,11 +52,40 @@ export function nextForRoll(facts: GroupFacts, verdict: Verdict, commands: Comma
 function forShortfall(
   { counted, floor }: Problem & { kind: "below-floor" },
   verdict: Verdict,
+  commands: Commands,
 ): Next[] {
   const isExplained =
     verdict.roll === "stalled" || counted + (verdict.capacity?.dead ?? 0) >= floor;
-  return isExplained ? [] : [up(REFILLS, verdict)];
+  return isExplained ? [] : [...readLog(verdict, commands), up(REFILLS, verdict)];
 }
+
+function forDownController(verdict: Verdict, commands: Commands): Next[] {
+  const { state, deployment, since } = verdict.controller ?? {};
+  if (state === "missing" || !deployment) return [up("installs it again", verdict)];
+  const { namespace, name } = deployment;
+  const kubectl = (words: string): string => `${commands.kubectl} ${words} -n ${namespace}`;
+  if (since === undefined) {
+    return [{ command: kubectl(`scale deployment/${name} --replicas=1`), why: "starts it" }];
+  }
+  return [
+    {
+      command: kubectl(`describe pods -l app.kubernetes.io/instance=${name}`),
+      why: "shows why its pod does not start",
+    },
+    ...readLog(verdict, commands),
+  ];
+}
+
+function readLog({ controller }: Verdict, { kubectl }: Commands): Next[] {
+  if (!controller?.deployment || controller.state === "missing") return [];
+  const { namespace, name } = controller.deployment;
+  const command = `${kubectl} logs deployment/${name} -n ${namespace}`;
+  return [{ command, why: "shows what the controller has tried" }];
+}
+
+/** It is running, and has no reason to leave the group alone. */
+const hasController = ({ controller }: Verdict): boolean =>
+  controller?.state === "running" && !controller.unserved;
 
 function forDeadNode(
   { dead, isOutage }: Problem & { kind: "dead-node" },
@@ -64,6 +95,9 @@ function forDeadNode(
 ): Next[] {
   const { name, node, member, isOrphan } = dead;
   const { kubectl, self } = commands;
+  if (hasController(verdict) && isMendedByController(dead, isOutage, facts)) {
+    return readLog(verdict, commands);
+  }
   if (isOrphan) {
     return [
       { command: `${kubectl} delete node ${name}`, why: "frees its pods" },
@@ -94,6 +128,17 @@ function forDeadNode(
     ...(member && isProtected(member) ? [unprotect] : []),
     ...getRidOf(dead, facts, verdict, commands),
   ];
+}
+
+function isMendedByController(
+  { name, member, isOrphan }: NodeHealth,
+  isOutage: boolean,
+  { record: { settings }, pause, heldData }: GroupFacts,
+): boolean {
+  if (isOrphan) return true;
+  const isPaused = pause !== undefined || settings.rollingUpdate.paused;
+  const isHeld = (member && isProtected(member)) || heldData?.some(({ server }) => server === name);
+  return settings.repairAfterMs !== undefined && !isOutage && !isPaused && !isHeld;
 }
 
 /** `pulumi up` keeps a server that has a local volume, and cannot run beside a blocked one. */
@@ -142,7 +187,7 @@ function forStall(verdict: Verdict, commands: Commands): Next[] {
   const cancel = { command: "pulumi cancel", why: "if the killed run has left the stack locked" };
   return [
     ...lookAt({ ...status?.blockedBy, ...end.failure }, commands),
-    ...(end.failure ? [] : [cancel]),
+    ...(end.failure || verdict.controller ? [] : [cancel]),
     up("resumes the roll", verdict),
   ];
 }

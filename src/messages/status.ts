@@ -1,19 +1,24 @@
 // The words for a group's verdict. `now` is by the cluster's clock.
 
+import { eachBackOff } from "../model/backOff";
 import { formatDuration, SECOND } from "../model/duration";
 import type { Evidence, FailureCode } from "../model/evidence";
 import { readyCondition } from "../model/kubernetes";
+import type { ControllerStatus } from "../plan/controllerStatus";
+import type { WindowState } from "../plan/maintenanceWindows";
 import type { NodeHealth } from "../plan/nodeHealth";
 import { hasDied } from "../plan/outage";
 import type { Holder } from "../plan/runActivity";
 import { unchangedFor, type Now } from "../plan/time";
 import type { GroupFacts, Problem, RunEnd, Verdict } from "../plan/verdict";
+import { describeBackOff, describeDeployment, describeLeftAlone } from "./controller";
 import { count, someOf } from "./count";
 
 export const PROBLEMS: Readonly<Record<Problem["kind"], string>> = {
   "below-floor": "Below its floor",
   "dead-node": "Dead node",
   stalled: "Stalled",
+  "controller-down": "Controller down",
 };
 
 /** Any other code is shown as it is. */
@@ -90,6 +95,8 @@ export function describeRoll(verdict: Verdict, now: number): string | undefined 
       return "being deleted";
     case "paused":
       return joined([progress, "paused", ending]);
+    case "deferred":
+      return joined([progress, describeDeferral(verdict.controller, now)]);
     case "stalled":
       return joined([progress, ending ?? "stopped halfway"]);
     case "stopped":
@@ -97,6 +104,42 @@ export function describeRoll(verdict: Verdict, now: number): string | undefined 
     case "unknown":
       return "halfway through a run, which may have ended";
   }
+}
+
+function describeDeferral(controller: ControllerStatus | undefined, now: number): string {
+  const { backOff = {}, window } = controller ?? {};
+  if (eachBackOff(backOff).length > 0) return "waiting for the controller's back-off to end";
+  if (window?.isOpen !== false) return "waiting for the controller";
+  const when = window.until === undefined ? "" : ` in ${elapsed(now, window.until)}`;
+  return `waiting for the maintenance window${when}`;
+}
+
+const CONTROLLER_STATES: Readonly<Record<ControllerStatus["state"], string>> = {
+  running: "running",
+  unavailable: "has no available pod",
+  missing: "not installed",
+  unknown: "installed, and not known to be running",
+  external: "yours to run (install: false)",
+};
+
+/** A line for the controller, and one each for its back-offs and its window. */
+export function describeController(controller: ControllerStatus, now: number): string[] {
+  const { state, unserved, backOff, window } = controller;
+  const idle = unserved ? `; ${describeLeftAlone(unserved)}` : "";
+  return [
+    `Controller: ${CONTROLLER_STATES[state]}${idle}`,
+    ...eachBackOff(backOff).map(([scope, each]) => {
+      const facts = describeEvidence(each.failure);
+      return `Back-off: ${describeBackOff(scope, each, now)}${facts && ` (${facts})`}`;
+    }),
+    ...(window ? [`Maintenance window: ${describeWindow(window, now)}`] : []),
+  ];
+}
+
+function describeWindow({ isOpen, until }: WindowState, now: number): string {
+  if (until === undefined) return isOpen ? "open" : "none in sight";
+  const when = `${elapsed(now, until)}, at ${new Date(until).toISOString().slice(0, 16)}Z`;
+  return `${isOpen ? "closes" : "opens"} in ${when}`;
 }
 
 function describeEnd(
@@ -148,7 +191,16 @@ export function describeProblem(problem: Problem, verdict: Verdict, now?: Now): 
       return describeDeath(problem.dead, now);
     case "stalled":
       return describeStall(problem, verdict);
+    case "controller-down":
+      return describeDownController(problem.controller, now?.cluster);
   }
+}
+
+function describeDownController(controller: ControllerStatus, now: number | undefined): string {
+  const { state, since } = controller;
+  const duration = since === undefined || now === undefined ? "" : ` for ${elapsed(since, now)}`;
+  const what = state === "missing" ? "is missing" : `has had no available pod${duration}`;
+  return `${describeDeployment(controller)} ${what}, so nothing looks after the group between runs.`;
 }
 
 function describeDeath({ name, node, member, isOrphan }: NodeHealth, now: Now | undefined): string {

@@ -35,6 +35,10 @@ export function someBackOffs({ launches, replacements }: BackOffs): BackOffs | u
   return { ...(launches && { launches }), ...(replacements && { replacements }) };
 }
 
+export function eachBackOff(backOffs: BackOffs): [BackOffScope, BackOff][] {
+  return Object.entries(someBackOffs(backOffs) ?? {}) as [BackOffScope, BackOff][];
+}
+
 /** One that is damaged reads as none. */
 export function readBackOffs(json: unknown): BackOffs | undefined {
   return someBackOffs(backOffs.safeParse(json).data ?? {});

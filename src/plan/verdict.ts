@@ -3,10 +3,12 @@
 import { MINUTE } from "../model/duration";
 import type { GroupRecord } from "../model/groupRecord";
 import { Annotation } from "../model/keys";
+import type { InstalledController } from "../model/installedController";
 import type { Node } from "../model/kubernetes";
 import type { Pause } from "../model/pause";
 import type { RolloutStatus } from "../model/rolloutStatus";
 import { fingerprintOf } from "../template/hardware";
+import { controllerStatus, isDown, type ControllerStatus } from "./controllerStatus";
 import type { LocalData } from "./localVolumes";
 import { isProtected, isUpToDate } from "./members";
 import {
@@ -18,6 +20,7 @@ import {
 } from "./nodeHealth";
 import { knownServerId, retiringMarks } from "./nodes";
 import { hasDied, outageAmong } from "./outage";
+import { isDrift } from "./reasons";
 import { goingMembers, planRollout, type RolloutPlan } from "./rollout";
 import { isAlive, runActivity, type RunActivity, type RunFacts } from "./runActivity";
 import { initialRunState } from "./runState";
@@ -33,6 +36,8 @@ export interface GroupFacts extends RunFacts {
   readonly membership?: Membership;
   /** The local volumes that keep a run from replacing dead nodes. */
   readonly heldData?: readonly LocalData[];
+  /** Missing unless the group has its controller installed. */
+  readonly installed?: InstalledController;
   readonly now: Now;
 }
 
@@ -45,6 +50,8 @@ export type RollState =
   | "waiting"
   | "deleting"
   | "paused"
+  /** Its servers are left to the controller, which has yet to take them up. */
+  | "deferred"
   /** Its run has failed or was killed, and there is work left. */
   | "stalled"
   /** Its run has failed or was killed, and there is none. */
@@ -66,7 +73,8 @@ export type Problem =
       readonly mayBeReverted: boolean;
       /** Its template is past the canary, so the autoscaler has it. */
       readonly isAccepted: boolean;
-    };
+    }
+  | { readonly kind: "controller-down"; readonly controller: ControllerStatus };
 
 export interface Capacity extends Readonly<Record<Health, number>> {
   /** By a run or by anyone else. Each is in one of the other counts too. */
@@ -94,6 +102,8 @@ export interface Verdict {
   readonly cordoned: readonly string[];
   /** How many members the record calls outdated. Missing without Hetzner, and during a canary. */
   readonly outdated?: number;
+  /** Missing for a group that has none. */
+  readonly controller?: ControllerStatus;
   readonly problems: readonly Problem[];
 }
 
@@ -116,7 +126,9 @@ export function judge(facts: GroupFacts): Verdict {
     );
   const activity = runActivity(facts, now.cluster);
   const work = workLeft(facts, health, plan);
-  const roll = rollState(facts, activity, work);
+  const controller = controllerStatus(record, facts.installed, activity, now.cluster);
+  const isServed = controller !== undefined && !controller.unserved;
+  const roll = rollState(facts, activity, work, isServed && isLeftToController(facts, work));
   const capacity = health && capacityOf(record, health, plan, isAlive(activity));
 
   const problems: Problem[] = [];
@@ -132,14 +144,18 @@ export function judge(facts: GroupFacts): Verdict {
       isAccepted: hasNotFinished(status) && isAccepted(status, record),
     });
   }
+  if (controller && isDown(controller, activity, now.cluster)) {
+    problems.push({ kind: "controller-down", controller });
+  }
 
   const isOnTrial = roll !== "stopped" && hasNotFinished(status) && !isAccepted(status, record);
-  const isHeldBack = roll === "paused" && status && status.replaced < status.total;
+  const isHeldBack =
+    (roll === "paused" || roll === "deferred") && status && status.replaced < status.total;
   return {
     roll,
     status: roll !== "deleting" && (hasNotFinished(status) || isHeldBack) ? status : undefined,
     end:
-      hasNotFinished(status) && !isAlive(activity)
+      hasNotFinished(status) && !isAlive(activity) && roll !== "deferred"
         ? { at: status.updatedAt, failure: status.failure }
         : undefined,
     capacity,
@@ -149,6 +165,7 @@ export function judge(facts: GroupFacts): Verdict {
     outdated: isOnTrial
       ? undefined
       : membership?.members.filter((each) => !isUpToDate(each)).length,
+    controller,
     problems: roll === "deleting" ? [] : problems,
   };
 }
@@ -213,9 +230,34 @@ function deadNodes(own: readonly NodeHealth[], cluster: readonly Node[]): Proble
   return dead.map((each) => ({ kind: "dead-node", dead: each, isOutage }));
 }
 
-type Work = "some" | "perhaps" | "none";
+/** Work is `planned` when a run has listed servers to go, and has left none of them halfway. */
+type Work = "some" | "planned" | "perhaps" | "none";
 
-function rollState(facts: GroupFacts, activity: RunActivity, work: Work): RollState {
+/** A controller takes up by itself a roll that was cut short. One that has failed needs a person. */
+function isLeftToController({ record, status, membership, now }: GroupFacts, work: Work): boolean {
+  const { settings, pendingReplacements } = record;
+  const hasFailed =
+    hasNotFinished(status) && (status.failure?.code ?? "interrupted") !== "interrupted";
+  if (work !== "none" && (work !== "planned" || hasFailed)) return false;
+  if (!membership) {
+    const mayBeHeld = !settings.rollingUpdate.background && !settings.maintenanceWindows;
+    return work === "planned" || (!mayBeHeld && (status?.replaced ?? 0) < (status?.total ?? 0));
+  }
+  const run = { ...initialRunState(now.hetzner), deferral: "background" } as const;
+  const { held } = planRollout(settings, membership.members, pendingReplacements, run);
+  // With `maxReplacements`, drift is for `up` to roll in stages.
+  const isStaged = settings.rollingUpdate.maxReplacements !== undefined;
+  return held.some(
+    ({ hold, member }) => hold === "background" && !(isStaged && member.reasons.every(isDrift)),
+  );
+}
+
+function rollState(
+  facts: GroupFacts,
+  activity: RunActivity,
+  work: Work,
+  isDeferred: boolean,
+): RollState {
   const { record, pause, now } = facts;
   const status = currentStatus(facts);
   if (activity === "deleting" || activity === "waiting") return activity;
@@ -224,6 +266,7 @@ function rollState(facts: GroupFacts, activity: RunActivity, work: Work): RollSt
     return now.cluster - (since ?? Infinity) >= BLOCKED_AFTER ? "blocked" : "running";
   }
   if (pause || record.settings.rollingUpdate.paused) return "paused";
+  if (isDeferred) return "deferred";
   if (work === "none") return hasNotFinished(status) ? "stopped" : "idle";
   return activity === "unknown" ? "unknown" : "stalled";
 }
@@ -245,11 +288,12 @@ function workLeft(
     ) ?? true;
   const planned = status.planned.filter(isThere);
   const going = new Set(plan && [...goingMembers(plan)].map(({ server }) => server.id));
-  if (planned.some(({ id }) => (plan ? going.has(id) : isAccepted(status, record)))) return "some";
   // Without Hetzner, only the status tells a canary that is left from any other node.
   const created = status.done.filter(({ action }) => action === "created");
   if (nodes && !plan && status.isCanary && created.some(isThere)) return "some";
   if (nodes && lacksServers(record, nodes, plan)) return "some";
+  if (planned.some(({ id }) => (plan ? going.has(id) : isAccepted(status, record))))
+    return "planned";
 
   const mayRemain =
     !isAccepted(status, record) && (planned.length > 0 || status.planned.length === 0);

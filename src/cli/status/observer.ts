@@ -1,4 +1,5 @@
 import { getGroupRecord, listGroupRecords } from "../../clients/kubernetes/groupRecords";
+import { readInstalledController } from "../../clients/kubernetes/installedController";
 import { NodeStore } from "../../clients/kubernetes/nodes";
 import { NodeGroupError } from "../../model/errors";
 import type { GroupRecord } from "../../model/groupRecord";
@@ -79,9 +80,17 @@ export class Observer {
       if (!membership?.members.length && warnIfLeftover(record, records, nodes ?? [], { warn })) {
         continue;
       }
+      const installed = await readInstalledController(client, record);
       const cluster = client.remoteClock.now();
       const now = { own: client.clock.now(), cluster, hetzner: cluster };
-      groups.push({ ...run, record, nodes, membership, now: membership?.inventory.now() ?? now });
+      groups.push({
+        ...run,
+        record,
+        nodes,
+        membership,
+        installed,
+        now: membership?.inventory.now() ?? now,
+      });
     }
     const { failure } = this.servers;
     if (failure) warn(`${failure.message} ${NO_SERVERS}`, NO_SERVERS);

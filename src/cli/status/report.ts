@@ -3,8 +3,10 @@
 
 import { nextCommands, type Commands } from "../../messages/nextCommands";
 import { describeProblem } from "../../messages/status";
-import type { Evidence } from "../../model/evidence";
+import { eachBackOff, type BackOff, type BackOffScope } from "../../model/backOff";
+import { codeOf, type Evidence } from "../../model/evidence";
 import type { Pause } from "../../model/pause";
+import type { ControllerStatus } from "../../plan/controllerStatus";
 import type { Holder } from "../../plan/runActivity";
 import { lastTransition } from "../../plan/time";
 import { judge, type Capacity, type GroupFacts, type Problem } from "../../plan/verdict";
@@ -28,6 +30,7 @@ export interface GroupReport {
   readonly paused: boolean;
   readonly pause: PauseReport | null;
   readonly lease: LeaseReport | null;
+  readonly controller: ControllerReport | null;
   readonly problems: readonly ProblemReport[];
   /** What could not be read. */
   readonly unknown: readonly ("servers" | "nodes" | "leases")[];
@@ -49,7 +52,23 @@ export interface PauseReport {
   readonly reason: string | null;
 }
 
-interface LeaseReport {
+export interface ControllerReport {
+  readonly state: ControllerStatus["state"];
+  /** As `namespace/name`. */
+  readonly deployment: string | null;
+  readonly unavailableSince: string | null;
+  /** Why it leaves the group alone. */
+  readonly unserved: string | null;
+  readonly backOff: readonly BackOffReport[];
+  readonly window: { readonly open: boolean; readonly until: string | null } | null;
+}
+
+interface BackOffReport extends Omit<BackOff, "until"> {
+  readonly scope: BackOffScope;
+  readonly until: string;
+}
+
+export interface LeaseReport {
   readonly holder: string;
   readonly group: string;
   readonly command: string | null;
@@ -95,6 +114,7 @@ function groupReport(facts: GroupFacts, commands: Commands): GroupReport {
     paused: record.settings.rollingUpdate.paused,
     pause: pauseReport(pause),
     lease: leaseReport(leases?.group),
+    controller: controllerReport(verdict.controller),
     problems: problems.map((problem) => ({
       kind: problem.kind,
       ...(problem.kind === "dead-node" && {
@@ -127,7 +147,24 @@ export function pauseReport(pause: Pause | undefined): PauseReport | null {
   return pause ? { since: timeOrNull(pause.since), reason: pause.reason ?? null } : null;
 }
 
-function leaseReport(holder: Holder | undefined): LeaseReport | null {
+export function controllerReport(status: ControllerStatus | undefined): ControllerReport | null {
+  if (!status) return null;
+  const { state, deployment, since, unserved, backOff, window } = status;
+  return {
+    state,
+    deployment: deployment ? `${deployment.namespace}/${deployment.name}` : null,
+    unavailableSince: timeOrNull(since),
+    unserved: unserved ? codeOf(unserved.why) : null,
+    backOff: eachBackOff(backOff).map(([scope, each]) => ({
+      scope,
+      ...each,
+      until: isoTime(each.until),
+    })),
+    window: window ? { open: window.isOpen, until: timeOrNull(window.until) } : null,
+  };
+}
+
+export function leaseReport(holder: Holder | undefined): LeaseReport | null {
   if (!holder) return null;
   const { identity, groupId, command = null, user = null, since } = holder;
   return { holder: identity, group: groupId, command, user, since: timeOrNull(since) };

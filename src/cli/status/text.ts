@@ -3,6 +3,7 @@
 import { nextCommands, nextForRoll, type Commands, type Next } from "../../messages/nextCommands";
 import {
   describeCapacity,
+  describeController,
   describeHolder,
   describePauses,
   describeProblem,
@@ -51,6 +52,7 @@ function groupLines(name: string, facts: GroupFacts, commands: Commands): string
 
   const details = [
     ...(rollText ? [`Nodes: ${capacity}`, `Lease: ${leases ? lease : "unknown"}`] : []),
+    ...(verdict.controller ? describeController(verdict.controller, now.cluster) : []),
     ...describePauses(facts).map((pause) => `Paused: ${pause}`),
     ...commandLines(nextForRoll(facts, verdict, commands)),
     ...problems
