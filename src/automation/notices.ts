@@ -50,6 +50,7 @@ function toChange(change: Change): PlannedChange {
     case "delete Node":
       return { action: "delete-node", node: change.node, message };
     case "record settings":
+    case "for controller":
       return { action: "record-settings", message };
     case "stop":
       return { action: "stop", message };

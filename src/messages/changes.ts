@@ -8,6 +8,7 @@ import type { EditChange } from "../plan/nodeEdits";
 import type { RemovalReason } from "../plan/reasons";
 import { describeOffer } from "../template/catalogue";
 import { formatCost } from "../template/cost";
+import { FOR_CONTROLLER } from "./backOff";
 import { count } from "./count";
 import { describeReason } from "./reasons";
 
@@ -46,6 +47,8 @@ export function describeChange(change: Change): string {
       return `delete the Node ${change.node}: its server is gone`;
     case "record settings":
       return "record the group's settings in the cluster";
+    case "for controller":
+      return FOR_CONTROLLER[change.task];
     case "stop":
       return "stop with an error, because the roll is blocked";
   }

@@ -12,6 +12,7 @@ import {
 } from "../reconcile/failures";
 import { describeOffer } from "../template/catalogue";
 import { describeObjection } from "../template/fit";
+import { describeNoUserData } from "./backOff";
 import { describeEdit } from "./changes";
 import { count, someOf } from "./count";
 import { adviseOn, adviseOnHooks, describeHookTimeout, describeRetry } from "./drain";
@@ -114,6 +115,8 @@ export function describeFailure(failure: Failure, retry?: string): string {
         `${describeHookTimeout(failure)} ${STILL_CORDONED} ${adviseOnHooks(failure)} ` +
         (retry ?? describeRetry(failure.deletingGroup))
       );
+    case "no-user-data":
+      return describeNoUserData(failure);
     case "delete-protection":
       return (
         `${failure.server} has delete protection, so it was kept. Lift that with ` +

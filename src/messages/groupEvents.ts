@@ -7,6 +7,7 @@ import type { RemovalReason } from "../plan/reasons";
 import type { Warning } from "../reconcile/events";
 import { evidenceOf } from "../reconcile/evidence";
 import type { GroupEvent } from "../reconcile/groupEvents";
+import { describeBackingOff } from "./backOff";
 import { describeHookTimeout } from "./drain";
 import { describeError } from "./failures";
 import { describeDrainObstacle, describeDrainTimeout, describeJoinObstacle } from "./obstacles";
@@ -64,6 +65,8 @@ export function describeEvent(event: GroupEvent): string {
       return "The new servers do not serve. Putting the old nodes that are left back in service";
     case "RunFinished":
       return `Servers: ${describeTally(event.history, event.left)}`;
+    case "BackingOff":
+      return describeBackingOff(event);
     case "Paused":
       return `Paused until hcloud-nodegroup resume${event.note ? `: ${event.note}` : ""}`;
     case "Resumed":

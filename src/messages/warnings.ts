@@ -1,6 +1,7 @@
 import { Label } from "../model/keys";
 import { REPAIRABLE_SHARE } from "../plan/outage";
 import type { Warning } from "../reconcile/events";
+import { describeUntoldController, MAY_NOT_KEEP_USER_DATA } from "./backOff";
 import { describeDrainWarning } from "./drain";
 import { describeShortage } from "./failures";
 import { describeUnknownKind } from "./healthChecks";
@@ -100,6 +101,10 @@ export function describeWarning(warning: Warning): string {
         "the kubeconfig's user may not get the ConfigMap kube-system/<group id>.pause, so " +
         "hcloud-nodegroup pause cannot hold this group. Grant that right"
       );
+    case "may not keep user data":
+      return MAY_NOT_KEEP_USER_DATA;
+    case "controller not told":
+      return describeUntoldController(warning.waitMs);
     case "may not write status":
       return (
         "the kubeconfig's user may not create and update the ConfigMap kube-system/<group id>.rollout, " +

@@ -36,6 +36,10 @@ export type Change =
     }
   | { readonly kind: "delete Node"; readonly node: string }
   | { readonly kind: "record settings" }
+  | {
+      readonly kind: "for controller";
+      readonly task: "store user data" | "end back-off" | "call off deletion";
+    }
   /** The run would fail here, with work left. */
   | { readonly kind: "stop" };
 
@@ -69,7 +73,7 @@ export function listChanges(
     going
       .filter((member) => !isStuck(member, deadlock))
       .map((member) => ({ kind, server: member.server.name, reasons: whyItGoes(member, plan) }));
-  const count = deadlock?.created ?? serversToCreate(plan);
+  const count = plan.cannotLaunch ? 0 : (deadlock?.created ?? serversToCreate(plan));
   const joining = stillToJoin(plan, record.settings.skipAwait);
 
   return [

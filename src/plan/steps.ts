@@ -41,7 +41,7 @@ export function nextSteps(plan: RolloutPlan, run: RunState): Step[] {
 
   const removals = removeUnneeded(situation);
   const terminations = [...removals, ...finishReplacements(situation)];
-  if (run.windingDown || hasTriedTemplate(run)) return terminations;
+  if (run.windingDown || run.cannotLaunch || hasTriedTemplate(run)) return terminations;
 
   const allowed = run.canaryPassed ? situation : { ...situation, plan: withinCanary(plan, run) };
   const beginnings = needsCanary(situation)

@@ -159,6 +159,7 @@ export class RolloutProvider implements pulumi.dynamic.ResourceProvider {
         userData,
         isOnTrial: Boolean(inputs.accepted),
         defers: () => deferralOfUp(settings),
+        secretKeys: news.secretKeys,
         mustBeUp: olds === undefined,
         ...historyOptions(session, news.secretKeys),
         lastReport: olds ? lastReportOf(olds) : {},
@@ -224,7 +225,7 @@ interface Planned extends Pick<CheckedRollout, "held" | "accepted"> {
 async function planFor(
   { canaries, relabelings }: Host,
   { clients, controls, log }: Session,
-  { groupId: id, settings, template, accepted }: RolloutInputs,
+  { groupId: id, settings, template, accepted, userData }: RolloutInputs,
   clusterUid: string | undefined,
 ): Promise<Planned> {
   try {
@@ -235,6 +236,7 @@ async function planFor(
       exists: isKnown(id),
       canary: canary?.goal,
       staysOnTrial,
+      userData: isKnown(userData) ? userData : undefined,
       relabelings,
       defers: () => deferralOfUp(settings),
     };

@@ -20,6 +20,7 @@ import { RolloutError } from "./failures";
 import { memberSelector } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
 import { requireSameProject } from "./sameProject";
+import { stopController, stopControllerThroughHetzner } from "./stopController";
 import { refuseProtected } from "./terminator";
 
 export interface DeleteGroupOptions extends Controls {
@@ -50,9 +51,11 @@ export async function deleteGroup(
     { ...options, deletingGroup: true },
     async (context) => {
       const { inventory, tasks, turn } = context;
-      if (inventory.isForeign(group.clusterUid, liveUid) && !force && !deleteUnreachable) {
-        throw new RolloutError({ code: "another-cluster" });
+      if (inventory.isForeign(group.clusterUid, liveUid)) {
+        if (!force && !deleteUnreachable) throw new RolloutError({ code: "another-cluster" });
+        await stopControllerThroughHetzner(group, clients, options);
       }
+      await stopController(context);
       await recordToken(group, clients);
       if (group.settings.maxSize !== undefined) await outlastAutoscalers(context);
       const lostClaims = await warnOfLocalVolumes(context);
@@ -142,9 +145,11 @@ async function outlastAutoscalers(context: ReconcileContext): Promise<void> {
 async function deleteUndrained(
   group: DesiredGroup,
   clients: Clients,
-  { signal }: Controls,
+  controls: Controls,
 ): Promise<void> {
+  const { signal } = controls;
   await requireSameProject(group, { hetzner: clients.hetzner });
+  await stopControllerThroughHetzner(group, clients, controls);
   const hetzner = new Servers(clients.hetzner.api, signal);
   const round = async (): Promise<number> => {
     const servers = await hetzner.list(memberSelector(group.id));

@@ -128,6 +128,8 @@ export type Warning =
   | { readonly kind: "may not create events" }
   | { readonly kind: "may not write status" }
   | { readonly kind: "may not get pause" }
+  | { readonly kind: "may not keep user data" }
+  | { readonly kind: "controller not told"; readonly waitMs: number }
   | {
       readonly kind: "nowhere to go";
       readonly stranded: readonly Stranded[];

@@ -53,6 +53,9 @@ export interface Shortage {
   readonly isUnexplained?: boolean;
 }
 
+/** Why a controller has no user data. A `stale` one belongs to another template than the record's. */
+export type UserDataFault = "missing" | "stale" | "forbidden";
+
 export type Failure =
   | { readonly code: "blocked"; readonly blockage: Blockage }
   | { readonly code: "not-up"; readonly server: string; readonly obstacle: JoinObstacle }
@@ -94,6 +97,7 @@ export type Failure =
       readonly subnet?: string;
       readonly answer: string;
     }
+  | { readonly code: "no-user-data"; readonly groupId: string; readonly fault: UserDataFault }
   | { readonly code: "delete-protection"; readonly server: string }
   | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }
   | {

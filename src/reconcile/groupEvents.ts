@@ -1,6 +1,7 @@
 // What becomes a Kubernetes Event, as data. `messages/groupEvents.ts` puts it into words.
 // Users' alerts match on the reasons and their types: never change one.
 
+import type { BackOff, BackOffScope } from "../model/backOff";
 import type { Server } from "../model/hetzner";
 import type { RolloutHistory } from "../model/rolloutStatus";
 import type { Departure } from "../plan/departures";
@@ -33,6 +34,13 @@ export type GroupEvent =
   | (ServerEvent & { readonly node: string })
   | { readonly reason: "RunFinished"; readonly history: RolloutHistory; readonly left: number }
   | { readonly reason: "RunFailed"; readonly error: unknown }
+  | {
+      readonly reason: "BackingOff";
+      readonly scope: BackOffScope;
+      readonly backOff: BackOff;
+      readonly waitMs: number;
+      readonly error: unknown;
+    }
   | { readonly reason: "Paused"; readonly note?: string }
   | { readonly reason: "RollingBack" | "Resumed" | "GroupDeleted" };
 
@@ -63,6 +71,7 @@ export const EVENT_TYPES: Readonly<Record<GroupEvent["reason"], "Normal" | "Warn
   RollingBack: "Warning",
   RunFinished: "Normal",
   RunFailed: "Warning",
+  BackingOff: "Warning",
   Paused: "Normal",
   Resumed: "Normal",
   GroupDeleted: "Normal",

@@ -9,6 +9,10 @@ import { withDisplaced, withoutRecovered } from "../plan/workloads";
 interface OpenOptions extends Pick<GroupRecord, "tokenFingerprint"> {
   readonly servers: readonly Server[];
   readonly isAccepted: boolean;
+  /** The group is the stored one, so what a later release has added to its record stays. */
+  readonly isAsStored?: boolean;
+  /** Awaited before the record stops naming a controller, after which nothing tells of one. */
+  readonly beforeControllerGoes?: () => Promise<void>;
 }
 
 /** The group's record in the cluster. `record` changes only once the cluster has it. */
@@ -19,19 +23,30 @@ export class GroupRecordStore {
     private readonly kubernetes: KubernetesClient,
     public record: GroupRecord,
     /** While `record` is on trial, the one whose template and settings the cluster keeps. */
-    private previous?: GroupRecord,
+    private previous: GroupRecord | undefined,
+    /** Left out once the cluster's record names no controller. */
+    private beforeControllerGoes: OpenOptions["beforeControllerGoes"],
   ) {}
 
   /** It is written before any label is, so that a killed run leaves none that is not on record. */
   static async open(
     kubernetes: KubernetesClient,
     group: Group & Pick<GroupRecord, "owner">,
-    { servers, isAccepted, tokenFingerprint }: OpenOptions,
+    { servers, isAccepted, tokenFingerprint, isAsStored, beforeControllerGoes }: OpenOptions,
   ): Promise<GroupRecordStore> {
     const stored = await getGroupRecord(kubernetes, group.id);
-    const record = { ...nextGroupRecord(group, stored, servers), tokenFingerprint };
-    const store = new GroupRecordStore(kubernetes, record, isAccepted ? undefined : stored);
-    if (!sameJson(stored, store.accepted)) await putGroupRecord(kubernetes, store.accepted);
+    const record = {
+      ...(isAsStored && stored),
+      ...nextGroupRecord(group, stored, servers),
+      tokenFingerprint,
+    };
+    const store = new GroupRecordStore(
+      kubernetes,
+      record,
+      isAccepted ? undefined : stored,
+      stored?.settings.controller && beforeControllerGoes,
+    );
+    if (!sameJson(stored, store.accepted)) await store.put(store.accepted);
     return store;
   }
 
@@ -45,6 +60,12 @@ export class GroupRecordStore {
     const isStored = sameJson(this.accepted, this.record);
     this.previous = undefined;
     if (!isStored) await this.change(() => ({}));
+  }
+
+  /** It writes only if that changes anything. */
+  async amend(fields: Partial<GroupRecord>): Promise<void> {
+    await this.writes;
+    if (!sameJson(this.record, { ...this.record, ...fields })) await this.change(() => fields);
   }
 
   addPending(added: PendingReplacement): Promise<void> {
@@ -81,10 +102,18 @@ export class GroupRecordStore {
     return this.previous ? recordDuringCanary(record, this.previous) : record;
   }
 
+  private async put(record: GroupRecord): Promise<void> {
+    if (!record.settings.controller) {
+      await this.beforeControllerGoes?.();
+      this.beforeControllerGoes = undefined;
+    }
+    await putGroupRecord(this.kubernetes, record);
+  }
+
   private change(edit: (record: GroupRecord) => Partial<GroupRecord>): Promise<void> {
     const write = this.writes.then(async () => {
       const next = { ...this.record, ...edit(this.record) };
-      await putGroupRecord(this.kubernetes, this.toStore(next));
+      await this.put(this.toStore(next));
       this.record = next;
     });
     this.writes = write.catch(() => undefined);

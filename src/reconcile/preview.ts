@@ -26,10 +26,12 @@ import {
   type RolloutPlan,
 } from "../plan/rollout";
 import { initialRunState, type RunState } from "../plan/runState";
+import { saysGroupIsDeleted } from "../plan/served";
 import { volumeIssues } from "../plan/volumes";
 import { findAdoptees } from "./adopt";
 import type { Clients, DesiredGroup } from "./context";
 import type { Warning } from "./events";
+import { previewHandover } from "./handover";
 import { Inventory } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
 import type { Hints } from "./findings";
@@ -45,19 +47,34 @@ export interface Preview {
   readonly issues: readonly ValidationIssue[];
   /** Whether `up` would accept the template. */
   readonly isAccepted: boolean;
+  /** Set if its servers say that the group is being deleted. */
+  readonly isDeleted?: boolean;
 }
 
 export interface PreviewOptions extends Hints, Restraint {
   readonly exists: boolean;
   /** The template has yet to pass a canary, and the host will run none. */
   readonly staysOnTrial?: boolean;
+  /** It is a controller's pass that is previewed, and not an `up`. */
+  readonly isPass?: boolean;
+  /** What a controller should have. Left out when it is unknown. */
+  readonly userData?: string;
 }
 
 /** Plans as `reconcile` would, and only reads. A group that does not exist yet has no members. */
 export async function preview(
   desired: DesiredGroup,
   clients: Clients,
-  { exists, staysOnTrial, defers, ownNode, ...hints }: PreviewOptions,
+  {
+    exists,
+    staysOnTrial,
+    isPass,
+    userData,
+    defers,
+    cannotLaunch,
+    ownNode,
+    ...hints
+  }: PreviewOptions,
 ): Promise<Preview> {
   const { id, settings, template } = desired;
   const { kubernetes } = clients;
@@ -79,7 +96,9 @@ export async function preview(
     await requireSameProject({ ...desired, hasMembers: inventory.hasMembers }, clients);
   }
   const orphans = exists ? await inventory.findOrphans() : [];
-  const { adoptees, issues } = await findAdoptees(hetzner, inventory, desired);
+  const { adoptees, issues } = isPass
+    ? { adoptees: [], issues: [] }
+    : await findAdoptees(hetzner, inventory, desired);
   for (const server of adoptees) {
     inventory.note(server.id, { ...server, labels: adoptedLabels(server, desired) });
   }
@@ -97,6 +116,7 @@ export async function preview(
     foreignCluster,
     paused: pause !== undefined,
     deferral: isShared ? undefined : deferral,
+    cannotLaunch: cannotLaunch?.(),
     ownNode: findOwnNode(ownNode, seen.nodes),
   };
   const warnings: Warning[] = answer === "forbidden" ? [{ kind: "may not get pause" }] : [];
@@ -119,7 +139,12 @@ export async function preview(
   ];
   const isRecorded =
     sameJson(stored, accepted) && settledReplacements(plan, pendingReplacements).length === 0;
-  if (changes.length === 0 && !isRecorded) changes.push({ kind: "record settings" });
+  if (!isPass && isAccepted && settings.controller && stored?.settings.controller) {
+    const servers = inventory.servers();
+    const known = { stored, servers, userData, hasOtherChanges: changes.length > 0 };
+    changes.push(...(await previewHandover(kubernetes, known, warn)));
+  }
+  if (changes.length === 0 && !isRecorded && !isPass) changes.push({ kind: "record settings" });
 
   const notes = listNotes(settings.minSize, plan, deadlock);
   const mayCost =
@@ -149,6 +174,7 @@ export async function preview(
     notes,
     warnings,
     isAccepted,
+    ...(inventory.servers().some(saysGroupIsDeleted) && { isDeleted: true }),
     issues: [...issues, ...volumeIssues(whole, template)],
   };
 }

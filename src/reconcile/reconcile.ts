@@ -2,16 +2,33 @@ import { clusterUid } from "../clients/kubernetes/cluster";
 import type { Server } from "../model/hetzner";
 import type { RolloutHistory } from "../model/rolloutStatus";
 import { pauseHoldsCanary } from "../plan/canary";
-import { whyItGoes, type Hold } from "../plan/rollout";
+import { whyItGoes, type Hold, type RolloutPlan } from "../plan/rollout";
 import { adopt } from "./adopt";
+import { BackOffKeeper } from "./backOffKeeper";
 import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from "./context";
 import { warnOfDeadNodes } from "./deadNodeWarnings";
 import { GroupRecordStore } from "./groupRecordStore";
+import { Handover, withdrawUserData } from "./handover";
 import { Reconciler, type Goal } from "./reconciler";
 import { noProgress, type RolloutProgress, type ServerEntry } from "./rolloutProgress";
 import { RolloutRecorder, type HistoryOptions } from "./rolloutRecorder";
 
-export interface ReconcileOptions extends Goal, Controls, HistoryOptions {
+/** What a controller adds to a call. Each of these ends the call by throwing. */
+export interface Pass {
+  /** The first thing under the lease. */
+  confirm(context: ReconcileContext): Promise<void>;
+  onOpen(store: GroupRecordStore): void;
+  /** Before any steps start. */
+  stopIfDeleted(context: ReconcileContext, store: GroupRecordStore): Promise<void>;
+  /** With the last plan. */
+  conclude(context: ReconcileContext, plan: RolloutPlan): void;
+}
+
+export interface ReconcileOptions extends Omit<Goal, "beforeSteps">, Controls, HistoryOptions {
+  /** Set if the group comes from its record. The call then adopts nothing and accepts nothing. */
+  readonly pass?: Pass;
+  /** For the record of a group with a controller. */
+  readonly secretKeys?: readonly string[];
   /** The `progress` of an earlier call with the same template, to go on from. */
   readonly progress?: RolloutProgress;
   /**
@@ -35,6 +52,10 @@ export interface ReconcileResult {
   readonly clusterUid?: string;
 }
 
+interface Ending extends Pick<ReconcileResult, "isAccepted" | "clusterUid"> {
+  readonly plan: RolloutPlan;
+}
+
 /**
  * Brings a group to its template and size. It knows nothing of Pulumi, and keeps nothing between
  * calls. It rejects with a `RolloutError` or a client's error, and the next call resumes from there.
@@ -49,27 +70,59 @@ export function reconcile(
   const staysPaused = options.mode === "rollout" && options.isOnTrial;
   return ReconcileContext.run(desired, clients, { ...options, staysPaused }, async (context) => {
     const { kubernetes, inventory, report, events } = context;
+    const { pass } = options;
+    await pass?.confirm(context);
     const liveUid = await clusterUid(kubernetes);
     const store = await GroupRecordStore.open(kubernetes, desired, {
       servers: inventory.servers(),
       isAccepted: options.mode === "rollout" && !options.isOnTrial,
       tokenFingerprint: clients.hetzner.tokenFingerprint,
+      isAsStored: pass !== undefined,
+      beforeControllerGoes: () => withdrawUserData(context),
     });
+    pass?.onOpen(store);
+    await pass?.stopIfDeleted(context, store);
+    const hasController = desired.settings.controller !== undefined;
+    const handover =
+      hasController && !pass ? new Handover(context, clients, store, options) : undefined;
+    const backOff =
+      hasController && !options.isOnTrial
+        ? new BackOffKeeper(context, store, pass !== undefined)
+        : undefined;
     const recorder = new RolloutRecorder(context, progress, options);
     await recorder.open({
       pendingReplacements: store.record.pendingReplacements,
       hasCanary: options.mode !== "rollout" || options.progress !== undefined,
     });
 
-    const { plan, foreign, isAccepted } = await recorder.record(async () => {
-      progress.adopted.push(...(await adopt(context, () => recorder.begin())));
+    const beforeSteps: Goal["beforeSteps"] = async (plan, steps) => {
+      await pass?.stopIfDeleted(context, store);
+      return (await backOff?.writesAhead(plan, steps)) ?? false;
+    };
+    const work = async (): Promise<Ending> => {
+      if (!pass) progress.adopted.push(...(await adopt(context, () => recorder.begin())));
       const foreign = inventory.isForeign(desired.clusterUid, liveUid);
-      const plan = await new Reconciler(context, store, progress, recorder, options, foreign).run();
+      const membersCluster = (): string | undefined =>
+        foreign && !progress.canaryJoined ? desired.clusterUid : liveUid;
+      await handover?.begin(membersCluster());
+      const goal = { ...options, beforeSteps };
+      const plan = await new Reconciler(context, store, progress, recorder, goal, foreign).run();
+      pass?.conclude(context, plan);
+      if (pass) await backOff?.passed(plan);
       const isHeld = pauseHoldsCanary(plan) && !progress.canaryPassed;
       const isAccepted = !options.isOnTrial || (options.mode !== "rollout" && !isHeld);
-      if (isAccepted) await (options.mode === "rollout" ? store.close() : store.accept());
-      return { plan, foreign, isAccepted };
-    });
+      if (isAccepted) {
+        await (options.mode === "rollout" ? store.close() : store.accept());
+        await handover?.finish(membersCluster());
+      }
+      return { plan, isAccepted, clusterUid: membersCluster() };
+    };
+    const { plan, isAccepted, ...ending } = await recorder.record(() =>
+      work().catch(async (error: unknown) => {
+        await backOff?.failed(error);
+        throw error;
+      }),
+    );
     if (!isAccepted) {
       report.warn({ kind: "template not accepted", groupId: desired.id });
     } else if (options.mode === "trial" && !progress.canaryJoined) {
@@ -93,7 +146,7 @@ export function reconcile(
         reasons: whyItGoes(member, plan),
         heldBy: hold,
       })),
-      clusterUid: foreign && !progress.canaryJoined ? desired.clusterUid : liveUid,
+      clusterUid: ending.clusterUid,
     };
   });
 }

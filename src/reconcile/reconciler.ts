@@ -40,6 +40,8 @@ import { YieldingTurn } from "./yieldingTurn";
 export interface Restraint {
   /** Asked at each plan. While it gives a reason, no planned replacement begins. */
   readonly defers?: () => Deferral | undefined;
+  /** Asked at each plan. While it is true, no server is ordered. */
+  readonly cannotLaunch?: () => boolean;
   /** The Node that the host runs on. */
   readonly ownNode?: string;
 }
@@ -52,6 +54,8 @@ export interface Goal extends Restraint {
   readonly needsOwnCanary?: boolean;
   /** Fail unless `minSize` nodes are Ready at the end. */
   readonly mustBeUp?: boolean;
+  /** Given each plan, and the steps that are about to start. True outdates them. */
+  readonly beforeSteps?: (plan: RolloutPlan, steps: readonly Step[]) => Promise<boolean>;
 }
 
 interface View {
@@ -179,6 +183,7 @@ export class Reconciler {
       ...this.terms,
       ...executor.state(),
       deferral: this.goal.defers?.(),
+      cannotLaunch: this.goal.cannotLaunch?.(),
       ownNode: findOwnNode(this.goal.ownNode, seen.nodes),
     };
     pause.follow(run.paused);
@@ -288,6 +293,7 @@ export class Reconciler {
   /** Does the next thing that must come before the steps. True outdates the view. */
   private async prepareSteps(view: View): Promise<boolean> {
     if (await this.seekTurn(view)) return true;
+    if (await this.goal.beforeSteps?.(view.plan, view.steps)) return true;
     if (await this.recorder.writesAhead()) return true;
     return this.localVolumes.looksAgain(view.members, view.steps);
   }

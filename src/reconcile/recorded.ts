@@ -7,12 +7,15 @@ import { getUserData, type StoredUserData } from "../clients/kubernetes/userData
 import type { BackOffs } from "../model/backOff";
 import { CodedError } from "../model/errors";
 import type { GroupRecord } from "../model/groupRecord";
+import { sameJson } from "../model/json";
 import type { Runner } from "../model/runner";
 import { activeBackOffs } from "../plan/backOff";
-import { restraintsOf, standingOf, type Unserved } from "../plan/served";
+import { wantsLaunch } from "../plan/rollout";
+import { restraintsOf, saysGroupIsDeleted, standingOf, type Unserved } from "../plan/served";
 import type { Clients, Controls, DesiredGroup } from "./context";
+import { RolloutError, type UserDataFault } from "./failures";
 import { preview, type Preview } from "./preview";
-import { reconcile, type ReconcileResult } from "./reconcile";
+import { reconcile, type Pass, type ReconcileResult } from "./reconcile";
 import type { Restraint } from "./reconciler";
 import type { HistoryOptions } from "./rolloutRecorder";
 import { GroupBusy, Yielded } from "./takeover";
@@ -25,8 +28,6 @@ export type Skip =
   /** With no `holder`, other runs kept changing the record. */
   | { readonly why: "busy"; readonly holder?: string; readonly runner?: Runner }
   | { readonly why: "yielded"; readonly to: string };
-
-export type UserDataFault = "missing" | "stale" | "forbidden";
 
 export type Skipped = { readonly kind: "skipped" } & Skip;
 
@@ -101,6 +102,7 @@ export async function reconcileRecorded(
         ...restraintFor(accepted, clients),
         mode: "rollout",
         userData: userData ?? "",
+        pass: { ...passOn(accepted), onOpen: (store) => (latest = () => store.record.backOff) },
       });
       return { kind: "done", result, backOff: backOff() };
     } catch (error) {
@@ -125,6 +127,7 @@ export async function previewRecorded(
     onRead?.({ record, userData });
     const options = { ...restraintFor(accepted, clients), ownNode, exists: true, isPass: true };
     const found = await preview(desiredFrom(record), clients, options);
+    if (found.isDeleted) return { kind: "skipped", why: "deleting" };
     const backOff = activeBackOffs(record.backOff, kubernetes.remoteClock.now());
     return { kind: "done", preview: found, backOff, userDataFault };
   } catch (error) {
@@ -161,10 +164,30 @@ function desiredFrom(record: GroupRecord): DesiredGroup {
 }
 
 /** By the record as it was read, so that what a pass stores of its own attempt does not hold it up. */
-function restraintFor({ record }: Accepted, { kubernetes }: Clients): Restraint {
+function restraintFor({ record, userDataFault }: Accepted, { kubernetes }: Clients): Restraint {
   const now = (): number => kubernetes.remoteClock.now();
   return {
     defers: () => restraintsOf(record, now()).deferral,
+    cannotLaunch: () => userDataFault !== undefined || restraintsOf(record, now()).cannotLaunch,
+  };
+}
+
+function passOn(accepted: Accepted): Omit<Pass, "onOpen"> {
+  const { record, userDataFault } = accepted;
+  return {
+    async confirm({ kubernetes }) {
+      if (!sameJson(await readAccepted(kubernetes, record.id), accepted)) throw new Superseded();
+    },
+    async stopIfDeleted({ inventory }, store) {
+      if (!inventory.servers().some(saysGroupIsDeleted)) return;
+      await store.amend({ deleting: true });
+      throw new PassSkipped({ why: "deleting" });
+    },
+    conclude({ kubernetes }, plan) {
+      const isBackingOff = restraintsOf(record, kubernetes.remoteClock.now()).cannotLaunch;
+      if (!userDataFault || isBackingOff || !wantsLaunch(plan)) return;
+      throw new RolloutError({ code: "no-user-data", groupId: record.id, fault: userDataFault });
+    },
   };
 }
 

@@ -1,11 +1,10 @@
 // The Secret from which a controller takes a group's user data. Its keys are stored: never change one.
 
 import { Label } from "../../model/keys";
+import { userDataName } from "../../model/objectNames";
 import type { KubernetesClient } from "./client";
 
 const SECRETS = "/api/v1/namespaces/kube-system/secrets";
-
-export const userDataSecret = (groupId: string): string => `${groupId}.user-data`;
 
 export interface StoredUserData {
   readonly userData: string;
@@ -13,7 +12,7 @@ export interface StoredUserData {
   readonly hash: string;
 }
 
-const pathOf = (groupId: string): string => `${SECRETS}/${userDataSecret(groupId)}`;
+const pathOf = (groupId: string): string => `${SECRETS}/${userDataName(groupId)}`;
 const encode = (text: string): string => Buffer.from(text).toString("base64");
 const decode = (data: string): string => Buffer.from(data, "base64").toString();
 
@@ -37,7 +36,7 @@ export async function putUserData(
   const body = {
     apiVersion: "v1",
     kind: "Secret",
-    metadata: { name: userDataSecret(groupId), labels: { [Label.group]: groupId } },
+    metadata: { name: userDataName(groupId), labels: { [Label.group]: groupId } },
     data: { "user-data": encode(userData), "user-data-hash": encode(hash) },
   };
   const path = pathOf(groupId);
