@@ -207,3 +207,35 @@ describe("a lease", () => {
     expect(mine.valid).to.equal(false);
   });
 });
+
+describe("the lease of a run that yields", () => {
+  const yielding = (client: ReturnType<typeof cluster>["client"], holder: string) =>
+    new Lease(client, "turn", holder, {}, true);
+
+  it("goes to its claimant when it is released, even before the claim was noticed", async () => {
+    const { clock, client } = cluster();
+    const mine = yielding(client, "me");
+    await clock.run(mine.acquire(() => undefined));
+    const theirs = new Lease(client, "turn", "them");
+    const turn = theirs.acquire(() => undefined);
+    await clock.advance(SECOND);
+    expect(mine.wantedBy).to.equal(undefined);
+
+    await clock.run(mine.release());
+    await clock.run(turn, SECOND);
+    expect(theirs.wasHandedOver).to.equal(true);
+  });
+
+  it("is open to another that yields only while its holder is blocked", async () => {
+    const { clock, client } = cluster();
+    const mine = yielding(client, "me");
+    await clock.run(mine.acquire(() => undefined));
+    void mine.keep();
+    void yielding(client, "them").acquire(() => undefined);
+    for (const isBlocked of [false, true, false]) {
+      mine.isOffered = isBlocked;
+      await clock.advance(MINUTE);
+      expect([mine.isClaimed, mine.wantedBy]).to.deep.equal([isBlocked, undefined]);
+    }
+  });
+});
