@@ -56,6 +56,7 @@ describe("NodeGroup", () => {
     await up({
       maxSize: 3,
       autoscaler: true,
+      controller: true,
       placementGroup: "spread",
       firewallRules: [],
       nodeLabels,
@@ -69,6 +70,7 @@ describe("NodeGroup", () => {
       "NodeGroup > pulumi-nodejs:dynamic/hcloud-nodegroup:ServerGroup workers",
       "NodeGroup > pulumi-nodejs:dynamic/hcloud-nodegroup:Rollout workers",
       "NodeGroup > pulumi-nodejs:dynamic/hcloud-nodegroup:Placement workers",
+      "NodeGroup > pulumi-nodejs:dynamic/hcloud-nodegroup:Controller workers",
       "NodeGroup > hcloud:index/placementGroup:PlacementGroup workers-0",
       "NodeGroup > hcloud:index/firewall:Firewall workers",
       "NodeGroup > pulumi:providers:hcloud workers",
@@ -83,6 +85,18 @@ describe("NodeGroup", () => {
       "ClusterAutoscaler > kubernetes:core/v1:ConfigMap workers-node-labeler",
       "ClusterAutoscaler > kubernetes:apps/v1:Deployment workers-node-labeler",
     ]);
+  });
+
+  it("has a Controller after its roll, and only if one is to be installed", async () => {
+    await up({ controller: true });
+    expect(stack.follows(stack.one("Controller"), stack.one("Rollout"))).to.equal(true);
+    await up({ controller: { install: false } });
+    expect(stack.all("Controller")).to.be.empty;
+  });
+
+  it("takes a controller under mocks that only echo, as a user's tests have them", async () => {
+    await up({ controller: true }, { providers: false });
+    expect(stack.one("Controller").inputs.options).to.include({ namespace: "kube-system" });
   });
 
   it("needs no plugin and loads no provider's SDK unless an option asks for it", () => {
