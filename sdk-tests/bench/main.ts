@@ -1,8 +1,10 @@
 // `npm run bench [-- row…]`. The method is in docs/benchmarks.md.
 
+import { deletion, idle } from "./controller";
 import { table, type Figure } from "./figure";
 import { surgeOfOne, turns } from "./growth";
 import { hcloudCli } from "./hcloudCli";
+import { memory } from "./memory";
 import { forecast, preview } from "./preview";
 import { scale } from "./scale";
 import { create, kopsOrder, rateLimit, roll, unchanged } from "./virtual";
@@ -19,6 +21,9 @@ const ROWS: Record<string, Row> = {
   roll: { run: roll },
   "rate-limit": { run: rateLimit },
   turns: { run: turns },
+  idle: { run: idle },
+  deletion: { run: deletion },
+  memory: { run: memory, varies: true },
   "surge-1": { run: surgeOfOne, varies: true },
   scale: { run: scale, varies: true },
   preview: { run: preview, varies: true },

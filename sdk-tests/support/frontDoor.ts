@@ -6,7 +6,7 @@ import http from "node:http";
 import https from "node:https";
 import net from "node:net";
 import type { Duplex } from "node:stream";
-import type { TLSSocket } from "node:tls";
+import { createServer, type TLSSocket } from "node:tls";
 import { certificate } from "./certificate";
 
 export const base64 = (text: string) => Buffer.from(text).toString("base64");
@@ -39,6 +39,11 @@ export class FrontDoor {
 
   https(handle: http.RequestListener) {
     return this.listen(https.createServer({ ...tlsOptions(), requestCert: true }, handle));
+  }
+
+  /** Puts TLS in front of a plain port. */
+  tls(target: number) {
+    return this.listen(createServer(tlsOptions(), (client) => this.join(client, target)));
   }
 
   /** It refuses the user "stranger". */

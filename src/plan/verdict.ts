@@ -239,10 +239,7 @@ function isLeftToController({ record, status, membership, now }: GroupFacts, wor
   const hasFailed =
     hasNotFinished(status) && (status.failure?.code ?? "interrupted") !== "interrupted";
   if (work !== "none" && (work !== "planned" || hasFailed)) return false;
-  if (!membership) {
-    const mayBeHeld = !settings.rollingUpdate.background && !settings.maintenanceWindows;
-    return work === "planned" || (!mayBeHeld && (status?.replaced ?? 0) < (status?.total ?? 0));
-  }
+  if (!membership) return work === "planned" || status?.deferredBy !== undefined;
   const run = { ...initialRunState(now.hetzner), deferral: "background" } as const;
   const { held } = planRollout(settings, membership.members, pendingReplacements, run);
   // With `maxReplacements`, drift is for `up` to roll in stages.
