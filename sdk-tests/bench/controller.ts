@@ -35,7 +35,9 @@ export async function idle(): Promise<Figure[]> {
     if (seen.size !== 10) throw new Error(`the controller looked at ${seen.size} of 10 groups`);
   }
   controller.kill();
-  return [atMost("Idle controller, 10 groups, 100 servers: requests an hour", Math.max(...counts), 60)];
+  return [
+    atMost("Idle controller, 10 groups, 100 servers: requests an hour", Math.max(...counts), 60),
+  ];
 }
 
 export async function deletion(): Promise<Figure[]> {

@@ -39,7 +39,7 @@ export async function memory(): Promise<Figure[]> {
 
     const marked = stack.members().slice(0, REPLACED);
     for (const { name } of marked) {
-      world.kubernetes.patchNode(name, { metadata: { annotations: { [MARK]: "true" } } });
+      world.kubernetes.patchNode(name, { metadata: { labels: { [MARK]: "true" } } });
     }
     await controller.runUntil(() => marked.every(({ name }) => !world.kubernetes.node(name)));
 
@@ -98,7 +98,9 @@ async function start({ clock, hetzner, kubernetes }: World) {
     const nodes = kubernetes.nodes();
     for (; reports < (elapsed / REPORT_EVERY) * NODES; reports++) {
       const annotations = { "bench/reported": `${reports}` };
-      kubernetes.patchNode(nodes[reports % nodes.length].metadata.name, { metadata: { annotations } });
+      kubernetes.patchNode(nodes[reports % nodes.length].metadata.name, {
+        metadata: { annotations },
+      });
     }
   };
   const startedAt = clock.now();

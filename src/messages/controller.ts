@@ -2,7 +2,6 @@
 
 import type { BackOff, BackOffScope } from "../model/backOff";
 import { formatDuration, SECOND } from "../model/duration";
-import type { InstalledController } from "../model/installedController";
 import type { Hold } from "../plan/holds";
 import type { Task } from "../plan/tasks";
 import { evidenceOf } from "../reconcile/evidence";
@@ -117,8 +116,3 @@ export function describeBackOff(scope: BackOffScope, backOff: BackOff, now: numb
   const wait = formatDuration(Math.max(SECOND, until - now));
   return `${HELD_OFF[scope]} for ${wait}, after ${count(attempts, "attempt")} in vain: ${failure.code}`;
 }
-
-export const describeDeployment = ({
-  deployment,
-}: Pick<InstalledController, "deployment">): string =>
-  deployment ? `the Deployment ${deployment.namespace}/${deployment.name}` : "its Deployment";

@@ -11,8 +11,9 @@ import { hasDied } from "../plan/outage";
 import type { Holder } from "../plan/runActivity";
 import { unchangedFor, type Now } from "../plan/time";
 import type { GroupFacts, Problem, RunEnd, Verdict } from "../plan/verdict";
-import { describeBackOff, describeDeployment, describeLeftAlone } from "./controller";
+import { describeBackOff, describeLeftAlone } from "./controller";
 import { count, someOf } from "./count";
+import { describeDeployment } from "./installedController";
 
 export const PROBLEMS: Readonly<Record<Problem["kind"], string>> = {
   "below-floor": "Below its floor",

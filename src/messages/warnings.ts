@@ -2,6 +2,7 @@ import { Label } from "../model/keys";
 import { REPAIRABLE_SHARE } from "../plan/outage";
 import type { Warning } from "../reconcile/events";
 import { describeUntoldController, MAY_NOT_KEEP_USER_DATA } from "./backOff";
+import { describeUnavailableController } from "./installedController";
 import { describeDrainWarning } from "./drain";
 import { describeShortage } from "./failures";
 import { describeUnknownKind } from "./healthChecks";
@@ -71,6 +72,8 @@ export function describeWarning(warning: Warning): string {
     }
     case "nodes down":
       return describeDeadNodes(warning);
+    case "controller unavailable":
+      return describeUnavailableController(warning);
     case "throwaway":
       return describeThrowaway(warning);
     case "join token untried":

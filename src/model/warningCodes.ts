@@ -16,6 +16,7 @@ export const WARNING_CODES = [
   "node-version-skew",
   "nodes-down",
   "repair-stopped",
+  "controller-unavailable",
   "deadlock",
   "budgets-exhausted",
   "not-safe-to-evict",

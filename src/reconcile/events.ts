@@ -3,6 +3,7 @@
 import type { FailedCheck } from "../plan/healthChecks";
 import type { Deselected } from "../explain/deselected";
 import type { Stranded } from "../explain/stranded";
+import type { InstalledController } from "../model/installedController";
 import type { Runner } from "../model/runner";
 import type { HealthCheck, Offer, RollingUpdate } from "../model/types";
 import type { DeadNode } from "../plan/deadNodes";
@@ -147,6 +148,12 @@ export type Warning =
   | { readonly kind: "namesake"; readonly groupId: string }
   | { readonly kind: "no SSH key"; readonly hasSudo: boolean }
   | { readonly kind: "nothing to adopt" }
+  | {
+      readonly kind: "controller unavailable";
+      readonly controller: InstalledController;
+      /** The group leaves its rolls to it. */
+      readonly isBackground: boolean;
+    }
   | { readonly kind: "deadlock"; readonly blockage: Blockage };
 
 export interface Reporter {

@@ -1,9 +1,11 @@
 // What a preview warns of, once it has its plan.
 
 import { Servers } from "../clients/hetzner/servers";
+import { readInstalledController } from "../clients/kubernetes/installedController";
 import type { Group } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
+import { isLongUnavailable } from "../plan/controllerStatus";
 import { pausedServers } from "../plan/pause";
 import { heldData } from "../plan/rollout";
 import type { Clients } from "./context";
@@ -23,6 +25,7 @@ export async function previewWarnings(findings: Findings, clients: Clients): Pro
   if (!stored) {
     warnings.push(...(await warnNewGroup(new Servers(clients.hetzner.api), record, adoptees)));
   }
+  if (stored) warnings.push(...(await warnOfController(kubernetes, record)));
   const left = pausedServers(record.id, findings.pause, plan);
   if (left) warnings.push({ kind: "paused", ...left });
   for (const data of heldData(plan)) warnings.push({ kind: "local volumes held", ...data });
@@ -39,6 +42,17 @@ export async function previewWarnings(findings: Findings, clients: Clients): Pro
   for (const check of await checks.unknownKinds()) warnings.push({ kind: "unknown kind", check });
   if (deadlock) warnings.push({ kind: "deadlock", blockage: deadlock.blockage });
   return warnings;
+}
+
+/** A Deployment that is missing is no news: the `up` puts it back. */
+async function warnOfController(
+  kubernetes: Clients["kubernetes"],
+  group: Group,
+): Promise<Warning[]> {
+  const controller = await readInstalledController(kubernetes, group);
+  if (!controller || !isLongUnavailable(controller, kubernetes.remoteClock.now())) return [];
+  const isBackground = group.settings.rollingUpdate.background ?? false;
+  return [{ kind: "controller unavailable", controller, isBackground }];
 }
 
 /** A lost stack's servers go on running, and being billed, beside a new group of the same name. */
