@@ -38,9 +38,7 @@ export async function memory(): Promise<Figure[]> {
     const idle = controller.peakBytes();
 
     const marked = stack.members().slice(0, REPLACED);
-    for (const { name } of marked) {
-      world.kubernetes.patchNode(name, { metadata: { labels: { [MARK]: "true" } } });
-    }
+    for (const server of marked) server.labels[MARK] = "true";
     await controller.runUntil(() => marked.every(({ name }) => !world.kubernetes.node(name)));
 
     const figure = (when: string, bytes: number): Figure => ({

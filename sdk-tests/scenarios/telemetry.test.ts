@@ -33,8 +33,7 @@ function watch(group: TestGroup, hcloudToken = group.hetzner.token) {
   return { log, scrape, metric, controller, probes: telemetry.probes };
 }
 
-const mark = (group: TestGroup, { name } = group.members[0]) =>
-  group.kubernetes.patchNode(name, { metadata: { labels: { [MARK]: "true" } } });
+const mark = (group: TestGroup, server = group.members[0]) => (server.labels[MARK] = "true");
 
 async function sellOutAndDelete(group: TestGroup) {
   group.hetzner.setStock("cpx32", "sold-out");
@@ -157,7 +156,7 @@ describe("the controller's metrics", () => {
     const { group, metric } = await watched();
     await group.addApp({ budget: { maxUnavailable: 0 } });
     mark(group);
-    await group.clock.advance(8 * MINUTE);
+    await group.clock.advance(12 * MINUTE);
     expect(await metric('servers phase="draining"')).to.equal(1);
     expect(await metric("pass_running")).to.equal(1);
     expect(await metric('back_off_seconds scope="launches",code="interrupted"')).to.equal(
