@@ -1,6 +1,17 @@
 import { expect } from "chai";
-import { BIGGER, DAY, MARK, names, NO_SURGE, running, STEERING } from "../support/group";
+import {
+  BIGGER,
+  DAY,
+  HOUR,
+  MARK,
+  MINUTE,
+  names,
+  NO_SURGE,
+  running,
+  STEERING,
+} from "../support/group";
 import type { TestGroup } from "../support/group";
+import { VirtualController } from "../support/virtualController";
 import { afterCanary, BACKGROUND, outdatedIn, pass, statusOf } from "../support/yieldingPass";
 
 const isInService = (group: TestGroup) =>
@@ -141,5 +152,24 @@ describe("a run on one of the group's nodes", () => {
     const [own] = outdatedIn(group);
     await pass(group, { ownNode: own.name });
     expect([group.deleted.at(-1)?.name, outdatedIn(group)]).to.deep.equal([own.name, []]);
+  });
+});
+
+describe("a controller that rolls in the background", () => {
+  it("goes on after each up that interrupts it, and every replacement is reported once", async () => {
+    const group = await afterCanary({ size: 6 });
+    const controller = new VirtualController(group.world);
+    const reported = names(group.lastRollout.replaced);
+    for (const wait of [2 * MINUTE, 3 * MINUTE, HOUR]) {
+      expect(outdatedIn(group)).not.to.be.empty;
+      await group.clock.advance(wait);
+      await group.up(BIGGER);
+      reported.push(...names(group.lastRollout.replaced));
+    }
+    expect(reported).to.have.members(names(group.old));
+    expect([group.created.length, group.mostServers, group.killedPods]).to.deep.equal([6, 7, []]);
+    expect(await statusOf(group)).to.include({ state: "finished", replaced: 6, total: 6 });
+    await group.expectSettled(BIGGER);
+    await group.clock.run(controller.stop());
   });
 });

@@ -39,7 +39,8 @@ export interface Outset {
 
 /** Whether a roll is unfinished, or has done something that no report has told. */
 function isUnreported(status: RolloutStatus, report: LastReport | undefined): boolean {
-  if (status.startedAt <= (report?.startedAt ?? -Infinity)) return false;
+  // A report keeps whole milliseconds.
+  if (Math.floor(status.startedAt) <= (report?.startedAt ?? -Infinity)) return false;
   if (status.state !== "finished") return true;
   // A controller's roll goes on in its next window. Only `up` defers to the background, and reports.
   if (!report) return status.deferredBy !== undefined && status.deferredBy !== "background";
