@@ -34,6 +34,7 @@ function toChange(change: Change): PlannedChange {
   const message = describeChange(change);
   switch (change.kind) {
     case "replace":
+    case "reset":
     case "remove": {
       const reasons = change.reasons.map(toChangeReason);
       return { action: change.kind, server: change.server, reasons, message };

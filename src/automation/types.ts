@@ -54,8 +54,11 @@ export interface UnknownPlan {
 /** One line of a preview. `message` is that line. */
 export type PlannedChange = { readonly message: string } & (
   | {
-      /** A server that is replaced gets a successor, and one that is removed gets none. */
-      readonly action: "replace" | "remove";
+      /**
+       * A server that is replaced gets a successor, and one that is removed gets none. One that is
+       * reset, as only in a group with a controller, is replaced if that does not help.
+       */
+      readonly action: "replace" | "remove" | "reset";
       readonly server: string;
       readonly reasons: readonly ChangeReason[];
     }

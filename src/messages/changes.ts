@@ -11,6 +11,7 @@ import { formatCost } from "../template/cost";
 import { FOR_CONTROLLER } from "./backOff";
 import { count } from "./count";
 import { describeReason } from "./reasons";
+import { describeReset } from "./repair";
 
 export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
   paused: "rollingUpdate.paused is set",
@@ -27,6 +28,7 @@ export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
   "own node":
     "the controller runs on it, and would have no other node to go to. Allow a surge, add a " +
     "node, or run hcloud-nodegroup reconcile from outside the cluster",
+  reset: "a reset may yet bring it back",
   deadlock: "the roll stops before it",
 };
 
@@ -39,6 +41,8 @@ export function describeChange(change: Change): string {
     case "replace":
     case "remove":
       return `${change.kind} ${change.server}: ${describeReasons(change.reasons)}`;
+    case "reset":
+      return describeReset(change);
     case "await":
       return `wait for ${change.server} to join`;
     case "edit":

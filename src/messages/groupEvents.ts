@@ -12,6 +12,7 @@ import { describeHookTimeout } from "./drain";
 import { describeError } from "./failures";
 import { describeDrainObstacle, describeDrainTimeout, describeJoinObstacle } from "./obstacles";
 import { describeReason } from "./reasons";
+import { describeRepairEvent } from "./repair";
 import { describeWarning } from "./warnings";
 
 export function describeEvent(event: GroupEvent): string {
@@ -31,6 +32,14 @@ export function describeEvent(event: GroupEvent): string {
       return "It is not Ready or cannot take pods, so it does not count toward the group's capacity";
     case "Overdue":
       return `Not Ready for ${formatDuration(event.timeoutMs)}: ${describeJoinObstacle(event.obstacle)}`;
+    case "Reset":
+    case "ResetFailed":
+    case "PoweringOff":
+    case "OutOfService":
+    case "BackInService":
+      return describeRepairEvent(event);
+    case "RepairStopped":
+      return describeWarning({ kind: "repair stopped", outage: event.outage });
     case "Retiring":
       return describeDeparture(event.departure);
     case "Draining":

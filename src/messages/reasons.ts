@@ -41,7 +41,7 @@ export function describeReason(reason: RemovalReason | ArrivalReason): string {
     case "expired":
       return `expired: ${formatDuration(reason.ageMs)} old, expireAfter ${formatDuration(reason.limitMs)}`;
     case "unhealthy":
-      return `unhealthy: not Ready for ${formatDuration(reason.downForMs)}, repairAfter ${formatDuration(reason.limitMs)}`;
+      return `unhealthy: not Ready for ${formatDuration(reason.downForMs)}, repairAfter ${formatDuration(reason.limitMs)}${reason.wasReset ? ", and a reset has not cured it" : ""}`;
     case "never joined":
       return `never joined: no ${reason.hasNode ? "Ready " : ""}Node after ${formatDuration(reason.waitedMs)}`;
     case "given up":

@@ -50,6 +50,10 @@ export interface Server {
   readonly volumes?: readonly number[];
   readonly protection?: { readonly delete: boolean };
   readonly load_balancers?: readonly number[];
+  /** An action is running on it. */
+  readonly locked?: boolean;
+  /** Its next boot is into the rescue system. */
+  readonly rescue_enabled?: boolean;
 }
 
 /** A server, an address, or a label selector with the servers that it resolves to. */

@@ -55,6 +55,8 @@ export const Annotation = {
   retiring: `${OURS}retiring`,
   /** On a retiring node: its phase, for others to read. No run does. */
   phase: `${OURS}phase`,
+  /** On a node: when its server was last reset to repair it, by the cluster's clock. */
+  resetAt: `${OURS}reset-at`,
   /** On a node: `scaleDownDisabled` is ours to lift. */
   shielded: `${OURS}shielded`,
   scaleDownDisabled: "cluster-autoscaler.kubernetes.io/scale-down-disabled",
@@ -86,6 +88,7 @@ export const TaintKey = {
   unlabeled: "startup-taint.cluster-autoscaler.kubernetes.io/hcloud-nodegroup-unlabeled",
   toBeDeleted: "ToBeDeletedByClusterAutoscaler",
   notReady: "node.kubernetes.io/not-ready",
+  outOfService: "node.kubernetes.io/out-of-service",
   uninitialized: "node.cloudprovider.kubernetes.io/uninitialized",
   unschedulable: "node.kubernetes.io/unschedulable",
 } as const;

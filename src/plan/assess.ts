@@ -88,7 +88,7 @@ export function assess(
     if (isAvailable(member)) memo.set(server, { member, daemons, pods, until });
     return member;
   });
-  const repairs = withRepairs(withReverts(members, group), group.settings.repairAfterMs, seen);
+  const repairs = withRepairs(withReverts(members, group), group.settings, seen);
   return { ...repairs, members: withOutage(repairs.members, seen.nodes) };
 }
 

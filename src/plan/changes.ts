@@ -7,7 +7,11 @@ import { isFromCandidate, rolesIn, serverEdit } from "./edits";
 import type { Deadlock } from "./forecast";
 import type { Member } from "./members";
 import { nodeEdit, type EditChange } from "./nodeEdits";
+import { OUT_OF_SERVICE } from "./outOfService";
 import type { RemovalReason } from "./reasons";
+import { stoppedRepairs } from "./repair";
+import { resettingMembers, type RepairStep } from "./repairSteps";
+import { resetTimeoutOf } from "./reset";
 import {
   goingMembers,
   serversToCreate,
@@ -18,6 +22,15 @@ import {
   type RolloutPlan,
 } from "./rollout";
 
+export interface ResetChange {
+  readonly kind: "reset";
+  readonly server: string;
+  readonly reasons: readonly RemovalReason[];
+  /** If not, the run only waits for the server. */
+  readonly isDue: boolean;
+  readonly timeoutMs: number;
+}
+
 /** Servers and Nodes are given by name. */
 export type Change =
   | { readonly kind: "adopt"; readonly server: string }
@@ -27,6 +40,7 @@ export type Change =
       readonly server: string;
       readonly reasons: readonly RemovalReason[];
     }
+  | ResetChange
   | { readonly kind: "await"; readonly server: string }
   | {
       readonly kind: "edit";
@@ -91,6 +105,32 @@ export function listChanges(
   ];
 }
 
+/** A server that goes has its own line, which covers what is done to it first. */
+export function listRepairs(
+  { settings }: GroupRecord,
+  plan: RolloutPlan,
+  steps: readonly RepairStep[],
+): Change[] {
+  const going = goingMembers(plan);
+  const resets = resettingMembers(plan).map(({ server, reasons, reset }): Change => ({
+    kind: "reset",
+    server: server.name,
+    reasons,
+    isDue: reset === "due",
+    timeoutMs: resetTimeoutOf(settings),
+  }));
+  const taints = steps
+    .filter(({ kind, member }) => (kind === "taint" || kind === "untaint") && !going.has(member))
+    .map(({ kind, member }): Change => {
+      const edit = {
+        kind: kind === "taint" ? "addTaint" : "removeTaint",
+        taint: OUT_OF_SERVICE,
+      } as const;
+      return { kind: "edit", object: "node", server: member.server.name, edits: [edit] };
+    });
+  return [...resets, ...taints];
+}
+
 function listEdits(
   members: readonly Member[],
   plan: RolloutPlan,
@@ -120,10 +160,16 @@ export function listNotes(minSize: number, plan: RolloutPlan, deadlock?: Deadloc
   const extra = plan.target - minSize;
   return [
     ...stuck.map((member) => leave(member, "deadlock")),
-    ...plan.held.map(({ member, hold, isPausedByCommand }) => ({
-      ...leave(member, hold),
-      ...(isPausedByCommand && { isPausedByCommand }),
+    ...stoppedRepairs(plan).map(({ member, reason }) => ({
+      ...leave(member, "outage"),
+      reasons: [reason],
     })),
+    ...plan.held
+      .filter(({ hold }) => hold !== "reset")
+      .map(({ member, hold, isPausedByCommand }) => ({
+        ...leave(member, hold),
+        ...(isPausedByCommand && { isPausedByCommand }),
+      })),
     ...(extra > 0 ? [{ kind: "above minSize", extra, minSize } as const] : []),
   ];
 }

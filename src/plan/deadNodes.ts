@@ -3,6 +3,7 @@
 import type { Member } from "./members";
 import { hasDied } from "./outage";
 import { isRetiring } from "./phases";
+import { resettingMembers } from "./repairSteps";
 import { goingMembers, membersIn, type Hold, type RolloutPlan } from "./rollout";
 
 export interface DeadNode {
@@ -13,9 +14,9 @@ export interface DeadNode {
 }
 
 export function deadButKept(plan: RolloutPlan): DeadNode[] {
-  const going = goingMembers(plan);
+  const awaited = new Set([...goingMembers(plan), ...resettingMembers(plan)]);
   return membersIn(plan).flatMap((member) => {
-    const state = !going.has(member) && whyItIsDown(member);
+    const state = !awaited.has(member) && whyItIsDown(member);
     if (!state) return [];
     const hold = plan.held.find((held) => held.member === member)?.hold;
     return [{ server: member.server.name, state, ...(hold && { hold }) }];

@@ -9,6 +9,7 @@ import type { Launch } from "./launch";
 import type { Member } from "./members";
 import type { Blockage } from "./obstacles";
 import { isRetiring } from "./phases";
+import { resettingMembers } from "./repairSteps";
 import { planRollout, settledReplacements, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { findBlockage, standing } from "./status";
@@ -92,6 +93,12 @@ function tidy(world: World, plan: RolloutPlan, needsOwnCanary = false): World | 
     return { ...world, run: { ...world.run, ...PASSED } };
   }
 
+  const resetting = resettingMembers(plan);
+  if (resetting.length > 0) {
+    const members = world.members.map((each) => (resetting.includes(each) ? cured(each) : each));
+    return { ...world, members };
+  }
+
   const roleOf = rolesIn(plan, false);
   const isCalledOff = (member: Member): boolean => isRetiring(member) && !roleOf(member).going;
   if (world.members.some(isCalledOff)) {
@@ -106,6 +113,11 @@ function tidy(world: World, plan: RolloutPlan, needsOwnCanary = false): World | 
   if (settled.length === 0) return undefined;
   const pendingReplacements = world.pendingReplacements.filter((each) => !settled.includes(each));
   return { ...world, pendingReplacements };
+}
+
+function cured(member: Member): Member {
+  const reasons = member.reasons.filter(({ kind }) => kind !== "unhealthy");
+  return { ...member, phase: "available", ready: true, reasons, reset: undefined };
 }
 
 function afterStep(world: World, step: Step, plan: RolloutPlan): World {

@@ -23,6 +23,7 @@ export type Hold =
   | "scale-down"
   | "rollback"
   | "outage"
+  | "reset"
   | "own node";
 
 export interface Held {
@@ -55,6 +56,7 @@ export function holdOn(
   ahead: number,
 ): Hold | undefined {
   const { outdated } = slot;
+  if (!paused && awaitsReset(slot, run)) return "reset";
   if (isProtected(outdated)) return "delete protection";
   if ((paused && !isTerminating(outdated)) || stopsForPause(slot, run)) return "paused";
   if (hasLocalVolumes(outdated)) return "local volume";
@@ -72,6 +74,18 @@ export function holdOn(
   }
   if (outdated.outage) return "outage";
   return run.cannotLaunch && !isAvailable(slot.upToDate) ? "back-off" : undefined;
+}
+
+/** A reset keeps the disk, so it serves a member that may not go. One that goes anyway needs none. */
+function awaitsReset(slot: OutdatedSlot, run: RunState): boolean {
+  const { outdated } = slot;
+  if (outdated.reset !== "due" && outdated.reset !== "awaited") return false;
+  if (run.paused || run.rollingBack || outdated.outage) return false;
+  if (outdated.scalingDown || isRetiring(outdated)) return false;
+  if (isProtected(outdated) || hasLocalVolumes(outdated)) return true;
+  const reasons = outdated.reasons.filter(({ kind }) => kind !== "unhealthy");
+  const wouldStay = run.cannotLaunch || isDeferred({ ...outdated, reasons }, run);
+  return !hasBegun(slot, run) && (reasons.length === 0 || wouldStay);
 }
 
 /** Nothing is wrong with the node, so its replacement can wait. */

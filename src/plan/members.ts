@@ -6,12 +6,19 @@ import type { Unfitness } from "./availability";
 import { retiringMarks } from "./nodes";
 import type { Phase } from "./phases";
 import type { ReplacementReason } from "./reasons";
+import type { ResetState } from "./reset";
 
 /** Too many nodes are down at once. */
 export interface Outage {
   readonly scope: "group" | "cluster";
   readonly unhealthy: number;
   readonly total: number;
+}
+
+/** A repair that is due, and does not begin while the outage lasts. */
+export interface StoppedRepair {
+  readonly reason: ReplacementReason;
+  readonly outage: Outage;
 }
 
 /** A server of the group, with what the cluster knows of it. */
@@ -34,6 +41,9 @@ export interface Member {
   readonly isReverted?: boolean;
   /** Set while an outage keeps a roll from replacing it. */
   readonly outage?: Outage;
+  /** Set only while it is `unhealthy`, in a group with a controller. */
+  readonly reset?: ResetState;
+  readonly stoppedRepair?: StoppedRepair;
   /** How many pods a drain would move. */
   readonly pods: number;
   /** How many of those are not Ready. */

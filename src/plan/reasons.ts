@@ -13,7 +13,12 @@ export type ReplacementReason =
   | Drift
   | { readonly kind: "marked"; readonly value: string }
   | { readonly kind: "expired"; readonly ageMs: number; readonly limitMs: number }
-  | { readonly kind: "unhealthy"; readonly downForMs: number; readonly limitMs: number }
+  | {
+      readonly kind: "unhealthy";
+      readonly downForMs: number;
+      readonly limitMs: number;
+      readonly wasReset?: boolean;
+    }
   | { readonly kind: "never joined"; readonly hasNode: boolean; readonly waitedMs: number }
   /** This run created it, and has given up on it. */
   | { readonly kind: "given up" }

@@ -4,6 +4,7 @@ import type { GroupSettings } from "../model/types";
 import { hasLocalVolumes, type Member } from "./members";
 import type { Blockage } from "./obstacles";
 import { isPending } from "./phases";
+import { resettingMembers } from "./repairSteps";
 import { outageIn, slotsOf, stillToJoin, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { membersOf } from "./slots";
@@ -17,6 +18,7 @@ export function standing(plan: RolloutPlan, run: RunState, skipAwait: boolean): 
     outageIn(plan) !== undefined ||
     (!plan.cannotLaunch && (plan.missing > 0 || slots.some((slot) => slot.pendingReplacement)));
   if (run.mode !== "rollout" && (run.canaryPassed || !needsServers)) return "finished";
+  if (resettingMembers(plan).length > 0) return "waiting";
   if (needsServers || unneededMembers(plan).length > 0) {
     return slots.flatMap(membersOf).some(isPending) ? "waiting" : "blocked";
   }

@@ -3,6 +3,7 @@
 import type { GroupRecord } from "../model/groupRecord";
 import { listChanges } from "./changes";
 import type { Member } from "./members";
+import { repairSteps, type RepairStep } from "./repairSteps";
 import { settledReplacements, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { nextSteps, type Step } from "./steps";
@@ -13,7 +14,15 @@ export interface Task {
    * `resume` ends a roll whose run was killed, and `give up` records that a destroy which cannot
    * reach the cluster is deleting the group.
    */
-  readonly kind: Step["kind"] | "await" | "edit" | "delete Node" | "settle" | "resume" | "give up";
+  readonly kind:
+    | Step["kind"]
+    | RepairStep["kind"]
+    | "await"
+    | "edit"
+    | "delete Node"
+    | "settle"
+    | "resume"
+    | "give up";
   /** The name of a server or a Node, or what else tells it from others of its kind. */
   readonly subject: string;
 }
@@ -34,6 +43,9 @@ export function findTasks(
       subject: `${step.purpose} ${step.predecessor?.serverId ?? ""}`.trim(),
     };
   });
+  const repairs = repairSteps(record.settings, members, plan, run).map(
+    ({ kind, member }): Task => ({ kind, subject: member.server.name }),
+  );
   const inPlace = listChanges(record, members, plan).flatMap((change): Task[] =>
     change.kind === "edit" || change.kind === "await"
       ? [{ kind: change.kind, subject: change.server }]
@@ -46,6 +58,6 @@ export function findTasks(
   const settled = settledReplacements(plan, record.pendingReplacements).map(
     ({ serverId }): Task => ({ kind: "settle", subject: `${serverId}` }),
   );
-  const all = [...steps, ...inPlace, ...successors, ...settled];
+  const all = [...steps, ...repairs, ...inPlace, ...successors, ...settled];
   return [...new Map(all.map((task) => [keyOf(task), task])).values()];
 }

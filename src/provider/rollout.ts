@@ -194,7 +194,10 @@ const holds = ({ left }: RolloutReport): string[][] =>
 
 /** These holds come and go with no change to the program, and with no step for `up` to take. */
 const isHeldFromOutside = (hold: string, { rollingUpdate }: GroupSettings): boolean =>
-  hold === "local volume" || hold === "background" || (hold === "paused" && !rollingUpdate.paused);
+  hold === "local volume" ||
+  hold === "outage" ||
+  hold === "background" ||
+  (hold === "paused" && !rollingUpdate.paused);
 
 /** Whether such holds keep other servers than the last report says. */
 function holdsOthers(

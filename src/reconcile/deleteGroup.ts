@@ -21,7 +21,8 @@ import { memberSelector } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
 import { requireSameProject } from "./sameProject";
 import { stopController, stopControllerThroughHetzner } from "./stopController";
-import { refuseProtected } from "./terminator";
+import { OrphanCollector } from "./outOfService";
+import { refuseProtected } from "./shutdown";
 
 export interface DeleteGroupOptions extends Controls {
   /** Do not drain. */
@@ -71,7 +72,7 @@ export async function deleteGroup(
         return found + inventory.lingering;
       };
       await untilEmpty(group, round, (ms) => tasks.sleep(ms));
-      await inventory.deleteOrphans();
+      await new OrphanCollector(context).collectAll();
       await deleteRolloutStatus(context.kubernetes, group.id);
       await deleteGroupRecord(context.kubernetes, group.id);
       context.events.publish({ reason: "GroupDeleted" });

@@ -4,7 +4,8 @@ import { assess } from "../plan/assess";
 import { isProtected, type Member } from "../plan/members";
 import type { ReconcileContext } from "./context";
 import { errorFor, type FailedStep } from "./failures";
-import { refuseProtected, Terminator, type DrainOptions } from "./terminator";
+import { refuseProtected } from "./shutdown";
+import { Terminator, type DrainOptions } from "./terminator";
 
 export function currentMembers({ group, inventory }: ReconcileContext): Member[] {
   return assess(group, inventory.observe()).members;

@@ -5,12 +5,20 @@ import type { BackOff, BackOffScope } from "../model/backOff";
 import type { Server } from "../model/hetzner";
 import type { RolloutHistory } from "../model/rolloutStatus";
 import type { Departure } from "../plan/departures";
+import type { Outage } from "../plan/members";
 import type { DrainObstacle, JoinObstacle } from "../plan/obstacles";
 import type { ArrivalReason } from "../plan/reasons";
 import type { Warning } from "./events";
 
+/** What has been done to a dead node in place. */
+export type RepairEvent =
+  | { readonly reason: "Reset"; readonly wasOff: boolean; readonly timeoutMs: number }
+  | { readonly reason: "ResetFailed"; readonly answer: string }
+  | { readonly reason: "PoweringOff" | "OutOfService" | "BackInService" };
+
 /** What has happened to one server. */
 export type ServerEvent =
+  | RepairEvent
   | {
       readonly reason: "Launched";
       readonly server: Server;
@@ -41,6 +49,7 @@ export type GroupEvent =
       readonly waitMs: number;
       readonly error: unknown;
     }
+  | { readonly reason: "RepairStopped"; readonly outage: Outage }
   | { readonly reason: "Paused"; readonly note?: string }
   | { readonly reason: "RollingBack" | "Resumed" | "GroupDeleted" };
 
@@ -55,6 +64,12 @@ export const EVENT_TYPES: Readonly<Record<GroupEvent["reason"], "Normal" | "Warn
   Unavailable: "Warning",
   Overdue: "Warning",
   GaveUp: "Warning",
+  Reset: "Warning",
+  ResetFailed: "Warning",
+  PoweringOff: "Warning",
+  OutOfService: "Warning",
+  BackInService: "Normal",
+  RepairStopped: "Warning",
   Retiring: "Normal",
   Draining: "Normal",
   Blocked: "Warning",

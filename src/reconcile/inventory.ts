@@ -1,6 +1,5 @@
 import type { Servers } from "../clients/hetzner/servers";
 import { MINUTE, type Clock } from "../clients/clock";
-import { forEachLimited } from "../clients/concurrency";
 import type { NodeStore } from "../clients/kubernetes/nodes";
 import type { RemoteClock } from "../clients/remoteClock";
 import type { Observation } from "../plan/assess";
@@ -139,10 +138,6 @@ export class Inventory {
       if (await this.hasLostItsServer(node)) orphans.push(node);
     }
     return orphans;
-  }
-
-  async deleteOrphans(): Promise<void> {
-    await forEachLimited(await this.findOrphans(), 10, (node) => this.nodes.delete(node));
   }
 
   private async hasLostItsServer(node: Node): Promise<boolean> {

@@ -3,13 +3,14 @@ import type { Server } from "../model/hetzner";
 import { memberSelector } from "./inventory";
 import type { ReconcileContext } from "./context";
 
-/** systemd gives a stuck unit 90 seconds. A server that ignores the button is deleted running. */
+/** systemd gives a stuck unit 90 seconds. A server that takes longer ignores the button. */
 const SHUTDOWN_TIMEOUT = 2 * MINUTE;
 const SHORTEST_PAUSE = SECOND / 4;
 const LONGEST_PAUSE = 15 * SECOND;
 
 interface Waiter {
   readonly since: number;
+  readonly isMoot?: () => boolean;
   readonly resolve: (server: Server | undefined) => void;
 }
 
@@ -23,9 +24,9 @@ export class PowerWatch {
   constructor(private readonly context: ReconcileContext) {}
 
   /** Returns the member as it is once off. Undefined if it was not seen so in time. */
-  untilOff(id: number): Promise<Server | undefined> {
+  untilOff(id: number, isMoot?: () => boolean): Promise<Server | undefined> {
     return new Promise((resolve) => {
-      this.waiters.set(id, { since: this.context.clock.now(), resolve });
+      this.waiters.set(id, { since: this.context.clock.now(), isMoot, resolve });
       if (!this.polling) this.context.tasks.spawn(this.poll());
     });
   }
@@ -37,10 +38,10 @@ export class PowerWatch {
       while (this.waiters.size > 0) {
         await this.context.tasks.sleep(this.pause());
         const off = await hetzner.list(memberSelector(group.id), "off");
-        for (const [id, { since, resolve }] of this.waiters) {
+        for (const [id, { since, isMoot, resolve }] of this.waiters) {
           const server = off.find((each) => each.id === id);
           const waited = clock.now() - since;
-          if (!server && waited < SHUTDOWN_TIMEOUT) continue;
+          if (!server && waited < SHUTDOWN_TIMEOUT && !isMoot?.()) continue;
           if (server) this.typicalMs = Math.min(0.8 * waited, this.typicalMs + waited / 2);
           this.waiters.delete(id);
           resolve(server);

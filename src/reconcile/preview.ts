@@ -12,7 +12,14 @@ import { adoptedLabels } from "../plan/adoption";
 import { assess, type Assessment, type Observation } from "../plan/assess";
 import { shareOfUp } from "../plan/background";
 import { pauseHoldsCanary } from "../plan/canary";
-import { affectsCost, listChanges, listNotes, type Change, type Note } from "../plan/changes";
+import {
+  affectsCost,
+  listChanges,
+  listNotes,
+  listRepairs,
+  type Change,
+  type Note,
+} from "../plan/changes";
 import { costChange } from "../plan/cost";
 import { findDeadlock } from "../plan/forecast";
 import { nextGroupRecord, recordDuringCanary } from "../plan/groupRecord";
@@ -25,6 +32,7 @@ import {
   settledReplacements,
   type RolloutPlan,
 } from "../plan/rollout";
+import { repairSteps } from "../plan/repairSteps";
 import { initialRunState, type RunState } from "../plan/runState";
 import { saysGroupIsDeleted } from "../plan/served";
 import { volumeIssues } from "../plan/volumes";
@@ -134,6 +142,7 @@ export async function preview(
 
   const changes: Change[] = [
     ...adoptees.map(({ name }): Change => ({ kind: "adopt", server: name })),
+    ...listRepairs(record, plan, repairSteps(settings, members, plan, run)),
     ...listChanges(record, members, plan, deadlock, accepted),
     ...orphans.map(({ metadata }): Change => ({ kind: "delete Node", node: metadata.name })),
   ];

@@ -2,6 +2,7 @@ import { clusterUid } from "../clients/kubernetes/cluster";
 import type { Server } from "../model/hetzner";
 import type { RolloutHistory } from "../model/rolloutStatus";
 import { pauseHoldsCanary } from "../plan/canary";
+import { stoppedRepairs } from "../plan/repair";
 import { whyItGoes, type Hold, type RolloutPlan } from "../plan/rollout";
 import { adopt } from "./adopt";
 import { BackOffKeeper } from "./backOffKeeper";
@@ -133,20 +134,32 @@ export function reconcile(
       for (const warning of warnOfDeadNodes(plan, desired.settings)) report.warn(warning);
     }
     const history = recorder.history();
+    const left = leftBy(plan);
     if (options.mode === "rollout" && history.done.length > 0) {
-      events.publish({ reason: "RunFinished", history, left: plan.held.length });
+      events.publish({ reason: "RunFinished", history, left: left.length });
     }
     return {
       servers: inventory.servers(),
       progress,
       history,
       isAccepted,
-      left: plan.held.map(({ member, hold }) => ({
-        name: member.server.name,
-        reasons: whyItGoes(member, plan),
-        heldBy: hold,
-      })),
+      left,
       clusterUid: ending.clusterUid,
     };
   });
+}
+
+function leftBy(plan: RolloutPlan): ReconcileResult["left"] {
+  return [
+    ...plan.held.map(({ member, hold }) => ({
+      name: member.server.name,
+      reasons: whyItGoes(member, plan),
+      heldBy: hold,
+    })),
+    ...stoppedRepairs(plan).map(({ member, reason }) => ({
+      name: member.server.name,
+      reasons: [reason],
+      heldBy: "outage" as const,
+    })),
+  ];
 }

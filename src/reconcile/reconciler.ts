@@ -30,6 +30,7 @@ import { Editor } from "./editor";
 import { RolloutError } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
 import { LocalVolumeGuard } from "./localVolumeGuard";
+import { Repairer } from "./repairer";
 import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 import type { RolloutRecorder } from "./rolloutRecorder";
 import { StepExecutor } from "./stepExecutor";
@@ -82,6 +83,7 @@ const LIST_EVERY_WHEN_IDLE = 20 * SECOND;
 export class Reconciler {
   private readonly executor: StepExecutor;
   private readonly editor: Editor;
+  private readonly repairer: Repairer;
   /** Missing when the group waits for no pod. */
   private readonly probe?: DaemonProbe;
   private readonly localVolumes: LocalVolumeGuard;
@@ -103,6 +105,7 @@ export class Reconciler {
     const waitsForPods = workloadTimeoutOf(group.settings) > 0;
     this.executor = new StepExecutor(context, store, progress, goal.userData);
     this.editor = new Editor(context);
+    this.repairer = new Repairer(context);
     if (waitsForPods) this.probe = new DaemonProbe(context);
     this.localVolumes = new LocalVolumeGuard(context);
     this.busyAt = inventory.listedAt;
@@ -132,7 +135,7 @@ export class Reconciler {
         if (executor.isAtSafePoint) throw new Yielded(context.wantedBy);
       } else if (context.mayAct) {
         if (clock.now() - inventory.listedAt >= LIST_EVERY) await inventory.list();
-        await inventory.deleteOrphans();
+        await this.repairer.orphans.collect();
         const view = await this.observeWithPause();
         // Steps are only ever chosen from a view that nothing has outdated.
         if ((await this.tidy(view)) || view.stepsUnderWay !== executor.stepsUnderWay) continue;
@@ -201,7 +204,8 @@ export class Reconciler {
 
   /** Does the next thing that disrupts nothing. It returns whether that has outdated the view. */
   private async tidy(view: View): Promise<boolean> {
-    return (await this.follow(view)) || this.judgeCanary(view) || this.editInPlace(view);
+    if ((await this.follow(view)) || this.judgeCanary(view)) return true;
+    return (await this.repairer.apply(view.members, view.plan, view.run)) || this.editInPlace(view);
   }
 
   /** Keeps up with new servers, displaced pods and health checks, and reads what the plan needs. */
@@ -278,7 +282,8 @@ export class Reconciler {
     const wait = executor.isIdle && context.turn instanceof YieldingTurn && context.turn.wait;
     context.report.progress(wait && lacksTurn(view) ? wait : activity);
 
-    if (run.windingDown && !executor.isDisrupting && !lacksTurn(view)) throw executor.failure();
+    const hasWorkLeft = executor.isDisrupting || lacksTurn(view) || this.repairer.isWaiting;
+    if (run.windingDown && !hasWorkLeft) throw executor.failure();
     if (this.isAtRest(view) && !lacksTurn(view)) return this.conclude(view);
     if (await context.turn.giveWayIfBlocked(executor.soleWork(view.members))) context.tasks.wake();
     this.busyAt = context.clock.now();
@@ -287,7 +292,8 @@ export class Reconciler {
 
   private isAtRest({ plan, run }: View): boolean {
     const { isIdle, healthGate } = this.executor;
-    return isIdle && soakingMembers(plan, run).length === 0 && !healthGate.failed;
+    const isWaiting = healthGate.failed !== undefined || this.repairer.isWaiting;
+    return isIdle && soakingMembers(plan, run).length === 0 && !isWaiting;
   }
 
   /** Does the next thing that must come before the steps. True outdates the view. */

@@ -1,26 +1,16 @@
 import { SECOND } from "../clients/clock";
-import { deletePod } from "../clients/kubernetes/pods";
 import type { Server } from "../model/hetzner";
-import type { Pod } from "../model/kubernetes";
 import type { Member } from "../plan/members";
 import { nodeFinder } from "../plan/nodes";
 import type { DrainObstacle } from "../plan/obstacles";
 import { isBusy, type Phase } from "../plan/phases";
-import {
-  cordonPatch,
-  phasePatch,
-  stoppingPatch,
-  type AnnouncedPhase,
-  type Cordon,
-} from "../plan/retirement";
-import { BudgetReader } from "./budgetReader";
+import { cordonPatch, phasePatch, type AnnouncedPhase, type Cordon } from "../plan/retirement";
 import type { ReconcileContext } from "./context";
-import { drain } from "./drain";
 import type { Activity } from "./events";
-import { RolloutError } from "./failures";
+import { Evictor, type EvictionOptions } from "./evictor";
 import { HookWatch } from "./hookWatch";
 import { LoadBalancerGuard } from "./loadBalancerGuard";
-import { PowerWatch } from "./power";
+import { refuseProtected, Shutdown, type ShutdownOptions } from "./shutdown";
 
 interface StepOptions {
   /**
@@ -30,13 +20,9 @@ interface StepOptions {
   readonly plansAgain?: boolean;
 }
 
-export interface DrainOptions extends StepOptions {
+export interface DrainOptions extends StepOptions, EvictionOptions {
   /** Not when all nodes go at once, which would leave a load balancer no target. */
   readonly leaveLoadBalancers: boolean;
-  /** The whole group is being deleted, which gives a person one more way out of a timeout. */
-  readonly deletingGroup?: boolean;
-  /** Its pods that are not Ready are deleted if their budget refuses to release them. */
-  readonly deletesUnready?: boolean;
   /** Its pods will be waited for, before it is deleted. */
   readonly isVerified?: boolean;
   /** A last check, before the Node is touched. */
@@ -45,10 +31,7 @@ export interface DrainOptions extends StepOptions {
   readonly beforeEviction?: () => Promise<void>;
 }
 
-export interface DeleteOptions extends StepOptions {
-  readonly beforeShutdown?: () => Promise<void>;
-  /** Asked after any wait, and once the server is off, while it can still be started again. */
-  readonly isNeededAgain?: () => boolean;
+export interface DeleteOptions extends StepOptions, ShutdownOptions {
   /** A pause leaves the member to the next plan, up to its shutdown. It takes `plansAgain`. */
   readonly isPausable?: boolean;
 }
@@ -63,17 +46,16 @@ export class Terminator {
   private readonly drains = new Map<number, DrainOptions>();
   /** The drains that are to end early. */
   private readonly interrupted = new Set<number>();
-  private readonly power: PowerWatch;
+  private readonly shutdown: Shutdown;
   private readonly hooks: HookWatch;
   private readonly balancers: LoadBalancerGuard;
-  private readonly budgets: BudgetReader;
-  private mayDeletePods = true;
+  private readonly evictor: Evictor;
 
   constructor(private readonly context: ReconcileContext) {
-    this.power = new PowerWatch(context);
+    this.shutdown = new Shutdown(context);
     this.hooks = new HookWatch(context);
     this.balancers = new LoadBalancerGuard(context);
-    this.budgets = new BudgetReader(context);
+    this.evictor = new Evictor(context);
   }
 
   /** By server id. */
@@ -137,7 +119,13 @@ export class Terminator {
       this.context.events.draining(member, options.isVerified ?? false);
       if (options.leaveLoadBalancers) await this.balancers.beginToLeave(member.server);
       await options.beforeEviction?.();
-      const hasEnded = await this.evictPods(member, name, options);
+      const hasEnded = await this.evictor.evictPods({
+        ...options,
+        server: member.server.name,
+        node: name,
+        onWait: this.noteWait(member),
+        isMoot: () => this.interrupted.has(id),
+      });
       if (!hasEnded && !options.plansAgain) {
         await this.context.turn.take();
         return await this.drain(member, options);
@@ -182,12 +170,7 @@ export class Terminator {
         staysDrained = this.drains.has(server.id);
         return false;
       }
-      await this.markStopping(member, true);
-      await options.beforeShutdown?.();
-
-      // One that is still booting has nothing to lose, and must not get the time to join.
-      const needsShutdown = latest.status !== "off" && member.phase !== "provisioning";
-      if (needsShutdown && !(await this.shutDown(member, options))) return false;
+      if (!(await this.shutdown.stop(member, latest, options, this.noteWait(member)))) return false;
       await hetzner.delete(server.id);
       inventory.noteDeleted(server);
       this.context.phases.enter(member, "deleted");
@@ -279,59 +262,6 @@ export class Terminator {
     return false;
   }
 
-  /** It returns false if the run has been without the turn, so that the drain must begin again. */
-  private async evictPods(member: Member, name: string, options: DrainOptions): Promise<boolean> {
-    const { id, name: server } = member.server;
-    const { kubernetes, inventory, group, report, turn } = this.context;
-    const { drainTimeoutMs: timeoutMs, deleteAfterDrainTimeout } = group.settings.rollingUpdate;
-    const isMoot = (): boolean => this.interrupted.has(id);
-    const obstacle = await turn.timed({ key: `drain ${name}`, timeoutMs, isMoot }, (timer) =>
-      drain(kubernetes, {
-        name,
-        node: () => inventory.nodes.get(name),
-        timeoutMs,
-        timer,
-        mayEvict: () => turn.covers(inventory.nodes.get(name)),
-        explain: (refusal) => this.budgets.explain(refusal),
-        onWait: this.noteWait(member),
-        isInterrupted: isMoot,
-        deleteUnready: options.deletesUnready ? (pod) => this.deleteUnready(pod) : undefined,
-      }),
-    );
-    if (obstacle === "postponed") return false;
-    if (!obstacle || isMoot()) return true;
-
-    const timeout = { server, node: name, timeoutMs, obstacle };
-    if (deleteAfterDrainTimeout) {
-      report.warn({ kind: "drain cut short", ...timeout });
-      return true;
-    }
-    const deletingGroup = options.deletingGroup ?? false;
-    throw new RolloutError({ code: "drain-timeout", deletingGroup, ...timeout });
-  }
-
-  private async deleteUnready(pod: Pod): Promise<void> {
-    const { kubernetes, report } = this.context;
-    if (!this.mayDeletePods || (await deletePod(kubernetes, pod)) !== "forbidden") return;
-    if (this.mayDeletePods) report.warn({ kind: "may not delete pods" });
-    this.mayDeletePods = false;
-  }
-
-  /** A server that leaves the group, gets delete protection or is needed meanwhile is started again. */
-  private async shutDown(member: Member, { isNeededAgain }: DeleteOptions): Promise<boolean> {
-    const { hetzner, inventory } = this.context;
-    const { id } = member.server;
-    this.context.events.about(member, { reason: "ShuttingDown" });
-    await hetzner.power(id, "shutdown");
-    const latest = (await this.power.untilOff(id)) ?? (await inventory.reload(id));
-    if (latest && !latest.protection?.delete && !isNeededAgain?.()) return true;
-
-    await hetzner.power(id, "poweron");
-    await this.markStopping(member, false);
-    if (latest) refuseProtected(inventory.note(id, latest) ?? latest);
-    return false;
-  }
-
   private enter(member: Member, activity: Activity): void {
     this.inHand.set(member.server.id, activity);
     this.context.phases.enter(member, activity.phase);
@@ -349,13 +279,4 @@ export class Terminator {
   private announce(node: string, phase: AnnouncedPhase): Promise<void> {
     return this.context.inventory.nodes.edit(node, (latest) => phasePatch(latest, phase));
   }
-
-  private async markStopping({ node }: Member, stopping: boolean): Promise<void> {
-    const { nodes } = this.context.inventory;
-    if (node) await nodes.edit(node.metadata.name, (latest) => stoppingPatch(latest, stopping));
-  }
-}
-
-export function refuseProtected({ name, protection }: Server): void {
-  if (protection?.delete) throw new RolloutError({ code: "delete-protection", server: name });
 }

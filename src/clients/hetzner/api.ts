@@ -18,6 +18,8 @@ export interface Call {
   readonly signal?: AbortSignal;
   /** Called after each failed attempt that is worth another. */
   readonly onTransient?: () => void;
+  /** For a request that would do harm if it came twice, or late. */
+  readonly isSentOnce?: boolean;
 }
 
 export interface ApiOptions {
@@ -128,6 +130,7 @@ export class HetznerApi {
       if (reply.status >= 300 || reply.json === undefined) throw refused(describe(call), reply);
       return reply;
     };
+    if (call.isSentOnce) return attempt();
     const worthRetrying = (error: unknown): boolean => {
       if (isTransient(error)) call.onTransient?.();
       return isTransient(error);

@@ -58,6 +58,10 @@ export function isTransient(error: unknown): boolean {
   return error instanceof HetznerError && TRANSIENT.has(error.code);
 }
 
+/** Whether a request that has failed can have had its effect all the same. */
+export const mayHaveBeenCarriedOut = (error: HetznerError): boolean =>
+  [NO_ANSWER, "bad_gateway", "server_error", "timeout", "unavailable"].includes(error.code);
+
 /**
  * What a refused create is to be blamed on. A type that a location does not sell gets the same
  * `invalid_input`, with no fields, as other faults do. An unknown type gets the same `not_found`.

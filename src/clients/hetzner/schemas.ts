@@ -51,6 +51,8 @@ export const server = z.object({
   volumes: z.array(id).optional(),
   protection: z.object({ delete: z.boolean() }),
   load_balancers: z.array(id).optional(),
+  locked: z.boolean().optional(),
+  rescue_enabled: z.boolean().optional(),
 });
 
 const labelSelector = z.object({ selector: z.string() }).nullish();

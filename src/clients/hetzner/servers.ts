@@ -90,9 +90,15 @@ export class Servers {
   }
 
   /** `shutdown` only presses the button: the server is off some time later, or never. */
-  async power(id: number, command: "shutdown" | "poweron"): Promise<void> {
+  async power(id: number, command: "shutdown" | "poweroff" | "poweron"): Promise<void> {
     const path = `/servers/${id}/actions/${command}`;
     await this.api.callIfFound(anything, { method: "POST", path, signal: this.signal });
+  }
+
+  /** With no retry, for a server that may be back in service by the time of one. */
+  async powerOnce(id: number, command: "reset" | "poweroff" | "poweron"): Promise<void> {
+    const call = { path: `/servers/${id}/actions/${command}`, signal: this.signal };
+    await this.api.callIfFound(anything, { ...call, method: "POST", isSentOnce: true });
   }
 
   /** Returns the action to wait for, if there is one. */
