@@ -5,6 +5,7 @@ import type { Offer } from "../model/types";
 import type { CostChange } from "./cost";
 import { isFromCandidate, rolesIn, serverEdit } from "./edits";
 import type { Deadlock } from "./forecast";
+import type { Hold } from "./holds";
 import type { Member } from "./members";
 import { nodeEdit, type EditChange } from "./nodeEdits";
 import { OUT_OF_SERVICE } from "./outOfService";
@@ -18,7 +19,6 @@ import {
   stillToJoin,
   unneededMembers,
   whyItGoes,
-  type Hold,
   type RolloutPlan,
 } from "./rollout";
 

@@ -1,10 +1,11 @@
 // The members that do not serve, and that a plan neither replaces nor waits for.
 
+import type { Hold } from "./holds";
 import type { Member } from "./members";
 import { hasDied } from "./outage";
 import { isRetiring } from "./phases";
 import { resettingMembers } from "./repairSteps";
-import { goingMembers, membersIn, type Hold, type RolloutPlan } from "./rollout";
+import { goingMembers, membersIn, type RolloutPlan } from "./rollout";
 
 export interface DeadNode {
   readonly server: string;

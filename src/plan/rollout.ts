@@ -23,8 +23,6 @@ import { limitsFor, type Limits } from "./size";
 import { findSlots, hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
 import { sortBy } from "./sortBy";
 
-export type { Hold };
-
 export interface RolloutPlan extends Limits {
   /** The number of slots, raised to `minSize` and cut to `maxSize`. */
   readonly target: number;

@@ -22,7 +22,12 @@ import type { Mode, RunState, RunTerms } from "../plan/runState";
 import { findBlockage, firstNotUp, standing } from "../plan/status";
 import { nextSteps, type Step } from "../plan/steps";
 import { beginsAnother, isWatched, needsTurn } from "../plan/turns";
-import { soakingMembers, wantsHealthChecks, workloadTimeoutOf } from "../plan/verification";
+import {
+  soakingMembers,
+  verifiesRoll,
+  wantsHealthChecks,
+  workloadTimeoutOf,
+} from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
 import type { ReconcileContext } from "./context";
 import { DaemonProbe } from "./daemonProbe";
@@ -102,17 +107,16 @@ export class Reconciler {
     foreignCluster: boolean,
   ) {
     const { inventory, group } = context;
-    const waitsForPods = workloadTimeoutOf(group.settings) > 0;
     this.executor = new StepExecutor(context, store, progress, goal.userData);
     this.editor = new Editor(context);
     this.repairer = new Repairer(context);
-    if (waitsForPods) this.probe = new DaemonProbe(context);
+    if (workloadTimeoutOf(group.settings) > 0) this.probe = new DaemonProbe(context);
     this.localVolumes = new LocalVolumeGuard(context);
     this.busyAt = inventory.listedAt;
     this.terms = {
       mode: goal.mode,
       startedAt: inventory.now().hetzner,
-      verifies: waitsForPods || group.settings.rollingUpdate.healthChecks !== undefined,
+      verifies: verifiesRoll(group.settings),
       foreignCluster,
       replacementLimit: 2 * inventory.servers().length + 10,
     };
@@ -195,9 +199,8 @@ export class Reconciler {
     if (this.probe?.hasMetSuccessors(members) ?? true) this.context.phases.observe(members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);
     const due = nextSteps(plan, run).filter((step) => !executor.hasFailedAt(step));
-    const isWanted = turn instanceof YieldingTurn && turn.isWanted;
     const hasTurnFor = (step: Step): boolean =>
-      turn.isHeld && !(isWanted && beginsAnother(step, plan, run));
+      turn.isHeld && !(turn.isWanted && beginsAnother(step, plan, run));
     const steps = due.filter((step) => hasTurnFor(step) || !needsTurn(step, members));
     return { members, plan, run, due, steps, stepsUnderWay: executor.stepsUnderWay };
   }
@@ -310,7 +313,8 @@ export class Reconciler {
     const { context, executor } = this;
     const { turn } = context;
     if (turn instanceof YieldingTurn) {
-      const isBetweenNodes = steps.length === 0 && this.isAtRest(view) && !members.some(isWatched);
+      const isJudging = members.some(isWatched) || executor.healthGate.failed !== undefined;
+      const isBetweenNodes = steps.length === 0 && executor.isIdle && !isJudging;
       return turn.pursue({ isLacking: lacksTurn(view), isBetweenNodes });
     }
     if (!lacksTurn(view)) return false;

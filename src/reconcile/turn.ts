@@ -70,6 +70,11 @@ export class Turn {
     return this.taking !== undefined;
   }
 
+  /** The run yields, and one that does not waits for the turn. No further replacement is to begin. */
+  get isWanted(): boolean {
+    return this.parts.lock.isClusterWanted;
+  }
+
   /** For a run that has other work, and so does not wait for it. */
   get isWorthATry(): boolean {
     return this.parts.clock.now() - this.triedAt >= TRY_EVERY;

@@ -18,11 +18,6 @@ export class YieldingTurn extends Turn {
   /** What keeps the run from its turn. */
   wait?: TurnWait;
 
-  /** A run that does not yield waits for it, so no further replacement is to begin. */
-  get isWanted(): boolean {
-    return this.parts.lock.isClusterWanted;
-  }
-
   /** For the loop to call at each look. It returns true if the turn has come or gone. */
   async pursue({ isLacking, isBetweenNodes }: TurnNeed): Promise<boolean> {
     const { lock, tasks, inventory } = this.parts;
