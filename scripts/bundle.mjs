@@ -4,7 +4,10 @@ import { build } from "esbuild";
 
 const OUTPUT = "dist/controller/bundle.cjs";
 
-/** The licences of the packages that have code in the bundle, as a comment. */
+/**
+ * The licences of the packages that have code in the bundle, as a comment.
+ * @param {import("esbuild").Metafile} metafile
+ */
 function licences({ outputs }) {
   const files = Object.entries(outputs[OUTPUT].inputs).filter(
     ([, { bytesInOutput }]) => bytesInOutput,
@@ -25,7 +28,10 @@ function licences({ outputs }) {
   return text.replace(/\r/g, "").replace(/^/gm, "// ") + "\n";
 }
 
-/** esbuild keeps all of zod, with every locale, for `{ z }`. For `* as z` it keeps what is used. */
+/**
+ * esbuild keeps all of zod, with every locale, for `{ z }`. For `* as z` it keeps what is used.
+ * @type {import("esbuild").Plugin}
+ */
 const shakeZod = {
   name: "shake-zod",
   setup: (bundler) =>

@@ -4,9 +4,10 @@ import { isForbidden, type KubernetesClient } from "../clients/kubernetes/client
 import { readHolder } from "../clients/kubernetes/lease";
 import { getPause, listPauses } from "../clients/kubernetes/pause";
 import { getRolloutStatus, listRolloutStatuses } from "../clients/kubernetes/rolloutStatus";
+import { CLUSTER_LEASE, groupLease } from "../model/objectNames";
 import type { Pause } from "../model/pause";
 import type { Holder, RunFacts } from "../plan/runActivity";
-import { CLUSTER_LEASE, DELETING, groupLease } from "../reconcile/groupLock";
+import { DELETING } from "../reconcile/groupLock";
 
 export const NO_LEASES =
   "the kubeconfig may not get leases in kube-system, so it is not known who holds them, nor " +

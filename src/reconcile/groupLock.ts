@@ -1,13 +1,10 @@
 import type { KubernetesClient } from "../clients/kubernetes/client";
 import { Lease, liveHolderOf } from "../clients/kubernetes/lease";
+import { CLUSTER_LEASE, groupLease } from "../model/objectNames";
 import type { Runner } from "../model/runner";
 import type { TurnWait } from "./events";
 import { GroupBusy } from "./takeover";
 import type { TaskGroup } from "./taskGroup";
-
-export const CLUSTER_LEASE = "hcloud-nodegroup";
-
-export const groupLease = (groupId: string): string => `${CLUSTER_LEASE}-${groupId}`;
 
 /** It ends the identity of a run that deletes its group. Other runs read it: never change it. */
 export const DELETING = "/deleting";

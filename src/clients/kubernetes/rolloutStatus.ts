@@ -1,4 +1,5 @@
 import { Label } from "../../model/keys";
+import { rolloutStatusName } from "../../model/objectNames";
 import {
   readRolloutStatus,
   writeRolloutStatus,
@@ -9,9 +10,7 @@ import { CONFIG_MAPS, type ConfigMap } from "./configMaps";
 
 const KEY = "status.json";
 
-/** No group's id has a dot. Later releases look for this name: never change it. */
-const nameOf = (groupId: string): string => `${groupId}.rollout`;
-const pathOf = (groupId: string): string => `${CONFIG_MAPS}/${nameOf(groupId)}`;
+const pathOf = (groupId: string): string => `${CONFIG_MAPS}/${rolloutStatusName(groupId)}`;
 
 export const rolloutStatusIn = (map: ConfigMap | undefined): RolloutStatus | undefined =>
   readRolloutStatus(map?.data?.[KEY]);
@@ -40,7 +39,10 @@ export async function putRolloutStatus(
   const body = {
     apiVersion: "v1",
     kind: "ConfigMap",
-    metadata: { name: nameOf(status.groupId), labels: { [Label.rolloutStatus]: "true" } },
+    metadata: {
+      name: rolloutStatusName(status.groupId),
+      labels: { [Label.rolloutStatus]: "true" },
+    },
     data: { [KEY]: writeRolloutStatus(status) },
   };
   const put = await client.call({
