@@ -104,6 +104,20 @@ describe("when launches keep failing", () => {
     expect(orders(group)).to.be.within(5, 8);
   });
 
+  it("the wait ends with the first server that joins, even if that pass never does", async () => {
+    const group = await controlled();
+    group.hetzner.setStock("cpx32", "sold-out");
+    loseOne(group);
+    await passesFor(group, 2 * HOUR);
+    group.hetzner.setStock("cpx32", "available");
+    await group.clock.advance(HOUR);
+    mark(group);
+    const crash = new AbortController();
+    group.hetzner.onPowerOff(() => crash.abort(new Error("crashed")));
+    expect(await failureOf(pass(group, { signal: crash.signal }))).to.equal("crashed");
+    expect(storedRecord(group)).not.to.have.property("backOff");
+  });
+
   it("a group with no surge loses one node to it, and no more", async () => {
     const group = await controlled({ rollingUpdate: NO_SURGE });
     group.machines.revokeToken(TOKEN);

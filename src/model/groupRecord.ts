@@ -110,6 +110,16 @@ const storedRecord = z.looseObject({
   withdrawn: z.object({ nodeLabels: texts, taints: texts, serverLabels: texts }),
 });
 
+/** An `up` brings settings of its own. A controller has only these, and must not trip over them. */
+const wholeSettings = z.looseObject({
+  minSize: z.number(),
+  rollingUpdate: z.looseObject({ healthChecks: z.array(z.looseObject({})).optional() }),
+  controller: z.looseObject({}).optional(),
+  maintenanceWindows: z
+    .array(z.looseObject({ schedule: z.string(), durationMs: z.number(), timeZone: z.string() }))
+    .optional(),
+});
+
 export function writeGroupRecord({
   pendingReplacements,
   undeclared,
@@ -138,7 +148,8 @@ export function readStoredGroup(id: string, text: string | undefined): StoredGro
   if (isNewer(json)) return { id, fault: "newer" };
   const record = recordIn(json);
   // A copy of the ConfigMap under another name is no second group.
-  return record?.id === id ? { id, record } : { id, fault: "damaged" };
+  const isWhole = record?.id === id && wholeSettings.safeParse(record.settings).success;
+  return isWhole ? { id, record } : { id, fault: "damaged" };
 }
 
 type Parsed = { readonly formatVersion?: unknown; readonly id?: unknown } | null;

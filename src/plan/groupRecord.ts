@@ -18,7 +18,7 @@ const declaredIn = (settings: GroupSettings): Undeclared => ({
 
 /** The record that a group should have now, given the one that it had. */
 export function nextGroupRecord(
-  { id, settings, template, owner }: Group & Pick<GroupRecord, "owner">,
+  { id, settings, template, owner, secretKeys }: Group & Pick<GroupRecord, "owner" | "secretKeys">,
   previous: GroupRecord | undefined,
   servers: readonly Server[],
 ): GroupRecord {
@@ -47,7 +47,7 @@ export function nextGroupRecord(
     attemptedChanges: withAttempt(previous?.attemptedChanges, template),
     owner: owner ?? previous?.owner,
     tokenFingerprint: previous?.tokenFingerprint,
-    ...(settings.controller && previous && keptForController(previous, template)),
+    ...(settings.controller && forController(previous, template, secretKeys)),
     undeclared: {
       nodeLabels: undeclared("nodeLabels"),
       taints: undeclared("taints").filter((text) => !startupTaints.includes(text)),
@@ -56,11 +56,21 @@ export function nextGroupRecord(
   };
 }
 
-/** Another template may not fail as the last one did, so it starts with no back-off. */
-function keptForController(previous: GroupRecord, template: Template): Partial<GroupRecord> {
-  const { clusterUid, landmark, secretKeys, backOff } = previous;
-  const isSame = fingerprintOf(previous.template) === fingerprintOf(template);
-  return { clusterUid, landmark, secretKeys, backOff: isSame ? backOff : undefined };
+function forController(
+  previous: GroupRecord | undefined,
+  template: Template,
+  secretKeys: readonly string[] = [],
+): Partial<GroupRecord> {
+  // A label that was secret may be removed from a late node many runs later.
+  const keys = [...new Set([...(previous?.secretKeys ?? []), ...secretKeys])].sort();
+  // Another template may not fail as the last one did.
+  const isSame = previous && fingerprintOf(previous.template) === fingerprintOf(template);
+  return {
+    clusterUid: previous?.clusterUid,
+    landmark: previous?.landmark,
+    secretKeys: keys.length > 0 ? keys : undefined,
+    backOff: isSame ? previous.backOff : undefined,
+  };
 }
 
 function templatesBefore(
@@ -81,6 +91,7 @@ function templatesBefore(
 export function recordDuringCanary(next: GroupRecord, accepted: GroupRecord): GroupRecord {
   const { settings, template } = accepted;
   const { undeclared } = nextGroupRecord(accepted, next, []);
-  const { clusterUid, landmark, secretKeys, backOff } = accepted;
+  const { clusterUid, landmark, backOff } = accepted;
+  const secretKeys = settings.controller && (next.secretKeys ?? accepted.secretKeys);
   return { ...next, settings, template, undeclared, clusterUid, landmark, secretKeys, backOff };
 }

@@ -258,6 +258,7 @@ async function runCanary(
     userData,
     needsOwnCanary: goal?.needsOwnCanary,
     isOnTrial: goal !== undefined,
+    secretKeys: news.secretKeys,
     ...historyOptions(session, news.secretKeys),
   });
   if (goal?.hasNewToken && result.isAccepted && !result.progress.canaryJoined) {

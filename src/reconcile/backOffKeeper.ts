@@ -2,43 +2,53 @@ import { someBackOffs, type BackOffs } from "../model/backOff";
 import { sameJson } from "../model/json";
 import { afterFailure, afterPass, beforeLaunching } from "../plan/backOff";
 import { hasOnlyPlannedReasons } from "../plan/holds";
-import type { RolloutPlan } from "../plan/rollout";
+import { isAvailable } from "../plan/phases";
+import { membersIn, type RolloutPlan } from "../plan/rollout";
 import type { Step } from "../plan/steps";
-import { StepAside, type ReconcileContext } from "./context";
+import { StepAside } from "./context";
+import type { Run } from "./controllerDuties";
 import { evidenceOf } from "./evidence";
-import type { GroupRecordStore } from "./groupRecordStore";
 import { Yielded } from "./takeover";
 
 /** Counts a run's failure against the controller's next attempt. The record keeps the count. */
 export class BackOffKeeper {
   private readonly before?: BackOffs;
+  /** An `up` is its user's to repeat, so its launches are not counted. */
+  private readonly countsLaunches: boolean;
   private hasPlanned = false;
   private hasLaunchedNeeded = false;
-  private hasLaunched = false;
+  private launches: "none" | "in doubt" | "proven" = "none";
 
-  /** An `up` is its user's to repeat, so only a controller's launches are counted. */
   constructor(
-    private readonly context: ReconcileContext,
-    private readonly store: GroupRecordStore,
-    private readonly countsLaunches: boolean,
+    private readonly run: Run,
+    host: "up" | "controller",
   ) {
-    this.before = store.record.backOff;
+    this.before = run.store.record.backOff;
+    this.countsLaunches = host === "controller";
   }
 
   /** Takes each plan, and the steps that are about to start. True says that it had to write. */
   async writesAhead(plan: RolloutPlan, steps: readonly Step[]): Promise<boolean> {
     const planned = plan.replace.map(({ outdated }) => outdated).filter(hasOnlyPlannedReasons);
     this.hasPlanned ||= planned.length > 0;
-    const launches = steps.filter((step) => step.kind === "launch");
-    if (!this.countsLaunches || launches.length === 0) return false;
+    if (!this.countsLaunches) return false;
 
+    const launches = steps.filter((step) => step.kind === "launch");
     this.hasLaunchedNeeded ||= launches.some(
       ({ predecessor }) => !planned.some(({ server }) => server.id === predecessor?.serverId),
     );
-    if (this.hasLaunched) return false;
-    this.hasLaunched = true;
-    await this.save(beforeLaunching(this.before, this.now));
-    return true;
+    if (this.launches === "none" && launches.length > 0) {
+      this.launches = "in doubt";
+      await this.save(beforeLaunching(this.before, this.now));
+      return true;
+    }
+    if (this.launches === "in doubt" && this.hasNewServer(plan)) {
+      // A roll may go on for hours yet. Should it fail, the count goes on from `before`.
+      this.launches = "proven";
+      await this.save({ ...this.before, launches: undefined });
+      return true;
+    }
+    return false;
   }
 
   /** For a controller's pass that has come to its end. */
@@ -48,7 +58,7 @@ export class BackOffKeeper {
 
   /** It never throws, since the run's own error says more. */
   async failed(error: unknown): Promise<void> {
-    const { tasks, holdsGroup, events } = this.context;
+    const { tasks, holdsGroup, events } = this.run.context;
     const isCutShort = error instanceof StepAside || error instanceof Yielded;
     if (isCutShort || tasks.signal.aborted || !holdsGroup) return;
 
@@ -68,12 +78,17 @@ export class BackOffKeeper {
     }
   }
 
+  private hasNewServer(plan: RolloutPlan): boolean {
+    const created = new Set(this.run.progress.created.map(({ id }) => id));
+    return membersIn(plan).some((member) => created.has(member.server.id) && isAvailable(member));
+  }
+
   private get now(): number {
-    return this.context.kubernetes.remoteClock.now();
+    return this.run.context.kubernetes.remoteClock.now();
   }
 
   private async save(backOffs: BackOffs | undefined): Promise<void> {
     const backOff = backOffs && someBackOffs(backOffs);
-    if (!sameJson(backOff, this.store.record.backOff)) await this.store.amend({ backOff });
+    if (!sameJson(backOff, this.run.store.record.backOff)) await this.run.store.amend({ backOff });
   }
 }

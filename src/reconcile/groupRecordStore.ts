@@ -6,7 +6,7 @@ import { sameJson } from "../model/json";
 import { nextGroupRecord, recordDuringCanary } from "../plan/groupRecord";
 import { withDisplaced, withoutRecovered } from "../plan/workloads";
 
-interface OpenOptions extends Pick<GroupRecord, "tokenFingerprint"> {
+interface OpenOptions extends Pick<GroupRecord, "tokenFingerprint" | "secretKeys"> {
   readonly servers: readonly Server[];
   readonly isAccepted: boolean;
   /** The group is the stored one, so what a later release has added to its record stays. */
@@ -32,12 +32,19 @@ export class GroupRecordStore {
   static async open(
     kubernetes: KubernetesClient,
     group: Group & Pick<GroupRecord, "owner">,
-    { servers, isAccepted, tokenFingerprint, isAsStored, beforeControllerGoes }: OpenOptions,
+    {
+      servers,
+      isAccepted,
+      tokenFingerprint,
+      secretKeys,
+      isAsStored,
+      beforeControllerGoes,
+    }: OpenOptions,
   ): Promise<GroupRecordStore> {
     const stored = await getGroupRecord(kubernetes, group.id);
     const record = {
       ...(isAsStored && stored),
-      ...nextGroupRecord(group, stored, servers),
+      ...nextGroupRecord({ ...group, secretKeys }, stored, servers),
       tokenFingerprint,
     };
     const store = new GroupRecordStore(

@@ -10,15 +10,15 @@ import { Label } from "../model/keys";
 import { activeBackOffs } from "../plan/backOff";
 import type { Change } from "../plan/changes";
 import { saysGroupIsDeleted } from "../plan/served";
-import type { Clients, ReconcileContext } from "./context";
+import type { ReconcileContext } from "./context";
+import type { Run } from "./controllerDuties";
 import type { Warning } from "./events";
-import type { GroupRecordStore } from "./groupRecordStore";
 import type { ReconcileOptions } from "./reconcile";
 import { findLandmark } from "./sameProject";
 
-type Options = Pick<
+export type HandoverOptions = Pick<
   ReconcileOptions,
-  "mode" | "isOnTrial" | "mustBeUp" | "userData" | "secretKeys"
+  "mode" | "isOnTrial" | "mustBeUp" | "userData"
 >;
 
 /** Gives a controller each template as soon as it is accepted, and none before. */
@@ -26,10 +26,8 @@ export class Handover {
   private isDone = false;
 
   constructor(
-    private readonly context: ReconcileContext,
-    private readonly clients: Clients,
-    private readonly store: GroupRecordStore,
-    private readonly options: Options,
+    private readonly run: Run,
+    private readonly options: HandoverOptions,
   ) {}
 
   /** A roll that fails later leaves its template accepted. A new group's has yet to prove itself. */
@@ -41,34 +39,29 @@ export class Handover {
 
   /** For a run that has succeeded, and whose template the record has as accepted. */
   async finish(clusterUid: string | undefined): Promise<void> {
-    const isServed = this.store.record.clusterUid !== undefined;
+    const isServed = this.run.store.record.clusterUid !== undefined;
     if (!isServed && this.options.mode !== "rollout") return;
     if (!this.isDone) await this.handOver(clusterUid);
-    await this.store.amend({ clusterUid, backOff: undefined });
+    await this.run.store.amend({ clusterUid, backOff: undefined });
   }
 
   /** The record names a controller by now, so no kill leaves a Secret that nothing would delete. */
   private async handOver(clusterUid: string | undefined): Promise<void> {
-    const { kubernetes, group, report } = this.context;
-    const { userData, secretKeys = [] } = this.options;
+    const { kubernetes, group, report } = this.run.context;
+    const { userData } = this.options;
     const { id, template } = group;
     await ifAllowed(
       (warning) => report.warn(warning),
       () => putUserData(kubernetes, id, { userData, hash: template.userDataHash }),
     );
-    // A label that was secret may be removed from a late node many runs later.
-    const keys = [...new Set([...(this.store.record.secretKeys ?? []), ...secretKeys])].sort();
-    await this.store.amend({
-      clusterUid,
-      landmark: await findLandmark(this.clients.hetzner, template),
-      secretKeys: keys.length > 0 ? keys : undefined,
-    });
+    const landmark = await findLandmark(this.run.clients.hetzner, template);
+    await this.run.store.amend({ clusterUid, landmark });
     this.isDone = true;
   }
 
   /** A destroy has failed, and the servers still tell of it. */
   private async callOffDeletion(): Promise<void> {
-    const { inventory } = this.context;
+    const { inventory } = this.run.context;
     await forEachLimited(inventory.servers().filter(saysGroupIsDeleted), 10, ({ id }) =>
       inventory.relabel(id, ({ labels: { [Label.groupDeleted]: _, ...others } }) => others),
     );

@@ -6,25 +6,14 @@ import { stoppedRepairs } from "../plan/repair";
 import type { Hold } from "../plan/holds";
 import { whyItGoes, type RolloutPlan } from "../plan/rollout";
 import { adopt } from "./adopt";
-import { BackOffKeeper } from "./backOffKeeper";
 import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from "./context";
+import { dutiesOfUp, type Pass } from "./controllerDuties";
 import { warnOfDeadNodes } from "./deadNodeWarnings";
 import { GroupRecordStore } from "./groupRecordStore";
-import { Handover, withdrawUserData } from "./handover";
+import { withdrawUserData } from "./handover";
 import { Reconciler, type Goal } from "./reconciler";
 import { noProgress, type RolloutProgress, type ServerEntry } from "./rolloutProgress";
 import { RolloutRecorder, type HistoryOptions } from "./rolloutRecorder";
-
-/** What a controller adds to a call. Each of these ends the call by throwing. */
-export interface Pass {
-  /** The first thing under the lease. */
-  confirm(context: ReconcileContext): Promise<void>;
-  onOpen(store: GroupRecordStore): void;
-  /** Before any steps start. */
-  stopIfDeleted(context: ReconcileContext, store: GroupRecordStore): Promise<void>;
-  /** With the last plan. */
-  conclude(context: ReconcileContext, plan: RolloutPlan): void;
-}
 
 export interface ReconcileOptions extends Omit<Goal, "beforeSteps">, Controls, HistoryOptions {
   /** Set if the group comes from its record. The call then adopts nothing and accepts nothing. */
@@ -79,49 +68,37 @@ export function reconcile(
       servers: inventory.servers(),
       isAccepted: options.mode === "rollout" && !options.isOnTrial,
       tokenFingerprint: clients.hetzner.tokenFingerprint,
+      secretKeys: options.secretKeys,
       isAsStored: pass !== undefined,
       beforeControllerGoes: () => withdrawUserData(context),
     });
-    pass?.onOpen(store);
-    await pass?.stopIfDeleted(context, store);
-    const hasController = desired.settings.controller !== undefined;
-    const handover =
-      hasController && !pass ? new Handover(context, clients, store, options) : undefined;
-    const backOff =
-      hasController && !options.isOnTrial
-        ? new BackOffKeeper(context, store, pass !== undefined)
-        : undefined;
+    const run = { context, clients, store, progress };
+    const duties = pass ? pass.duties(run) : dutiesOfUp(run, options);
     const recorder = new RolloutRecorder(context, progress, options);
     await recorder.open({
       pendingReplacements: store.record.pendingReplacements,
       hasCanary: options.mode !== "rollout" || options.progress !== undefined,
     });
 
-    const beforeSteps: Goal["beforeSteps"] = async (plan, steps) => {
-      await pass?.stopIfDeleted(context, store);
-      return (await backOff?.writesAhead(plan, steps)) ?? false;
-    };
     const work = async (): Promise<Ending> => {
       if (!pass) progress.adopted.push(...(await adopt(context, () => recorder.begin())));
       const foreign = inventory.isForeign(desired.clusterUid, liveUid);
       const membersCluster = (): string | undefined =>
         foreign && !progress.canaryJoined ? desired.clusterUid : liveUid;
-      await handover?.begin(membersCluster());
-      const goal = { ...options, beforeSteps };
+      await duties.begin?.(membersCluster());
+      const goal = { ...options, beforeSteps: duties.beforeSteps };
       const plan = await new Reconciler(context, store, progress, recorder, goal, foreign).run();
-      pass?.conclude(context, plan);
-      if (pass) await backOff?.passed(plan);
       const isHeld = pauseHoldsCanary(plan) && !progress.canaryPassed;
       const isAccepted = !options.isOnTrial || (options.mode !== "rollout" && !isHeld);
       if (isAccepted) {
         await (options.mode === "rollout" ? store.close() : store.accept());
-        await handover?.finish(membersCluster());
+        await duties.finish?.(membersCluster(), plan);
       }
       return { plan, isAccepted, clusterUid: membersCluster() };
     };
     const { plan, isAccepted, ...ending } = await recorder.record(() =>
       work().catch(async (error: unknown) => {
-        await backOff?.failed(error);
+        await duties.failed?.(error);
         throw error;
       }),
     );

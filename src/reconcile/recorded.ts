@@ -12,10 +12,12 @@ import type { Runner } from "../model/runner";
 import { activeBackOffs } from "../plan/backOff";
 import { wantsLaunch } from "../plan/rollout";
 import { restraintsOf, saysGroupIsDeleted, standingOf, type Unserved } from "../plan/served";
+import { BackOffKeeper } from "./backOffKeeper";
 import type { Clients, Controls, DesiredGroup } from "./context";
+import type { Duties, Run } from "./controllerDuties";
 import { RolloutError, type UserDataFault } from "./failures";
 import { preview, type Preview } from "./preview";
-import { reconcile, type Pass, type ReconcileResult } from "./reconcile";
+import { reconcile, type ReconcileResult } from "./reconcile";
 import type { Restraint } from "./reconciler";
 import type { HistoryOptions } from "./rolloutRecorder";
 import { GroupBusy, Yielded } from "./takeover";
@@ -88,21 +90,31 @@ export async function reconcileRecorded(
   const kubernetes = clients.kubernetes.with({
     signal: options.signal ?? clients.kubernetes.options.signal,
   });
-  let latest = (): BackOffs | undefined => undefined;
-  const backOff = (): BackOffs => activeBackOffs(latest(), kubernetes.remoteClock.now());
+  let latest: { readonly record: GroupRecord } | undefined;
+  const backOff = (): BackOffs =>
+    activeBackOffs(latest?.record.backOff, kubernetes.remoteClock.now());
 
   for (let reads = 0; reads < MAX_READS; reads++) {
     try {
       const accepted = await readAccepted(kubernetes, groupId);
       const { record, userData } = accepted;
       onRead?.({ record, userData });
-      latest = () => record.backOff;
+      latest = accepted;
       const result = await reconcile(desiredFrom(record), clients, {
         ...options,
         ...restraintFor(accepted, clients),
         mode: "rollout",
         userData: userData ?? "",
-        pass: { ...passOn(accepted), onOpen: (store) => (latest = () => store.record.backOff) },
+        pass: {
+          async confirm(context) {
+            if (!sameJson(await readAccepted(context.kubernetes, groupId), accepted))
+              throw new Superseded();
+          },
+          duties(run) {
+            latest = run.store;
+            return dutiesOfPass(run, accepted);
+          },
+        },
       });
       return { kind: "done", result, backOff: backOff() };
     } catch (error) {
@@ -172,22 +184,28 @@ function restraintFor({ record, userDataFault }: Accepted, { kubernetes }: Clien
   };
 }
 
-function passOn(accepted: Accepted): Omit<Pass, "onOpen"> {
-  const { record, userDataFault } = accepted;
+function dutiesOfPass(run: Run, { record, userDataFault }: Accepted): Duties {
+  const { inventory, kubernetes } = run.context;
+  const backOff = new BackOffKeeper(run, "controller");
+  const stopIfDeleted = async (): Promise<void> => {
+    if (!inventory.servers().some(saysGroupIsDeleted)) return;
+    await run.store.amend({ deleting: true });
+    throw new PassSkipped({ why: "deleting" });
+  };
   return {
-    async confirm({ kubernetes }) {
-      if (!sameJson(await readAccepted(kubernetes, record.id), accepted)) throw new Superseded();
+    begin: stopIfDeleted,
+    async beforeSteps(plan, steps) {
+      await stopIfDeleted();
+      return backOff.writesAhead(plan, steps);
     },
-    async stopIfDeleted({ inventory }, store) {
-      if (!inventory.servers().some(saysGroupIsDeleted)) return;
-      await store.amend({ deleting: true });
-      throw new PassSkipped({ why: "deleting" });
-    },
-    conclude({ kubernetes }, plan) {
+    async finish(_, plan) {
       const isBackingOff = restraintsOf(record, kubernetes.remoteClock.now()).cannotLaunch;
-      if (!userDataFault || isBackingOff || !wantsLaunch(plan)) return;
-      throw new RolloutError({ code: "no-user-data", groupId: record.id, fault: userDataFault });
+      if (userDataFault && !isBackingOff && wantsLaunch(plan)) {
+        throw new RolloutError({ code: "no-user-data", groupId: record.id, fault: userDataFault });
+      }
+      await backOff.passed(plan);
     },
+    failed: (error) => backOff.failed(error),
   };
 }
 
