@@ -98,6 +98,24 @@ print(json.dumps([server.id for server in servers]))`);
     expect(cloud.servers()).to.have.length(120);
   });
 
+  it("the Python client resets a server and cuts its power", async () => {
+    const { id } = cloud.addServer();
+    const seen = await python(`
+server = client.servers.get_by_id(${id})
+seen = []
+for act in [server.reset, server.power_off, server.power_on]:
+    action = act()
+    action.wait_until_finished(max_retries=2000)
+    server.reload()
+    seen.append([action.command, server.status])
+print(json.dumps(seen))`);
+    expect(seen).to.deep.equal([
+      ["reset_server", "running"],
+      ["stop_server", "off"],
+      ["start_server", "running"],
+    ]);
+  });
+
   it("the Python client understands a refusal, and a create that fails later", async () => {
     cloud.addServer({ name: "taken" });
     cloud.faults.create = () => "off";

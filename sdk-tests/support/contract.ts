@@ -360,6 +360,16 @@ export function kubernetesContract(start: () => Promise<ContractSubject>) {
       await api.send("DELETE", `${NODES}/dead`);
       await eventually(async () => expect(names(await podsOn("dead"))).to.deep.equal([]));
     });
+
+    it("are overruled by the out-of-service taint, which clears a dead node past any budget", async () => {
+      await addApp("fenced", 1, { maxUnavailable: 0 });
+      await subject.machines.kill("fenced");
+      const key = "node.kubernetes.io/out-of-service";
+      const taint = { key, value: "hcloud-nodegroup", effect: "NoExecute" };
+      await api.send("PATCH", `${NODES}/fenced`, { spec: { taints: [taint] } });
+      await eventually(async () => expect(names(await podsOn("fenced"))).to.deep.equal([]));
+      expect(taints(await getNode("fenced"))).to.include(`${key}:NoExecute`);
+    });
   });
 
   describe("pods", () => {
