@@ -10,6 +10,7 @@ import * as explain from "../../src/cli/explain";
 import * as list from "../../src/cli/list";
 import * as pause from "../../src/cli/pause";
 import { run } from "../../src/cli/program";
+import * as reconcile from "../../src/cli/reconcile";
 import * as replace from "../../src/cli/replace";
 import * as simulate from "../../src/cli/simulate";
 import * as status from "../../src/cli/status";
@@ -21,6 +22,7 @@ const commands = {
   status: async () => status,
   replace: async () => replace,
   delete: async () => deleteCommand,
+  reconcile: async () => reconcile,
   pause: async () => pause,
   explain: async () => explain,
   simulate: async () => simulate,

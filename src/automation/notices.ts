@@ -30,7 +30,7 @@ export function failureNotice(error: unknown, message: string): Notice {
   return { type: "failure", failure: { ...evidenceOf(error), message, issues } };
 }
 
-function toChange(change: Change): PlannedChange {
+export function toChange(change: Change): PlannedChange {
   const message = describeChange(change);
   switch (change.kind) {
     case "replace":
@@ -70,7 +70,7 @@ function toChangeReason(reason: RemovalReason): ChangeReason {
   }
 }
 
-function toHeldServer(note: Note & { kind: "leave" }): HeldServer {
+export function toHeldServer(note: Note & { kind: "leave" }): HeldServer {
   const reasons = note.reasons.map(toChangeReason);
   return { server: note.server, reasons, heldBy: note.hold, message: describeNote(note) };
 }

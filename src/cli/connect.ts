@@ -23,12 +23,15 @@ export interface Cluster {
 
 export type Connection = Omit<Cluster, "groups">;
 
-export async function connect(context: Context, options: ClusterOptions): Promise<Connection> {
+export async function connect(
+  context: Context,
+  options: ClusterOptions,
+): Promise<Connection & { readonly transport: Transport }> {
   const { contents, warnings, ...chosen } = await loadKubeconfig(context, options);
   for (const warning of warnings) context.terminal.warn(warning);
   const transport = await context.kubernetes(contents);
   const client = new KubernetesClient(transport, context.clock, { patienceMs: PATIENCE });
-  return { ...chosen, client };
+  return { ...chosen, client, transport };
 }
 
 export async function openCluster(context: Context, options: ClusterOptions): Promise<Cluster> {

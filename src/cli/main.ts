@@ -15,6 +15,7 @@ const commands: Commands = {
   status: () => import("./status/index.js"),
   replace: () => import("./replace.js"),
   delete: () => import("./delete.js"),
+  reconcile: () => import("./reconcile/index.js"),
   pause: () => import("./pause.js"),
   explain: () => import("./explain.js"),
   simulate: () => import("./simulate.js"),

@@ -11,6 +11,7 @@ export interface Commands {
   readonly status: () => Promise<typeof import("./status")>;
   readonly replace: () => Promise<typeof import("./replace")>;
   readonly delete: () => Promise<typeof import("./delete")>;
+  readonly reconcile: () => Promise<typeof import("./reconcile")>;
   readonly pause: () => Promise<typeof import("./pause")>;
   readonly explain: () => Promise<typeof import("./explain")>;
   readonly simulate: () => Promise<typeof import("./simulate")>;
@@ -25,7 +26,7 @@ Environment:
 
 Exit codes:
   0 done   1 failed or refused   2 bad usage   130 interrupted
-  3 status: a group needs a person; explain: a pod fits no group`;
+  3 status, reconcile: a group needs a person; explain: a pod fits no group`;
 
 /** Runs one command line, and returns its exit code. It never throws. */
 export async function run(
@@ -154,6 +155,36 @@ function program(commands: Commands, context: Context, exit: (code: ExitCode) =>
     )
     .action(async (servers: string[]) => {
       await (await commands.delete()).deleteServers(context, servers, remove.optsWithGlobals());
+    });
+
+  const reconcile: Command = root
+    .command("reconcile")
+    .summary("restore, repair and renew the groups that have a controller set")
+    .description(
+      "Make one pass over the groups that have controller set, with the template that the last " +
+        "pulumi up accepted: restore the floor, repair, replace expired, marked and outdated " +
+        "servers, apply labels and taints, and remove Nodes whose server is gone. Exits with 3 " +
+        "when a group is backing off, or cannot be served.",
+    )
+    .argument("[group...]", "a group's name or id (default: all that have controller set)")
+    .option("-w, --watch", "keep running until Ctrl-C, and print a log")
+    .addOption(new Option("--dry-run", "show the plan, and change nothing").conflicts("watch"))
+    .option("--listen <address>", "with --watch, serve /metrics, /healthz and /readyz at host:port")
+    .addOption(output("json"))
+    .addOption(new Option("--json", "the same as -o json").implies({ output: "json" }))
+    .addHelpText(
+      "after",
+      examples(
+        "reconcile",
+        "reconcile workers --dry-run",
+        "reconcile --watch --json --listen :8080",
+      ),
+    )
+    .action(async (groups: string[], { listen, watch }: { listen?: string; watch?: boolean }) => {
+      if (listen !== undefined && !watch) reconcile.error("error: --listen needs --watch");
+      exit(
+        await (await commands.reconcile()).reconcile(context, groups, reconcile.optsWithGlobals()),
+      );
     });
 
   const pause: Command = root

@@ -1,19 +1,18 @@
 import { MINUTE, SECOND, type Clock } from "../clients/clock";
 import { PAGE_SIZE } from "../clients/hetzner/api";
 import { Servers } from "../clients/hetzner/servers";
-import { KubernetesError } from "../clients/kubernetes/client";
 import { NodeStore } from "../clients/kubernetes/nodes";
 import { CodedError } from "../model/errors";
 import type { PriceList } from "../model/hetzner";
 import { Label } from "../model/keys";
 import type { Unserved } from "../plan/served";
 import type { Clients } from "../reconcile/context";
-import { evidenceOf } from "../reconcile/evidence";
 import type { PassOutcome } from "../reconcile/recorded";
 import type { TaskGroup } from "../reconcile/taskGroup";
 import { GroupStore, type Scope } from "./groupStore";
-import type { Api, Observer } from "./observer";
+import type { GroupSnapshot, Observer } from "./observer";
 import type { PassOptions } from "./pass";
+import { apiBehind, Readability } from "./readability";
 import { delayAfter } from "./retries";
 import { GroupWorker, type Shared } from "./worker";
 
@@ -30,7 +29,7 @@ export interface Settings extends Scope, PassOptions {
 }
 
 /** What a single pass has come to for one group. */
-export type Verdict = PassOutcome | { readonly kind: "idle" };
+export type Verdict = PassOutcome | { readonly kind: "idle"; readonly snapshot: GroupSnapshot };
 
 /** A list of so many takes four requests. */
 const SERVERS_PER_RESYNC = 3 * PAGE_SIZE;
@@ -39,11 +38,6 @@ const MAX_RESYNC_FACTOR = 3;
 const MAX_GROUPS_IN_SELECTOR = 20;
 const PRICES_LAST = 24 * 60 * MINUTE;
 const PRICES_RETRY_AFTER = 60 * MINUTE;
-
-interface Source {
-  load(): Promise<void>;
-  watch(onChange: () => void, watchSeconds: number): Promise<never>;
-}
 
 /** Keeps what all groups need up to date, and starts a pass for each that has something to do. */
 export class Controller {
@@ -55,9 +49,9 @@ export class Controller {
   /** By group id, the work that is under way. It may outlast its worker by a moment. */
   private readonly busy = new Map<string, Promise<void>>();
   private unserved: ReadonlyMap<string, Unserved> = new Map();
-  /** What cannot be read, or has yet to be, each with the API that it is from. */
-  private readonly unreadable = new Map<Source | "look", Api>();
-  private readonly unloaded = new Set<Source>();
+  private readonly readability: Readability;
+  /** The caches that have yet to be filled, or whose watch has failed. */
+  private readonly unloaded = new Set<"nodes" | "groups">();
   private listDueAt = -Infinity;
   private prices?: PriceList;
   private pricesDueAt = -Infinity;
@@ -72,6 +66,9 @@ export class Controller {
     this.nodes = new NodeStore(clients.kubernetes);
     this.groups = new GroupStore(clients.kubernetes, settings);
     this.shared = { ...settings, clients, nodes: this.nodes };
+    this.readability = new Readability(settings.observe, () => {
+      for (const worker of this.workers.values()) worker.retryAtOnce();
+    });
     tasks.signal.addEventListener("abort", () => {
       for (const worker of this.workers.values()) worker.stop(tasks.signal.reason);
     });
@@ -86,10 +83,14 @@ export class Controller {
 
     const verdicts = new Map<string, Verdict>();
     for (const [id, why] of this.unserved) verdicts.set(id, { kind: "skipped", ...why });
+    // A run holds a lease as `<group id>/…`. These passes wait for each other, and for nobody else.
+    const isOwn = (holder: string): boolean =>
+      [...this.workers.keys()].some((id) => holder.startsWith(`${id}/`) && !verdicts.has(id));
     const passes = [...this.workers].map(async ([id, worker]) => {
       try {
-        const { due } = await worker.look(0);
-        const verdict = due.length > 0 ? await worker.pass(due) : ({ kind: "idle" } as const);
+        const { due, snapshot } = await worker.look(0);
+        const verdict =
+          due.length > 0 ? await worker.pass(due, isOwn) : ({ kind: "idle", snapshot } as const);
         if (verdict) verdicts.set(id, verdict);
       } catch (error) {
         if (this.tasks.signal.aborted) return;
@@ -104,9 +105,9 @@ export class Controller {
 
   /** It ends only when `tasks` does. */
   async watch(): Promise<never> {
-    const { tasks, nodes, groups, settings } = this;
-    tasks.spawn(this.follow(nodes, () => undefined));
-    tasks.spawn(this.follow(groups, () => this.syncWorkers()));
+    const { tasks, nodes, settings } = this;
+    tasks.spawn(this.follow("nodes", () => undefined));
+    tasks.spawn(this.follow("groups", () => this.syncWorkers()));
 
     for (let failures = 0; ;) {
       // Events come in batches, since a look costs more in a larger cluster.
@@ -114,11 +115,12 @@ export class Controller {
       try {
         if (this.knowsCluster) {
           mostMs = await this.lookAround();
-          this.canRead("look");
+          this.readability.succeeded("look");
           failures = 0;
         }
       } catch (error) {
-        this.cannotRead("look", error);
+        tasks.signal.throwIfAborted();
+        this.readability.failed("look", error);
         this.listDueAt = -Infinity;
         leastMs = mostMs = delayAfter(++failures, settings.timing.resyncMs);
       }
@@ -225,7 +227,7 @@ export class Controller {
   }
 
   /** Keeps a cache up to date, through any outage. */
-  private async follow(source: Source, onChange: () => void): Promise<never> {
+  private async follow(cache: "nodes" | "groups", onChange: () => void): Promise<never> {
     const { tasks } = this;
     const { resyncMs, watchSeconds } = this.settings.timing;
     const changed = (): void => {
@@ -233,44 +235,20 @@ export class Controller {
       tasks.wake();
     };
     for (let failures = 0; ;) {
-      this.unloaded.add(source);
+      this.unloaded.add(cache);
       if (failures > 0) await tasks.sleep(delayAfter(failures, resyncMs));
       try {
-        await source.load();
+        await this[cache].load();
         failures = 0;
-        this.unloaded.delete(source);
-        this.canRead(source);
+        this.unloaded.delete(cache);
+        this.readability.succeeded(cache);
         changed();
-        await source.watch(changed, watchSeconds);
+        await this[cache].watch(changed, watchSeconds);
       } catch (error) {
-        this.cannotRead(source, error);
+        tasks.signal.throwIfAborted();
+        this.readability.failed(cache, error);
         failures++;
       }
     }
   }
-
-  private cannotRead(what: Source | "look", error: unknown): void {
-    this.tasks.signal.throwIfAborted();
-    const api = apiBehind(error) ?? (what === "look" ? "hetzner" : "kubernetes");
-    if (this.unreadable.get(what) !== api) this.canRead(what);
-    if (!this.isUnreadable(api)) this.settings.observe({ kind: "cannot read", api, error });
-    this.unreadable.set(what, api);
-  }
-
-  private canRead(what: Source | "look"): void {
-    const api = this.unreadable.get(what);
-    this.unreadable.delete(what);
-    if (!api || this.isUnreadable(api)) return;
-    this.settings.observe({ kind: "reads again", api });
-    for (const worker of this.workers.values()) worker.retryAtOnce();
-  }
-
-  private isUnreadable(api: Api): boolean {
-    return [...this.unreadable.values()].includes(api);
-  }
-}
-
-function apiBehind(error: unknown): Api | undefined {
-  if (error instanceof KubernetesError) return "kubernetes";
-  return evidenceOf(error).code === "hetzner-error" ? "hetzner" : undefined;
 }

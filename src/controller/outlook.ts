@@ -6,6 +6,7 @@ import { assess, type Observation } from "../plan/assess";
 import { withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
 import type { Member } from "../plan/members";
 import { findOwnNode } from "../plan/ownNode";
+import { stoppedRepairs } from "../plan/repair";
 import { planRollout, type RolloutPlan } from "../plan/rollout";
 import { initialRunState, type RunState } from "../plan/runState";
 import { restraintsOf, saysGroupIsDeleted } from "../plan/served";
@@ -57,21 +58,26 @@ export function outlookOf(known: Known, laterMs = 0): Outlook {
 }
 
 /**
- * How long until time alone gives the group a task besides `open`, or changes what a pass may do.
- * It finds that by bisection, and so needs to know none of the planner's deadlines.
+ * How long until time alone gives the group a new task, sets the brake, or changes what a pass may
+ * do. It finds that by bisection, and so needs to know none of the planner's deadlines.
  */
-export function timeToNextTask(known: Known, open: readonly Task[], horizonMs: number): number {
+export function timeToNews(known: Known, present: Outlook, horizonMs: number): number {
   const { cluster } = known.seen.now;
-  const keys = new Set(open.map(keyOf));
-  const hasNewTask = (laterMs: number): boolean =>
-    outlookOf(known, laterMs).tasks.some((task) => !keys.has(keyOf(task)));
+  const keys = new Set(present.tasks.map(keyOf));
+  const isBraked = ({ plan }: Outlook): boolean => stoppedRepairs(plan).length > 0;
+  const hasNews = (laterMs: number): boolean => {
+    const later = outlookOf(known, laterMs);
+    return (
+      isBraked(later) !== isBraked(present) || later.tasks.some((task) => !keys.has(keyOf(task)))
+    );
+  };
 
   const changesInMs = (restraintsOf(known.group.record, cluster).until ?? Infinity) - cluster;
   let [early, late] = [0, Math.min(horizonMs, changesInMs - 1)];
-  if (late <= 0 || !hasNewTask(late)) return changesInMs;
+  if (late <= 0 || !hasNews(late)) return Math.max(1, changesInMs);
   while (late - early > SECOND) {
     const middle = Math.ceil((early + late) / 2);
-    if (hasNewTask(middle)) late = middle;
+    if (hasNews(middle)) late = middle;
     else early = middle;
   }
   return late;

@@ -4,7 +4,8 @@ import type { NodeStore } from "../clients/kubernetes/nodes";
 import type { PriceList, Server } from "../model/hetzner";
 import { sameJson } from "../model/json";
 import type { LocalVolumes } from "../plan/localVolumes";
-import { needsLocalVolumes } from "../plan/rollout";
+import { stoppedRepairs } from "../plan/repair";
+import { needsLocalVolumes, type RolloutPlan } from "../plan/rollout";
 import type { Task } from "../plan/tasks";
 import type { Clients } from "../reconcile/context";
 import type { GroupEvent } from "../reconcile/groupEvents";
@@ -13,9 +14,16 @@ import { LocalVolumeReader } from "../reconcile/localVolumeReader";
 import type { PassOutcome } from "../reconcile/recorded";
 import { SilenceWatch } from "../reconcile/silenceWatch";
 import type { ServedGroup } from "./groupStore";
-import type { GroupNews, Observer } from "./observer";
-import { outlookOf, timeToNextTask, type Known } from "./outlook";
-import { awaitRelease, runPass, wasPreempted, type PassOptions } from "./pass";
+import type { GroupNews, GroupSnapshot, Observer } from "./observer";
+import { outlookOf, timeToNews, type Known, type Outlook } from "./outlook";
+import {
+  awaitFreeLease,
+  runPass,
+  wasPreempted,
+  withEvents,
+  type PassControls,
+  type PassOptions,
+} from "./pass";
 import { Retries } from "./retries";
 
 /** An `up` frees the group's lease between its canary and its roll. */
@@ -29,6 +37,7 @@ export interface Shared extends PassOptions {
 }
 
 interface Next {
+  readonly snapshot: GroupSnapshot;
   /** What a pass should start with, if one is due. */
   readonly due: readonly Task[];
   /** How soon to look again, if nothing happens. */
@@ -48,6 +57,7 @@ export class GroupWorker {
   /** A run has been at work since the servers were listed. */
   private isStale = false;
   private letBeUntil = -Infinity;
+  private isBraked = false;
   private hasFailedToLook = false;
 
   constructor(
@@ -89,27 +99,18 @@ export class GroupWorker {
   /** It looks ahead for `horizonMs`, by when it is asked again anyway. */
   async look(horizonMs: number, prices?: PriceList): Promise<Next> {
     const known = await this.read();
-    const { members, plan, tasks } = outlookOf(known);
-    const { own: now, cluster } = known.seen.now;
-    const snapshot = { record: known.group.record, members, plan, tasks, now: cluster, prices };
+    const outlook = outlookOf(known);
+    const { plan, tasks } = outlook;
+    const { own, cluster } = known.seen.now;
+    const snapshot = { ...outlook, record: known.group.record, now: cluster, prices };
     this.tell({ kind: "looked", snapshot });
     this.hasFailedToLook = false;
-    if (this.activity === "in a pass") return { due: [], waitMs: Infinity };
 
-    const waits = [this.silences.dueAt - now];
-    if (this.activity) return { due: [], waitMs: Math.min(...waits) };
-    if (now < this.letBeUntil)
-      return { due: [], waitMs: Math.min(...waits, this.letBeUntil - now) };
-
-    // A pass may have ended while this look was reading.
-    if (this.isStale) return { due: [], waitMs: 0 };
-    this.retries.keepOnly(tasks, now);
-    const retryMs = this.retries.dueAt(tasks) - now;
-    if (retryMs <= 0) return { due: tasks, waitMs: Infinity };
-    return {
-      due: [],
-      waitMs: Math.min(...waits, retryMs, timeToNextTask(known, tasks, horizonMs)),
-    };
+    const passMs = this.timeToPass(known, outlook, horizonMs);
+    await this.tellOfBrake(plan, passMs === 0 || this.activity !== undefined);
+    if (passMs === 0) return { snapshot, due: tasks, waitMs: Infinity };
+    const askMs = this.activity === "in a pass" ? Infinity : this.silences.dueAt - own;
+    return { snapshot, due: [], waitMs: Math.min(passMs, askMs) };
   }
 
   failedToLook(error: unknown): void {
@@ -118,18 +119,14 @@ export class GroupWorker {
   }
 
   /** It never rejects. With no outcome, the pass was stopped. */
-  async pass(tasks: readonly Task[]): Promise<PassOutcome | undefined> {
+  async pass(
+    tasks: readonly Task[],
+    waitsFor?: PassControls["waitsFor"],
+  ): Promise<PassOutcome | undefined> {
     const { clients } = this.shared;
     this.activity = "in a pass";
     this.tell({ kind: "pass began", tasks });
-    const outcome = await runPass(this.group.record, clients, {
-      ...this.shared,
-      signal: this.stopping.signal,
-      tell: (news) => {
-        if (news.kind === "event") this.keepUpWith(news.event);
-        this.tell(news);
-      },
-    });
+    const outcome = await runPass(this.group.record, clients, { ...this.controls, waitsFor });
     this.tell({ kind: "pass ended", outcome });
     if (!outcome || !wasPreempted(outcome)) {
       this.retries.noteAttempt(tasks, clients.kubernetes.clock.now());
@@ -146,14 +143,48 @@ export class GroupWorker {
     this.activity = "awaiting another run";
     const kubernetes = this.shared.clients.kubernetes.with({ signal: this.stopping.signal });
     // The next pass finds out what is wrong, or that the lease is still held.
-    await awaitRelease(kubernetes, this.group.record.id).catch(() => undefined);
+    const end = await awaitFreeLease(kubernetes, this.group.record.id).catch(() => undefined);
     this.activity = undefined;
-    this.letBe();
+    if (end !== "lapsed") this.letBe();
   }
 
   /** A pass that is under way stops where it is, and releases its leases. */
   stop(reason: unknown): void {
     this.stopping.abort(reason);
+  }
+
+  private get controls(): PassControls {
+    const tell = (news: GroupNews): void => {
+      if (news.kind === "event") this.keepUpWith(news.event);
+      this.tell(news);
+    };
+    return { ...this.shared, signal: this.stopping.signal, tell };
+  }
+
+  /** The brake leaves nothing to do, so there may be no pass to say that it has come on. */
+  private async tellOfBrake(plan: RolloutPlan, hasPass: boolean): Promise<void> {
+    const outage = stoppedRepairs(plan)[0]?.outage;
+    const isNews = outage && !this.isBraked && !hasPass;
+    this.isBraked = outage !== undefined;
+    if (!isNews) return;
+    await withEvents(
+      this.group.record,
+      this.shared.clients.kubernetes,
+      this.controls,
+      async (publish) => publish({ reason: "RepairStopped", outage }),
+    );
+  }
+
+  /** How soon a pass may be due: 0 if one is. The end of an activity wakes the loop. */
+  private timeToPass(known: Known, outlook: Outlook, horizonMs: number): number {
+    const { tasks } = outlook;
+    const now = known.seen.now.own;
+    if (this.activity) return Infinity;
+    // Unless it is let be, a pass has ended while this look was reading.
+    if (this.isStale) return Math.max(1, this.letBeUntil - now);
+    this.retries.keepOnly(tasks, now);
+    const retryMs = this.retries.dueAt(tasks) - now;
+    return retryMs <= 0 ? 0 : Math.min(retryMs, timeToNews(known, outlook, horizonMs));
   }
 
   /** A pass asks for itself, so nothing is read during one. */
@@ -169,7 +200,7 @@ export class GroupWorker {
     if (this.isStale && !this.activity && kubernetes.clock.now() >= this.letBeUntil) {
       const servers = new Servers(hetzner.api, kubernetes.options.signal);
       this.takeList(await servers.list(memberSelector(inventory.groupId)));
-      this.isStale = false;
+      this.isStale = kubernetes.clock.now() < this.letBeUntil;
     }
     await this.silences.check(inventory);
     const orphans = await inventory.findOrphans();

@@ -115,7 +115,7 @@ function describeCutShort(warning: Warning): string {
   return describeWarning(warning);
 }
 
-function describeTally({ done }: RolloutHistory, left: number): string {
+export function describeTally({ done }: RolloutHistory, left: number): string {
   const tallies = ACTIONS.map(
     (action) => [done.filter((each) => each.action === action).length, action] as const,
   );

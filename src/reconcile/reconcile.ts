@@ -2,6 +2,7 @@ import { clusterUid } from "../clients/kubernetes/cluster";
 import type { Server } from "../model/hetzner";
 import type { RolloutHistory } from "../model/rolloutStatus";
 import { pauseHoldsCanary } from "../plan/canary";
+import type { RemovalReason } from "../plan/reasons";
 import { stoppedRepairs } from "../plan/repair";
 import type { Hold } from "../plan/holds";
 import { whyItGoes, type RolloutPlan } from "../plan/rollout";
@@ -12,7 +13,7 @@ import { warnOfDeadNodes } from "./deadNodeWarnings";
 import { GroupRecordStore } from "./groupRecordStore";
 import { withdrawUserData } from "./handover";
 import { Reconciler, type Goal } from "./reconciler";
-import { noProgress, type RolloutProgress, type ServerEntry } from "./rolloutProgress";
+import { noProgress, type RolloutProgress } from "./rolloutProgress";
 import { RolloutRecorder, type HistoryOptions } from "./rolloutRecorder";
 
 export interface ReconcileOptions extends Omit<Goal, "beforeSteps">, Controls, HistoryOptions {
@@ -36,7 +37,11 @@ export interface ReconcileResult {
   /** The same with timings, and with what earlier runs have done toward the same roll. */
   readonly history: RolloutHistory;
   /** The servers that should go, and stayed. */
-  readonly left: readonly (ServerEntry & { readonly heldBy: Hold })[];
+  readonly left: readonly {
+    readonly name: string;
+    readonly reasons: readonly RemovalReason[];
+    readonly heldBy: Hold;
+  }[];
   /** If not, the group's record and its old nodes are as they were, and nothing else may use it. */
   readonly isAccepted: boolean;
   /** The cluster that the members are in. */

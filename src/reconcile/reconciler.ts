@@ -38,6 +38,7 @@ import { LocalVolumeGuard } from "./localVolumeGuard";
 import { Repairer } from "./repairer";
 import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 import type { RolloutRecorder } from "./rolloutRecorder";
+import { SilenceWatch } from "./silenceWatch";
 import { StepExecutor } from "./stepExecutor";
 import { Yielded } from "./takeover";
 import { YieldingTurn } from "./yieldingTurn";
@@ -91,6 +92,8 @@ export class Reconciler {
   private readonly repairer: Repairer;
   /** Missing when the group waits for no pod. */
   private readonly probe?: DaemonProbe;
+  /** Only with a controller, which promises to notice a deleted server within 90 seconds. */
+  private readonly silences?: SilenceWatch;
   private readonly localVolumes: LocalVolumeGuard;
   private readonly terms: RunTerms;
   private readonly memo: Memo = new WeakMap();
@@ -111,6 +114,7 @@ export class Reconciler {
     this.editor = new Editor(context);
     this.repairer = new Repairer(context);
     if (workloadTimeoutOf(group.settings) > 0) this.probe = new DaemonProbe(context);
+    if (group.settings.controller) this.silences = new SilenceWatch(context.clock);
     this.localVolumes = new LocalVolumeGuard(context);
     this.busyAt = inventory.listedAt;
     this.terms = {
@@ -139,6 +143,7 @@ export class Reconciler {
         if (executor.isAtSafePoint) throw new Yielded(context.wantedBy);
       } else if (context.mayAct) {
         if (clock.now() - inventory.listedAt >= LIST_EVERY) await inventory.list();
+        await this.silences?.check(inventory);
         await this.repairer.orphans.collect();
         const view = await this.observeWithPause();
         // Steps are only ever chosen from a view that nothing has outdated.
