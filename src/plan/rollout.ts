@@ -4,7 +4,7 @@ import type { PendingReplacement } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import type { GroupSettings } from "../model/types";
 import { settleHeldSlot } from "./heldSlots";
-import { hasBegun, holdOn, type Held, type Hold, type Policy } from "./holds";
+import { hasBegun, holdOn, type Held, type Policy } from "./holds";
 import type { LocalData } from "./localVolumes";
 import {
   hasLocalVolumes,
