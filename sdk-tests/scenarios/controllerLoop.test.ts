@@ -107,7 +107,7 @@ describe("a server that is deleted in the console", () => {
   });
 
   it("has one ordered as soon in the middle of a long pass", async () => {
-    const rollingUpdate = { maxSurge: 2, drainTimeout: "1h" };
+    const rollingUpdate = { drainTimeout: "1h" };
     const { group, controller } = await controlled({ size: 4, rollingUpdate });
     const [blocked, deleted] = group.old;
     await group.addApp({ budget: { maxUnavailable: 0 } });
