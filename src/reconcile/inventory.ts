@@ -147,9 +147,9 @@ export class Inventory {
     if (known !== undefined) return known;
 
     const server = await (id === undefined ? this.hetzner.find(name) : this.hetzner.get(id));
-    if (server && this.note(server.id, server) && nodeFinder(this.nodes.all())(server) === node) {
-      return false;
-    }
+    // By name, since the Node may have changed during the request.
+    const member = server && this.note(server.id, server);
+    if (member && nodeFinder(this.nodes.all())(member)?.metadata.name === name) return false;
     const gone = !server || this.isGoing(server);
     this.verdicts.set(name, gone);
     return gone;
