@@ -70,7 +70,7 @@ describe("a dead node in a group with a controller", () => {
     ]);
     expect([...warn, ...info].join()).to.not.contain("leave");
 
-    await group.up();
+    expect((await group.up()).progress).to.include(`waiting for ${dead.name} to come back`);
     expect(commands(group, dead)).to.deep.equal(["reset"]);
     expect(group.kubernetes.isReady(dead.name)).to.equal(true);
     expect([group.created, group.lastRollout.left]).to.deep.equal([[], []]);

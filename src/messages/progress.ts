@@ -1,7 +1,7 @@
 import { Variable } from "../model/keys";
 import { sortBy } from "../plan/sortBy";
 import type { Activity, Progress, TurnWait } from "../reconcile/events";
-import { count } from "./count";
+import { count, someOf } from "./count";
 import { describeFailedCheck } from "./healthChecks";
 import { describeDrainObstacle, describeShortfall } from "./obstacles";
 
@@ -52,7 +52,15 @@ function describeTurnWait(wait: TurnWait): string {
 
 /** Such as `replacing 3/8: draining web-x1, waiting for its volumes to detach`. */
 function describeRoll(progress: Progress & { kind: "rolling" }): string {
-  const { replaced, toReplace, terminating, creating, joining, shortfalls } = progress;
+  const {
+    replaced,
+    toReplace,
+    terminating,
+    creating,
+    joining,
+    shortfalls,
+    resetting = [],
+  } = progress;
   const who = joining.length > 1 ? count(joining.length, "node") : joining[0];
   const doing = [
     foremost(terminating),
@@ -63,6 +71,7 @@ function describeRoll(progress: Progress & { kind: "rolling" }): string {
       `keeping ${count(progress.soaking.length, "drained server")} for soakTime`,
     creating > 0 && `creating ${count(creating, "server")}`,
     who && `waiting for ${who} to join`,
+    resetting.length > 0 && `waiting for ${someOf(resetting)} to come back`,
   ]
     .filter(Boolean)
     .join("; ");

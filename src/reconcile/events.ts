@@ -54,6 +54,8 @@ export type Progress =
       readonly shortfalls: readonly Shortfall[];
       readonly failedCheck?: FailedCheck;
       readonly soaking: readonly string[];
+      /** The dead servers that a reset may yet bring back. */
+      readonly resetting?: readonly string[];
     }
   | {
       readonly kind: "deleting";

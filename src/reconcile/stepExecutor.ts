@@ -7,6 +7,7 @@ import { isReady } from "../plan/nodes";
 import { isPausable } from "../plan/pause";
 import { isAvailable } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
+import { resettingMembers } from "../plan/repairSteps";
 import { partInEarlierRoll, stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
 import type { RunState, RunTerms } from "../plan/runState";
 import { needsSupplyCheck, type Slot } from "../plan/slots";
@@ -185,6 +186,7 @@ export class StepExecutor {
       shortfalls: this.verifier.shortfalls(),
       failedCheck: this.healthGate.failed,
       soaking: soakingMembers(plan, run).map(({ server }) => server.name),
+      resetting: resettingMembers(plan).map(({ server }) => server.name),
     };
   }
 
