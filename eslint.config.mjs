@@ -6,8 +6,8 @@ import tseslint from "typescript-eslint";
 const LAYERS = [
   "components",
   "provider",
-  "automation",
   "cli",
+  "automation",
   "controller",
   "messages",
   "reconcile",

@@ -50,6 +50,8 @@ export async function resume(
       `${id} still replaces nothing, because ${HOLDS.paused}. Remove that from the program, ` +
         `then run pulumi up.`,
     );
+  } else if (settings.controller) {
+    terminal.info("The controller goes on with the roll, within any maintenance windows.");
   } else {
     terminal.info(
       "Run pulumi up to go on with the roll. One that is still running goes on itself.",

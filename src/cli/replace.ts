@@ -68,8 +68,11 @@ export async function replace(
     }
   }
   for (const data of held) terminal.warn(`${describeHeldData(data)}.`);
-  if (selections.some(({ chosen }) => chosen.length > 0)) {
+  const marked = selections.filter(({ chosen }) => chosen.length > 0);
+  if (marked.some(({ group }) => !group.settings.controller)) {
     terminal.info("Run pulumi up to replace the marked servers.");
+  } else if (marked.length > 0) {
+    terminal.info("The controller replaces the marked servers, within any maintenance windows.");
   }
 }
 

@@ -64,6 +64,16 @@ describe("the command's reconcile", () => {
     expect(writes()).to.be.empty;
   });
 
+  it("is what replace and resume point to, in place of pulumi up", async () => {
+    for (const args of [
+      ["replace", group.old[0].name],
+      ["resume", "workers"],
+    ]) {
+      const { stderr } = await cli(group.world, args);
+      expect(stderr).to.include("The controller").and.not.include("pulumi up");
+    }
+  });
+
   it("names the servers that wait for a window", async () => {
     await group.up({ maintenanceWindows: [{ schedule: "0 22 * * *", duration: "1h" }] });
     group.old[0].labels[MARK] = "yes";
