@@ -31,6 +31,7 @@ export function createController(
       options: asSecretAs(args.controller, options),
       healthChecks: asSecretAs(args.rollingUpdate, healthChecks),
     },
-    { parent, dependsOn: rollout },
+    // With `--replace`, a late deletion would take the group out of what it has just joined.
+    { parent, dependsOn: rollout, deleteBeforeReplace: true },
   );
 }
