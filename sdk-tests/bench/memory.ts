@@ -11,7 +11,8 @@ import { MINUTE } from "../../src/clients/clock";
 import { NODE_FLAGS } from "../../src/installation/deployment";
 import { serve } from "../../src/testing/http";
 import { FrontDoor, root } from "../support/frontDoor";
-import { MARK } from "../support/group";
+import { BIGGER } from "../support/group";
+import { pause, resume } from "../support/pause";
 import { createWorld, VirtualStack, type World } from "../support/virtualStack";
 import { format, type Figure } from "./figure";
 import { withLifeSizeObjects } from "./lifeSize";
@@ -37,9 +38,10 @@ export async function memory(): Promise<Figure[]> {
     await controller.runUntil(hasIdled);
     const idle = controller.peakBytes();
 
-    const marked = stack.members().slice(0, REPLACED);
-    for (const server of marked) server.labels[MARK] = "true";
-    await controller.runUntil(() => marked.every(({ name }) => !world.kubernetes.node(name)));
+    let deleted = 0;
+    world.hetzner.onDelete(() => deleted++);
+    await resume(stack);
+    await controller.runUntil(() => deleted >= REPLACED);
 
     const figure = (when: string, bytes: number): Figure => ({
       what: `Controller, ${format(NODES)} nodes, ${format(NODES * PODS_PER_NODE)} pods: peak memory ${when}`,
@@ -53,10 +55,15 @@ export async function memory(): Promise<Figure[]> {
   }
 }
 
+/** Its group is paused after the canary of a background roll. */
 async function largeCluster() {
   const world = createWorld();
   const stack = new VirtualStack(world);
-  await stack.up({ size: NODES, controller: true, rollingUpdate: { maxSurge: SURGE } });
+  const rollingUpdate = { maxSurge: SURGE, background: true };
+  const args = { size: NODES, controller: true, rollingUpdate };
+  await stack.up(args);
+  await stack.up({ ...args, ...BIGGER });
+  await world.clock.run(pause(stack));
   const apps = (NODES * PODS_PER_NODE) / REPLICAS;
   const namespaces = Math.ceil((apps * REPLICAS) / PODS_PER_NAMESPACE);
   for (let app = 0; app < apps; app++) {
