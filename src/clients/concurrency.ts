@@ -18,6 +18,26 @@ export async function forEachLimited<T>(
   if (errors.length > 0) throw errors[0];
 }
 
+/** Runs an action once it has its turn. */
+export type Limiter = <T>(action: () => Promise<T>) => Promise<T>;
+
+/** Lets `limit` actions run at once. The others wait in the order of their coming. */
+export function limiter(limit: number): Limiter {
+  const waiting: (() => void)[] = [];
+  let running = 0;
+  return async (action) => {
+    if (running < limit) running++;
+    else await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await action();
+    } finally {
+      const next = waiting.shift();
+      if (next) next();
+      else running--;
+    }
+  };
+}
+
 /** A controller whose signal any number of requests may listen to. */
 export function sharedAbortController(): AbortController {
   const controller = new AbortController();

@@ -1,7 +1,7 @@
 // What an installed controller's pod runs. It is bundled, so it imports as little as it can.
 
 import { systemClock } from "../clients/clock";
-import { hetznerAccessIn, hetznerTransport } from "../clients/hetzner/transport";
+import { hetznerAccessIn, leanHetznerTransport } from "../clients/hetzner/transport";
 import { inClusterTransport } from "../clients/kubernetes/inCluster";
 import { randomText } from "../clients/random";
 import { describeWithRemedy } from "../messages/controller";
@@ -18,7 +18,7 @@ async function main(env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> 
   const telemetry = new Telemetry({ clock: systemClock, secrets: [token], log });
   const surroundings = {
     clock: systemClock,
-    hetzner: telemetry.meter(hetznerTransport(endpoint)),
+    hetzner: telemetry.meter(leanHetznerTransport(endpoint)),
     hcloudToken: token,
     kubernetes: await inClusterTransport(env, systemClock),
     randomText,

@@ -1,4 +1,5 @@
 import { MINUTE, type Clock } from "../clients/clock";
+import { limiter } from "../clients/concurrency";
 import { openProject } from "../clients/hetzner/project";
 import type { Transport } from "../clients/http/transport";
 import { KubernetesClient } from "../clients/kubernetes/client";
@@ -24,6 +25,10 @@ export interface ControllerOptions extends Omit<Settings, "timing"> {
   readonly timing?: Partial<Timing>;
 }
 
+/** A pod takes some 8 kB, and each drain lists the namespaces of its pods. */
+const PAGE_SIZE = 100;
+const PAGES_AT_ONCE = 3;
+
 const TIMING: Timing = { resyncMs: 5 * MINUTE, watchSeconds: WATCH_SECONDS };
 
 /**
@@ -36,9 +41,10 @@ export async function runController(
 ): Promise<Map<string, Verdict>> {
   const tasks = new TaskGroup(clock, stop);
   const { signal } = tasks;
+  const pages = { size: PAGE_SIZE, limiter: limiter(PAGES_AT_ONCE) };
   const clients = {
     hetzner: openProject(hetzner, hcloudToken, clock, { signal }),
-    kubernetes: new KubernetesClient(kubernetes, clock, { signal }),
+    kubernetes: new KubernetesClient(kubernetes, clock, { signal, pages }),
     randomText,
   };
   const controller = new Controller(clients, tasks, {

@@ -1,4 +1,5 @@
 import { NodeGroupError } from "../../model/errors";
+import { send } from "../http/send";
 import type { Transport } from "../http/transport";
 
 export const HETZNER_ENDPOINT = "https://api.hetzner.cloud/v1";
@@ -29,4 +30,11 @@ export function hetznerTransport(endpoint: string): Transport {
       body: [await response.text()],
     };
   };
+}
+
+/** The same without `fetch`, whose parser takes 45 MB of a controller's memory. */
+export function leanHetznerTransport(endpoint: string): Transport {
+  const base = endpoint.replace(/\/+$/, "");
+  return ({ method, path, headers, body, signal }) =>
+    send(base + path, { method, headers, signal }, body);
 }

@@ -1,4 +1,5 @@
 import { MINUTE, type Clock } from "../clock";
+import type { Limiter } from "../concurrency";
 import { ConnectionError, exchange, parseJson, withDeadline, type Reply } from "../http/exchange";
 import { retry } from "../http/retry";
 import type { Transport } from "../http/transport";
@@ -60,6 +61,8 @@ export interface ClientOptions {
   /** How long a request is retried, which rides out a restart of the API server. */
   readonly patienceMs?: number;
   readonly signal?: AbortSignal;
+  /** For a host with little memory: how large a list's pages are, and how many are read at once. */
+  readonly pages?: { readonly size: number; readonly limiter: Limiter };
 }
 
 interface Page<T> {
@@ -85,7 +88,11 @@ export class KubernetesClient {
     return new KubernetesClient(this.transport, this.clock, merged, this.remoteClock);
   }
 
-  call({ method = "GET", path, body, expect = [] }: Call): Promise<Reply> {
+  /** Each attempt waits for `limiter`, so one that is being retried holds up no other. */
+  call(
+    { method = "GET", path, body, expect = [] }: Call,
+    limiter: Limiter = (send) => send(),
+  ): Promise<Reply> {
     const { patienceMs = 3 * MINUTE, signal } = this.options;
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = { accept: "application/json", "content-type": type };
@@ -101,13 +108,15 @@ export class KubernetesClient {
     return retry(this.clock, { patienceMs, isTransient: mayPass, signal }, async () => {
       const request = { method, path, headers, body: text, signal };
       const transport = this.remoteClock.follow(this.transport);
-      const reply = await exchange(transport, this.clock, request).catch((error: unknown) => {
-        if (error instanceof CredentialsError) {
-          throw new KubernetesError(name, undefined, error.message, error);
-        }
-        const lost = error instanceof ConnectionError;
-        throw lost ? new KubernetesError(name, undefined, error.message) : error;
-      });
+      const reply = await limiter(() => exchange(transport, this.clock, request)).catch(
+        (error: unknown) => {
+          if (error instanceof CredentialsError) {
+            throw new KubernetesError(name, undefined, error.message, error);
+          }
+          const lost = error instanceof ConnectionError;
+          throw lost ? new KubernetesError(name, undefined, error.message) : error;
+        },
+      );
       const status = reply.json as Status | undefined;
       // A proxy's bare 404 says nothing about the object.
       const answered = reply.status < 300 || (expect.includes(reply.status) && status?.kind);
@@ -131,9 +140,11 @@ export class KubernetesClient {
     query: Readonly<Record<string, string>>,
     onPage: (items: T[]) => void,
   ): Promise<string> {
-    const parameters = new URLSearchParams({ ...query, limit: `${PAGE_SIZE}` });
+    const { size = PAGE_SIZE, limiter } = this.options.pages ?? {};
+    const parameters = new URLSearchParams({ ...query, limit: `${size}` });
     for (;;) {
-      const page = (await this.call({ path: `${path}?${parameters.toString()}` })).json as Page<T>;
+      const page = (await this.call({ path: `${path}?${parameters.toString()}` }, limiter))
+        .json as Page<T>;
       onPage(page.items);
       if (!page.metadata.continue) return page.metadata.resourceVersion;
       parameters.set("continue", page.metadata.continue);

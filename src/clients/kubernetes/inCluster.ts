@@ -6,7 +6,7 @@ import { CodedError } from "../../model/errors";
 import { MINUTE, type Clock } from "../clock";
 import type { Transport } from "../http/transport";
 import { CredentialsError } from "./client";
-import { send } from "./send";
+import { send } from "../http/send";
 
 const USUAL_MOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 /** The kubelet rotates the token. client-go reads it again as often. */

@@ -9,7 +9,7 @@ import type { Transport } from "../http/transport";
 import { CredentialCache } from "./credentials";
 import type { Setting } from "./execPlugin";
 import { chooseProxy, hostOf, namingProxy, type Proxy, proxyAgent } from "./proxy";
-import { send } from "./send";
+import { send } from "../http/send";
 
 /** Connects to the current context of a kubeconfig's contents, or to the only one. */
 export async function transportFromKubeconfig(

@@ -1,8 +1,8 @@
 import * as http from "node:http";
 import * as https from "node:https";
-import type { HttpResponse } from "../http/transport";
+import type { HttpResponse } from "./transport";
 
-/** Sends one request to an API server. The reply's body is read as it comes. */
+/** Sends one request. The reply's body is read as it comes. */
 export function send(
   url: string,
   options: https.RequestOptions,
@@ -18,7 +18,9 @@ export function send(
     request(url, options, (response) =>
       resolve({
         status: response.statusCode ?? 0,
-        headers: { date: response.headers.date },
+        headers: Object.fromEntries(
+          Object.entries(response.headers).map(([name, value]) => [name, String(value)]),
+        ),
         body: response.setEncoding("utf8"),
       }),
     )
