@@ -8,6 +8,7 @@ import { NO_SURGE, running, TestGroup, wasKilled } from "../support/group";
 import { pause } from "../support/pause";
 import { deleteSecret, dryRun, editRecord, pass, startPass } from "../support/recorded";
 import { storedRecord, storedUserData } from "../support/recorded";
+import { VirtualController } from "../support/virtualController";
 import { VirtualProcess, type Args } from "../support/virtualStack";
 
 const CONTROLLED = { size: 2, controller: { install: false } };
@@ -45,6 +46,22 @@ describe("a pass", () => {
       ({ method, path }) => method !== "GET" && !path.includes("/leases"),
     );
     expect(writes).to.eql([]);
+  });
+
+  it("is told which label values are secret, also one that only a failed canary had", async () => {
+    const group = await controlled();
+    const process = new VirtualProcess(group.world);
+    const update = process.serverGroup.update.bind(process.serverGroup);
+    process.serverGroup.update = (id, olds, news) =>
+      update(id, olds, { ...news, secretKeys: ["tenant"] });
+    await failureOf(
+      group.clock.run(
+        group.stack.upIn(process, group.with({ ...BAD_TEMPLATE, nodeLabels: { tenant: "acme" } })),
+      ),
+    );
+    let keys: readonly string[] | undefined;
+    await pass(group, { onRead: ({ record }) => (keys = record.secretKeys) });
+    expect(keys).to.eql(["tenant"]);
   });
 
   it("adopts nothing", async () => {
@@ -273,6 +290,17 @@ describe("a group that is being deleted", () => {
       expect(await pass(group)).to.include({ why: "deleting" });
       expect((await clock.run(destroyed)).warn.join()).to.contain("has a controller");
       expect(await pass(group, { id })).to.include({ why: "deleting" });
+      expect(group.hetzner.servers()).to.eql([]);
+    });
+
+    it("is not restored by a controller that goes on running", async () => {
+      const group = await controlled();
+      const controller = new VirtualController(group.world);
+      await group.clock.advance(MINUTE);
+      await group.destroy({ env, cluster: cutOff(group) });
+      await group.clock.advance(60 * MINUTE);
+      await group.clock.run(controller.stop());
+      expect(group.created).to.eql([]);
       expect(group.hetzner.servers()).to.eql([]);
     });
 
