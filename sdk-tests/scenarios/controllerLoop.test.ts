@@ -179,6 +179,23 @@ describe("a controller that watches", () => {
     expect(group.members).to.be.empty;
   });
 
+  it("replaces a server of the autoscaler's that never joins", async () => {
+    const { group } = await controlled({ minSize: 1, maxSize: 3 });
+    group.machines.faults.neverJoin = ({ id }) => id === group.created[0].id;
+    const stuck = await group.scaleUp();
+    await group.clock.advance(30 * MINUTE);
+    expect(group.deleted).to.eql([stuck]);
+    expectWhole(group, 2);
+  });
+
+  it("removes a server above maxSize", async () => {
+    const { group } = await controlled({ minSize: 1, maxSize: 2 });
+    await group.scaleUp();
+    await group.scaleUp();
+    await group.clock.advance(5 * MINUTE);
+    expectWhole(group, 2);
+  });
+
   it("finishes a background roll that a killed one has begun, and its status", async () => {
     const group = await running({ ...CONTROLLED, ...BACKGROUND, size: 3 });
     await group.up(BIGGER);
