@@ -34,7 +34,7 @@ export async function memory(): Promise<Figure[]> {
   const controller = await start(world);
   try {
     const startedAt = performance.now();
-    const hasIdled = () => controller.log.length > 1 && performance.now() - startedAt > MINUTE;
+    const hasIdled = () => controller.log.length > 1 && performance.now() - startedAt > MINUTE / 2;
     await controller.runUntil(hasIdled);
     const idle = controller.peakBytes();
 

@@ -142,12 +142,17 @@ export class KubernetesClient {
   ): Promise<string> {
     const { size = PAGE_SIZE, limiter } = this.options.pages ?? {};
     const parameters = new URLSearchParams({ ...query, limit: `${size}` });
+    // In the loop itself, each list that waits for a page would keep its last one in memory.
+    const nextPage = async (): Promise<Page<T>["metadata"]> => {
+      const reply = await this.call({ path: `${path}?${parameters.toString()}` }, limiter);
+      const { items, metadata } = reply.json as Page<T>;
+      onPage(items);
+      return metadata;
+    };
     for (;;) {
-      const page = (await this.call({ path: `${path}?${parameters.toString()}` }, limiter))
-        .json as Page<T>;
-      onPage(page.items);
-      if (!page.metadata.continue) return page.metadata.resourceVersion;
-      parameters.set("continue", page.metadata.continue);
+      const metadata = await nextPage();
+      if (!metadata.continue) return metadata.resourceVersion;
+      parameters.set("continue", metadata.continue);
     }
   }
 
