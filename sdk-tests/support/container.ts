@@ -9,6 +9,8 @@ export interface Container {
   env: Record<string, string>;
   /** Its service account's. */
   token: string;
+  /** The folder that has that token, and the cluster's CA. */
+  credentials: string;
   dispose(): void;
 }
 
@@ -61,5 +63,5 @@ export async function prepareContainer(plane: ControlPlane, deployment: any): Pr
     else if (value !== undefined) env[name] = relocate(value);
   }
   const dispose = () => fs.rmSync(root, { recursive: true, force: true });
-  return { command: command.map(relocate), env, token: token.trim(), dispose };
+  return { command: command.map(relocate), env, token: token.trim(), credentials: root + CREDENTIALS, dispose };
 }

@@ -35,8 +35,17 @@ export interface ControlPlane {
   request(method: string, path: string, body?: unknown, headers?: Headers): Promise<ApiResponse>;
   /** The same, resolving with the body, and rejecting when the request is refused. */
   send(method: string, path: string, body?: unknown): Promise<any>;
+  /** The audit events of all requests by service accounts, in order. */
+  audited(): any[];
   stop(): Promise<void>;
 }
+
+const AUDIT_POLICY = {
+  apiVersion: "audit.k8s.io/v1",
+  kind: "Policy",
+  omitStages: ["RequestReceived"],
+  rules: [{ level: "Metadata", userGroups: ["system:serviceaccounts"] }],
+};
 
 const START_TIMEOUT_MS = 180_000;
 
@@ -72,6 +81,8 @@ export async function startControlPlane(): Promise<ControlPlane> {
     const kubeconfigFile = file("kubeconfig");
     fs.writeFileSync(file("tokens.csv"), `${adminToken},admin,admin,system:masters\n`);
     fs.writeFileSync(file("service-account.key"), signingKey());
+    fs.writeFileSync(file("audit-policy.yaml"), YAML.stringify(AUDIT_POLICY));
+    fs.writeFileSync(file("audit.log"), "");
 
     await start("etcd", {
       "data-dir": file("etcd"),
@@ -97,6 +108,8 @@ export async function startControlPlane(): Promise<ControlPlane> {
       "service-account-signing-key-file": file("service-account.key"),
       "service-account-issuer": url,
       "service-cluster-ip-range": "10.96.0.0/16",
+      "audit-policy-file": file("audit-policy.yaml"),
+      "audit-log-path": file("audit.log"),
     });
 
     const request: ControlPlane["request"] = async (method, apiPath, body, headers) =>
@@ -140,7 +153,13 @@ export async function startControlPlane(): Promise<ControlPlane> {
       return body;
     };
     const access = { url, caPem, caFile, adminToken, kubeconfig, kubeconfigFile };
-    return { ...access, kubectl, request, send, stop };
+    const audited = () =>
+      fs
+        .readFileSync(file("audit.log"), "utf8")
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => JSON.parse(line));
+    return { ...access, kubectl, request, send, audited, stop };
   } catch (error) {
     await stop();
     throw error;
