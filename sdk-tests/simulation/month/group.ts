@@ -37,6 +37,8 @@ export class Group {
   isApplied = false;
   lastUpAt = 0;
   private commands: Promise<unknown> = Promise.resolve();
+  /** Since the last `up` that succeeded. */
+  private wasDestroyed = false;
   private revisions = 0;
 
   constructor(
@@ -70,6 +72,13 @@ export class Group {
   get savedTemplate() {
     const { pool } = this.stack;
     return pool && templateIn(pool.template.offers[0].serverType, pool.userData);
+  }
+
+  /** Whether a controller has all that it needs, however far the last command got. */
+  get canBeServed() {
+    const works = (template: Template) => !isBad(template) && template.token === this.template.token;
+    const isOn = this.inForce.every(({ controller }) => controller);
+    return isOn && !this.wasDestroyed && this.accepted.every(works);
   }
 
   /** Without throwaways. */
@@ -128,6 +137,7 @@ export class Group {
       if (nameOf(this.savedTemplate!) !== nameOf(template)) return;
       this.accepted = [template];
       this.inForce = [args];
+      this.wasDestroyed = false;
       this.isApplied = !isBad(template);
     });
   }
@@ -135,6 +145,7 @@ export class Group {
   destroy(killAt?: number) {
     return this.command("destroy", killAt, async (process) => {
       this.size.low = 0;
+      this.wasDestroyed = true;
       this.stack.pool = undefined;
       // It would rightly keep the last pods, which have nowhere to go.
       this.stage.world.kubernetes.setBudget(this.name, undefined);

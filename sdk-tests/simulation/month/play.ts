@@ -155,11 +155,13 @@ class Game {
     // What shows only at Hetzner or in a volume waits for the next look.
     const look = month.stretchMs ?? HOUR;
     const looks = month.host === "reconcile on a schedule" ? 4 * look : look;
+    const reachWhole = () => this.reach("whole", whyNotWhole, looks + LAUNCH_BACK_OFF + HOUR);
 
-    for (const group of groups.filter(({ isApplied }) => !isApplied)) {
-      await this.mustSucceed(group.up());
-    }
-    await this.reach("whole", whyNotWhole, looks + LAUNCH_BACK_OFF + HOUR);
+    const unapplied = groups.filter(({ isApplied }) => !isApplied);
+    // Nobody may notice a failed `up` for a while, and the controller must cope until then.
+    if (unapplied.length > 0 && unapplied.every((group) => group.canBeServed)) await reachWhole();
+    for (const group of unapplied) await this.mustSucceed(group.up());
+    await reachWhole();
     await this.reach("current", whyNotCurrent, looks + ROLLBACK_BACK_OFF + 2 * NEXT_WINDOW);
     for (const group of groups) {
       const slots = group.members().length;
