@@ -84,7 +84,10 @@ export class AccessChecker {
       .find(({ metadata }) => metadata.name === `hcloud-nodegroup-${group.id}`);
     const holder = this.identities.get(lease?.spec?.holderIdentity ?? "");
     if (holder !== actor)
-      trace.fail(12, `${actor.name} touches ${what}, and ${holder?.name ?? "nobody"} has the group`);
+      trace.fail(
+        12,
+        `${actor.name} touches ${what}, and ${holder?.name ?? "nobody"} has the group`,
+      );
 
     if (actor.kind === "destroy") group.isBeingDeleted = true;
     if (actor.kind !== "controller") return;

@@ -65,7 +65,8 @@ export class ControllerChecker {
     const { now, network, trace } = stage;
     const isCordon = stage.world.kubernetes.node(server.name)?.spec?.unschedulable;
     const hasBegun =
-      now - (this.begun.get(server.id) ?? 0) < 10 * MINUTE || (isCordon && group.hasSuccessor(server));
+      now - (this.begun.get(server.id) ?? 0) < 10 * MINUTE ||
+      (isCordon && group.hasSuccessor(server));
     this.begun.set(server.id, now);
     if (!this.isController || hasBegun) return;
 

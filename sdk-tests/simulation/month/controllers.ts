@@ -9,6 +9,8 @@ import { Killed, type ProcessOptions } from "../../support/virtualStack";
 import type { Group } from "./group";
 import type { Stage } from "./stage";
 
+export const SCHEDULED_EVERY = 12 * HOUR;
+
 /** One process after another, for as long as it is wanted. */
 interface Replica {
   readonly installation?: string;
@@ -34,7 +36,8 @@ export class Controllers {
       for (const replica of this.replicas) {
         if (kind === "Deployment" && type === "DELETED" && replica.installation === name)
           this.remove(replica);
-        if (kind === "Node" && replica.node === name) this.followNode(replica, type, object as Node);
+        if (kind === "Node" && replica.node === name)
+          this.followNode(replica, type, object as Node);
       }
     });
   }
@@ -45,7 +48,10 @@ export class Controllers {
     for (let left = times; left > 0; left--) {
       const processes = [...this.replicas].flatMap(({ process }) => process ?? []);
       this.kill = stage.killAt(stage.random.int(1, 8));
-      await Promise.race([Promise.allSettled(processes.map(({ ended }) => ended)), stage.sleep(HOUR)]);
+      await Promise.race([
+        Promise.allSettled(processes.map(({ ended }) => ended)),
+        stage.sleep(HOUR),
+      ]);
       this.kill = undefined;
       for (const process of processes) process.kill();
       await stage.sleep(20 * SECOND);
@@ -90,17 +96,19 @@ export class Controllers {
     if (!isLost && !node.spec?.unschedulable) return;
     const { process } = replica;
     replica.node = undefined;
-    this.stage.world.clock.after(SECOND / 2, () => void (isLost ? process?.kill() : process?.stop()));
+    this.stage.world.clock.after(
+      SECOND / 2,
+      () => void (isLost ? process?.kill() : process?.stop()),
+    );
   }
 
   private async supervise(replica: Replica) {
     const { stage } = this;
-    const { host, stretchMs = HOUR } = stage.month;
-    const watch = host !== "reconcile on a schedule";
+    const watch = stage.month.host !== "reconcile on a schedule";
     await stage.linger(SECOND, 15 * SECOND);
     while (replica.isWanted) {
       await this.run(replica, watch);
-      await (watch ? stage.linger(SECOND, 15 * SECOND) : stage.sleep(stretchMs));
+      await (watch ? stage.linger(SECOND, 15 * SECOND) : stage.sleep(SCHEDULED_EVERY));
     }
   }
 

@@ -112,7 +112,8 @@ export const smallestSize = (maxSurge: number) => (maxSurge === 0 ? 2 : 1);
 export function drawMonth(seed: number): Month {
   const random = new Random(seed).fork();
   const roll = random.next();
-  const host = roll < 0.5 ? "installed" : roll < 0.92 ? "reconcile --watch" : "reconcile on a schedule";
+  const host =
+    roll < 0.5 ? "installed" : roll < 0.92 ? "reconcile --watch" : "reconcile on a schedule";
   const names = random.chance(0.2) ? ["web", "batch"] : ["web"];
   const groups = names.map((name) => drawGroup(name, host, random));
   const skew = () => random.pick([0.5, 20, 11 * 60, 3 * 86_400]) * random.pick([SECOND, -SECOND]);
@@ -122,7 +123,7 @@ export function drawMonth(seed: number): Month {
     host,
     runsOnMember: host === "installed" && random.chance(0.3),
     hasCloudController: random.chance(0.3),
-    stretchMs: seed % REAL_TIMING_EVERY === 0 ? undefined : 8 * HOUR,
+    stretchMs: seed % REAL_TIMING_EVERY === 0 ? undefined : 17 * HOUR,
     incidents: Array.from({ length: INCIDENTS }, (_, index) => drawIncident(index, groups, random)),
     end: { isBusy: random.chance(0.5), killAt: random.chance(0.3) ? random.int(1, 15) : undefined },
     skews: random.chance(0.5) ? [skew(), skew(), 0] : [0],
@@ -150,7 +151,11 @@ function drawGroup(name: string, host: Month["host"], random: Random): GroupDraw
     maxSize: minSize + random.pick([0, 2]),
     controller: host === "installed" || { install: false },
     maintenanceWindows: window && [
-      { schedule: `0 ${window.hour} * * *`, duration: `${window.hours}h`, timeZone: window.timeZone },
+      {
+        schedule: `0 ${window.hour} * * *`,
+        duration: `${window.hours}h`,
+        timeZone: window.timeZone,
+      },
     ],
     expireAfter: sometimes(0.25, "16d"),
     rollingUpdate: {

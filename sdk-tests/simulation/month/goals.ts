@@ -32,7 +32,9 @@ export function whyNotCurrent(stage: Stage, group: Group): string | undefined {
     const { metadata, spec } = kubernetes.node(server.name) ?? {};
     const made = templateOf(server);
     const ours = (labels: object = {}, prefix: RegExp) =>
-      `${Object.keys(labels).filter((key) => prefix.test(key)).sort()}`;
+      `${Object.keys(labels)
+        .filter((key) => prefix.test(key))
+        .sort()}`;
     const taints = spec?.taints?.map(({ key, value, effect }) => `${key}=${value}:${effect}`);
     const faults = {
       "is outdated": made.serverType !== template.serverType || made.maxPods !== template.maxPods,
@@ -41,9 +43,12 @@ export function whyNotCurrent(stage: Stage, group: Group): string | undefined {
       "has a successor": members.some((each) => predecessorOf(each) === server.id),
       "is a throwaway": server.labels["hcloud-nodegroup/origin"] === "trial",
       "is cordoned": spec?.unschedulable,
-      "has a roll's annotation": /retiring|shield|scale-down/.test(ours(metadata?.annotations, /./)),
+      "has a roll's annotation": /retiring|shield|scale-down/.test(
+        ours(metadata?.annotations, /./),
+      ),
       [`has the taints ${taints}`]: `${taints}` !== `${args.taints}`,
-      "has other node labels": ours(metadata?.labels, /^(pool|tier)/) !== ours(args.nodeLabels, /./),
+      "has other node labels":
+        ours(metadata?.labels, /^(pool|tier)/) !== ours(args.nodeLabels, /./),
       "has other server labels": ours(server.labels, /^cost/) !== ours(args.serverLabels, /./),
     };
     const fault = Object.entries(faults).find(([, holds]) => holds);

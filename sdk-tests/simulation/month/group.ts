@@ -60,7 +60,8 @@ export class Group {
   get limits() {
     const all = (key: string): number[] => this.inForce.map((args) => args[key]);
     const { maxSurge, maxUnavailable } = this.args.rollingUpdate;
-    const within = (args: Args, size: number) => Math.min(Math.max(size, args.minSize), args.maxSize);
+    const within = (args: Args, size: number) =>
+      Math.min(Math.max(size, args.minSize), args.maxSize);
     return {
       floor: Math.min(...this.inForce.map((args) => within(args, this.size.low))) - maxUnavailable,
       ceiling: Math.min(this.size.high, Math.max(...all("maxSize"))) + maxSurge,
@@ -76,7 +77,8 @@ export class Group {
 
   /** Whether a controller has all that it needs, however far the last command got. */
   get canBeServed() {
-    const works = (template: Template) => !isBad(template) && template.token === this.template.token;
+    const works = (template: Template) =>
+      !isBad(template) && template.token === this.template.token;
     const isOn = this.inForce.every(({ controller }) => controller);
     return isOn && !this.wasDestroyed && this.accepted.every(works);
   }
@@ -103,7 +105,9 @@ export class Group {
   nextTemplate(): Template {
     const { template } = this;
     const serverType = template.serverType === "cpx32" ? "cpx42" : "cpx32";
-    const change = this.stage.random.chance(0.3) ? { serverType } : { maxPods: 110 + ++this.revisions };
+    const change = this.stage.random.chance(0.3)
+      ? { serverType }
+      : { maxPods: 110 + ++this.revisions };
     return { ...template, ...change };
   }
 
@@ -121,7 +125,9 @@ export class Group {
     return this.command("up", killAt, async (process) => {
       const { args } = this;
       const template = { ...this.template, ...(maxPods && { maxPods }) };
-      this.stage.trace.note(`  with ${nameOf(template)}, ${args.minSize} to ${args.maxSize} servers`);
+      this.stage.trace.note(
+        `  with ${nameOf(template)}, ${args.minSize} to ${args.maxSize} servers`,
+      );
       this.inForce.push(args);
       this.size.low = Math.min(this.size.low, args.maxSize);
       this.size.high = Math.max(this.size.high, args.minSize);

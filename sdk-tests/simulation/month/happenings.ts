@@ -22,20 +22,26 @@ export const BUDGET = { maxUnavailable: 1 };
 
 export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
   "a server is deleted in the console": async (scene) => {
-    const { stage, group, isAlone } = scene;
+    const { stage, group } = scene;
     deleteInConsole(scene);
     await stage.sleep(90 * SECOND);
-    const isWatched = stage.month.host !== "reconcile on a schedule";
-    if (isAlone && isWatched && group.members().length < group.args.minSize)
+    if (isPrompt(scene) && group.members().length < group.args.minSize)
       stage.trace.fail("prompt refill", "no server was ordered in 90 seconds");
   },
   "a server is switched off": (scene) =>
-    expectCure(scene, strike(scene, ({ id }) => scene.stage.world.hetzner.setPower(id, "off"))),
+    expectCure(
+      scene,
+      strike(scene, ({ id }) => scene.stage.world.hetzner.setPower(id, "off")),
+    ),
   "a node hangs": (scene) => expectCure(scene, silence(scene)),
   "a node dies": async (scene) => {
+    const { stage, group } = scene;
     const server = silence(scene);
-    if (server) scene.stage.incurable.add(server.id);
-    await scene.stage.linger(MINUTE, HOUR);
+    if (!server) return;
+    stage.incurable.add(server.id);
+    await stage.sleep(REPAIR_AFTER + 5 * MINUTE);
+    if (isPrompt(scene) && group.members().includes(server))
+      stage.trace.fail("prompt repair", `${server.name} has not been replaced`);
   },
   "a node flaps": async (scene) => {
     const { stage } = scene;
@@ -105,7 +111,9 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
   "up with new labels": (scene) => expectUp(scene, scene.group.nextLabels()),
   "up with a new size": (scene) => {
     const { minSize, maxSize, rollingUpdate } = scene.group.args;
-    const steps = [1, -1].filter((by) => minSize + by >= smallestSize(rollingUpdate.maxSurge) && minSize + by <= 3);
+    const steps = [1, -1].filter(
+      (by) => minSize + by >= smallestSize(rollingUpdate.maxSurge) && minSize + by <= 3,
+    );
     const by = scene.stage.random.pick(steps);
     return expectUp(scene, { minSize: minSize + by, maxSize: maxSize + by });
   },
@@ -151,7 +159,13 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
     group.isPaused = true;
     // The command fails while the API server is down, and a person tries again.
     const insist = async (command: typeof resume) => {
-      while (group.id === id && (await command(group.stack).then(() => false, () => true)));
+      while (
+        group.id === id &&
+        (await command(group.stack).then(
+          () => false,
+          () => true,
+        ))
+      );
     };
     await insist(pause);
     group.pausedAt = stage.now;
@@ -189,6 +203,10 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
   "a second controller runs": ({ controllers, stage }) =>
     controllers.runSecond(stage.random.int(MINUTE, 12 * HOUR)),
 };
+
+/** Whether nothing keeps the controller from acting at once. */
+const isPrompt = ({ stage, isAlone }: Scene) =>
+  isAlone && stage.month.host !== "reconcile on a schedule";
 
 function live({ stage, group }: Scene) {
   const { machines, kubernetes } = stage.world;
@@ -261,9 +279,10 @@ async function hold({ stage }: Scene, server: SimulatedServer) {
 }
 
 /** A reset keeps the server. */
-async function expectCure({ stage, group, isAlone }: Scene, server: SimulatedServer | undefined) {
+async function expectCure(scene: Scene, server: SimulatedServer | undefined) {
+  const { stage, group } = scene;
   await stage.sleep(REPAIR_AFTER + 2 * MINUTE);
-  if (!server || !isAlone || stage.month.host === "reconcile on a schedule") return;
+  if (!server || !isPrompt(scene)) return;
   if (!group.members().includes(server) || !stage.world.kubernetes.isReady(server.name))
     stage.trace.fail("reset first", `${server.name} is not back`);
 }

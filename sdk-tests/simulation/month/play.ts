@@ -4,9 +4,9 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../../support/group";
 import { AccessChecker } from "./accessChecker";
 import { ControllerChecker } from "./controllerChecker";
-import { Controllers } from "./controllers";
+import { Controllers, SCHEDULED_EVERY } from "./controllers";
 import { DisruptionChecker } from "./disruptionChecker";
-import { LENGTH, START, type Happening, type Incident, type Month } from "./draw";
+import { LENGTH, START, type Happening, type Incident, type Kind, type Month } from "./draw";
 import { REPLICAS, whyNotCurrent, whyNotWhole } from "./goals";
 import { Group } from "./group";
 import { BUDGET, deleteInConsole, HAPPENINGS } from "./happenings";
@@ -19,6 +19,13 @@ import { nextEnd } from "./windows";
 const LAUNCH_BACK_OFF = HOUR;
 const ROLLBACK_BACK_OFF = DAY;
 const NEXT_WINDOW = DAY;
+
+/** These show on no Node, so the controller learns of them at its next list. */
+const UNWATCHED: readonly Kind[] = [
+  "the autoscaler adds a server",
+  "a local volume is bound",
+  "a server is protected",
+];
 
 export async function playMonth(month: Month): Promise<{ trace: string[] }> {
   const game = new Game(month);
@@ -73,7 +80,7 @@ class Game {
     for (const incident of month.incidents) {
       await this.idleUntil(this.startOf(incident));
       await this.undergo(incident);
-      await this.recover();
+      await this.recover(incident);
       if (stage.trace.broken.length > 0) return;
     }
     await this.idleUntil(START + LENGTH);
@@ -148,14 +155,15 @@ class Game {
   }
 
   /** People do only what the controller must not: end an outage, and run a failed `up` again. */
-  private async recover() {
+  private async recover({ happenings }: Incident) {
     const { stage, groups, month } = this;
     await stage.sleep(2 * RETRY_LAG);
     await this.endOutage();
-    // What shows only at Hetzner or in a volume waits for the next look.
-    const look = month.stretchMs ?? HOUR;
-    const looks = month.host === "reconcile on a schedule" ? 4 * look : look;
-    const reachWhole = () => this.reach("whole", whyNotWhole, looks + LAUNCH_BACK_OFF + HOUR);
+    const isScheduled = month.host === "reconcile on a schedule";
+    const looks = isScheduled ? 4 * SCHEDULED_EVERY : (month.stretchMs ?? 5 * MINUTE);
+    const needsLook = isScheduled || happenings.some(({ kind }) => UNWATCHED.includes(kind));
+    const reachWhole = () =>
+      this.reach("whole", whyNotWhole, (needsLook ? looks : 0) + LAUNCH_BACK_OFF + HOUR / 2);
 
     const unapplied = groups.filter(({ isApplied }) => !isApplied);
     // Nobody may notice a failed `up` for a while, and the controller must cope until then.
