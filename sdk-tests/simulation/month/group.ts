@@ -75,6 +75,12 @@ export class Group {
     return pool && templateIn(pool.template.offers[0].serverType, pool.userData);
   }
 
+  /** The limits that its autoscaler has been given, if it has one. */
+  get scaling() {
+    const { minSize = 0, maxSize = 0 } = this.stack.serverGroup?.outputs.settings ?? {};
+    return this.stack.pool && maxSize > minSize ? { minSize, maxSize } : undefined;
+  }
+
   /** Whether a controller has all that it needs, however far the last command got. */
   get canBeServed() {
     const works = (template: Template) =>

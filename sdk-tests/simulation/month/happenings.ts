@@ -79,9 +79,7 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
 
   "a server is marked": mark,
   "the autoscaler adds a server": async ({ stage, group }) => {
-    const { pool } = group.stack;
-    if (!pool || group.stack.members().length >= pool.maxSize!) return;
-    if (pool.minSize === pool.maxSize) return;
+    if (!group.scaling || group.stack.members().length >= group.scaling.maxSize) return;
     group.size.high++;
     group.additions.push(stage.now);
     const ignoreServerLabels = stage.random.chance(0.5);
@@ -91,11 +89,11 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
   },
   "the autoscaler removes a server": async (scene) => {
     const { stage, group } = scene;
-    const { pool } = group.stack;
-    if (!pool || pool.minSize === pool.maxSize) return;
+    const { scaling } = group;
+    if (!scaling) return;
     if (scene.isAlone) await HAPPENINGS["the autoscaler adds a server"](scene);
     const server = pickLive(scene);
-    if (!server || group.members().length <= pool.minSize) return;
+    if (!server || group.members().length <= scaling.minSize) return;
     stage.trace.note(`  ${server.name}`);
     group.size.low--;
     group.losses.push(stage.now);
@@ -158,15 +156,8 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
     if (!hasRecord || group.isBeingDeleted || group.isPaused) return;
     group.isPaused = true;
     // The command fails while the API server is down, and a person tries again.
-    const insist = async (command: typeof resume) => {
-      while (
-        group.id === id &&
-        (await command(group.stack).then(
-          () => false,
-          () => true,
-        ))
-      );
-    };
+    const insist = async (command: typeof pause | typeof resume): Promise<unknown> =>
+      group.id === id && command(group.stack).catch(() => insist(command));
     await insist(pause);
     group.pausedAt = stage.now;
     await stage.linger(SECOND, stage.random.pick([MINUTE, 12 * HOUR]));
