@@ -29,6 +29,14 @@ function scene() {
     deployments: () => installed.ofKind("Deployment").map(({ metadata }) => metadata.name),
     enrollments: () => installed.ofKind("ConfigMap").filter(({ data }) => data.namespace),
     addNamespace: (name: string) => api.send("POST", "/api/v1/namespaces", { metadata: { name } }),
+    /** The simulator runs no Deployment. */
+    setAvailable(name: string, availableReplicas: number) {
+      const lastTransitionTime = new Date(world.clock.now()).toISOString();
+      const status = availableReplicas > 0 ? "True" : "False";
+      const conditions = [{ type: "Available", status, lastTransitionTime }];
+      const path = `/apis/apps/v1/namespaces/kube-system/deployments/${name}/status`;
+      return api.send("PATCH", path, { status: { availableReplicas, conditions } });
+    },
     refuse(pattern: RegExp, status = 403) {
       world.kubernetes.faults.request = ({ method, path }) =>
         pattern.test(`${method} ${path}`) ? { kind: "error", status } : undefined;
@@ -190,6 +198,85 @@ describe("installing a controller", () => {
     const path = `/apis/apps/v1/namespaces/kube-system/deployments/${deployments()[0]}`;
     await api.send("PATCH", path, { spec: { replicas: 0 } });
     expect((await stack.up(ON)).changed).to.equal(false);
+  });
+
+  it("restores the roll's status, which the controller may not create", async () => {
+    const { stack, api } = scene();
+    await stack.up(ON);
+    const name = `${stack.groupId}.rollout`;
+    const path = `/api/v1/namespaces/kube-system/configmaps/${name}`;
+    await api.send("DELETE", path);
+    expect((await stack.up(ON)).info.join()).to.contain(name);
+    expect((await api.send("GET", path)).status).to.equal(200);
+    expect((await stack.up(ON)).changed).to.equal(false);
+  });
+
+  it("is taken out by an up that also replaces a revoked kubeconfig", async () => {
+    const { stack, installed, world } = scene();
+    await stack.up(ON);
+    const process = new VirtualProcess(world);
+    const { kubernetes: connect } = process.host.world;
+    const revoked = world.clusterArgs.kubeconfig as string;
+    Object.assign(process.host.world, {
+      kubernetes: async (given: string) =>
+        given.includes("rotated") ? connect(given) : world.kubernetes.transport,
+    });
+    const kubeconfig = revoked.replace(world.kubernetes.token, "rotated-token");
+    await world.clock.run(stack.upIn(process, { ...OFF, cluster: { kubeconfig } }));
+    expect([installed.keys(), stack.controller]).to.eql([[], undefined]);
+  });
+
+  describe("in the place of one that runs", () => {
+    const OTHER_IMAGE = { size: 1, controller: { image: "node:26" } };
+
+    async function withRunning() {
+      const at = scene();
+      await at.stack.up(ON);
+      await at.other.up(ON);
+      const [old] = at.deployments();
+      await at.setAvailable(old, 1);
+      const serving = () =>
+        at.enrollments().map(({ metadata }) => metadata.labels["hcloud-nodegroup/controller"]);
+      return { ...at, old, serving };
+    }
+
+    it("moves the group once the new pod is available, and not before", async () => {
+      const { stack, world, old, serving, deployments, setAvailable } = await withRunning();
+      let before: string[] = [];
+      world.clock.after(60_000, () => {
+        before = serving();
+        void setAvailable(deployments()[1], 1);
+      });
+      const { progress } = await stack.up(OTHER_IMAGE);
+      expect(before).to.eql([old, old]);
+      expect(serving()).to.have.members(deployments());
+      expect(progress.join()).to.contain(`waiting for the Deployment kube-system/`);
+    });
+
+    it("fails and keeps the old one if the new pod does not start, until that is taken back", async () => {
+      const { stack, old, serving, deployments, world } = await withRunning();
+      const message = await failureOf(stack.up(OTHER_IMAGE));
+      expect(message).to.match(/no available pod.*stays with the controller.*kubectl describe/);
+      expect([serving(), world.kubernetes.leases()]).to.eql([[old, old], []]);
+      await stack.up(ON);
+      expect(deployments()).to.eql([old]);
+    });
+
+    it("does not wait again for a pod that has had its time", async () => {
+      const { stack, other, world, deployments, setAvailable } = await withRunning();
+      world.clock.after(30_000, () => void setAvailable(deployments()[1], 0));
+      await failureOf(stack.up(OTHER_IMAGE));
+      const began = world.clock.now();
+      await failureOf(other.up(OTHER_IMAGE));
+      expect(world.clock.now() - began).to.be.below(30_000);
+    });
+
+    it("does not wait once the old one is down too", async () => {
+      const { stack, old, serving, deployments, setAvailable } = await withRunning();
+      await setAvailable(old, 0);
+      await stack.up(OTHER_IMAGE);
+      expect(serving()).to.have.members(deployments());
+    });
   });
 
   describe("with a kill at any write", () => {

@@ -1,9 +1,12 @@
 // An installed controller at work, with the rights that it was given.
 
 import { expect } from "chai";
+import { storedGroupIn } from "../../src/clients/kubernetes/groupRecords";
+import { standingOf } from "../../src/plan/served";
 import type { HttpRequest } from "../../src/testing";
 import { BIGGER, HOUR, MINUTE, running, SECOND, slowWorld } from "../support/group";
 import { followInstalled, isAllowed } from "../support/installed";
+import { apiClient } from "../support/kubernetesApi";
 import { VirtualController } from "../support/virtualController";
 import { createWorld, VirtualProcess, type Args } from "../support/virtualStack";
 
@@ -95,10 +98,10 @@ describe("an installed controller", () => {
   });
 
   describe("when the group moves to another cluster", () => {
-    async function moving() {
+    async function moving(controller: Args = {}) {
       const [world, next] = [createWorld(), createWorld({ seed: 2 })];
       const installed = followInstalled(world);
-      const group = await running({ size: 0, controller: true }, world);
+      const group = await running({ size: 0, controller }, world);
       const process = new VirtualProcess(world);
       const { kubernetes: connect } = process.host.world;
       const elsewhere = new VirtualProcess(world, { cluster: next.kubernetes }).host.world;
@@ -109,7 +112,7 @@ describe("an installed controller", () => {
       });
       const args = group.with({ cluster: { kubeconfig } });
       const move = () => world.clock.run(group.stack.upIn(process, args));
-      return { world, move, installed, installedThere: followInstalled(next) };
+      return { world, group, move, installed, installedThere: followInstalled(next) };
     }
 
     it("is removed from the old one, where it would take the new servers for never joined", async () => {
@@ -117,6 +120,16 @@ describe("an installed controller", () => {
       await move();
       expect(installed.keys()).to.be.empty;
       expect(installedThere.ofKind("Deployment")).to.have.length(1);
+    });
+
+    it("leaves nothing there that a controller of your own would act on", async () => {
+      const { world, group, move } = await moving({ install: false });
+      await move();
+      const map = world.kubernetes.configMaps().find(({ metadata }) => metadata.name === group.id);
+      expect(standingOf(storedGroupIn(map!))).to.include({ isServed: false });
+      const secret = `/api/v1/namespaces/kube-system/secrets/${group.id}.user-data`;
+      const { status } = await apiClient(world.kubernetes.systemTransport).send("GET", secret);
+      expect(status).to.equal(404);
     });
 
     it("is warned of if the old one cannot be reached", async () => {

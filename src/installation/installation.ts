@@ -5,6 +5,7 @@ import { isRecord } from "../validate/check";
 import { deployment, SCRIPT } from "./deployment";
 import { labelsOf, type InstallationRef, type InstalledObject } from "./objects";
 import type { ControllerOptions } from "./options";
+import { isProxyVariable } from "./podFields";
 import { commonRights } from "./rights";
 
 export interface InstallationSpec {
@@ -52,7 +53,7 @@ function objectsOf(name: string, spec: InstallationSpec): InstalledObject[] {
 
 /** The user's go into the Secret too, since a proxy's address may have a password in it. */
 function variablesOf({ options, token, endpoint }: InstallationSpec): Record<string, string> {
-  const hasProxy = Object.keys(options.env).some((name) => /^https?_proxy$/i.test(name));
+  const hasProxy = Object.keys(options.env).some(isProxyVariable);
   return {
     ...(hasProxy && { NODE_USE_ENV_PROXY: "1" }),
     ...options.env,

@@ -185,6 +185,22 @@ export const podAnnotations = recordOf(
 const OUR_VARIABLES =
   /^(HCLOUD_(TOKEN|ENDPOINT|NODEGROUP_(INSTALLATION|LISTEN))|NODE_NAME|POD_NAME)$/;
 
+export const isProxyVariable = (name: string): boolean => /^https?_proxy$/i.test(name);
+
+/** Node.js does not start with any other, and prints it. Like curl, we take one with no scheme. */
+function readProxy(name: string, value: string): string {
+  const url = value.includes("://") ? value : `http://${value}`;
+  if (/^https?:\/\/[^\s/?#]+\/?$/i.test(url) && URL.canParse(url)) return url;
+  return refuse("must be a URL with http:// or https://, and any password percent-encoded", name);
+}
+
+function readVariables(given: Record<string, string>): Record<string, string> {
+  const proxies = Object.entries(given)
+    .filter(([name, value]) => isProxyVariable(name) && value !== "")
+    .map(([name, value]) => [name, readProxy(name, value)] as const);
+  return { ...given, ...Object.fromEntries(proxies) };
+}
+
 export const env = recordOf(
   z
     .string()
@@ -193,4 +209,6 @@ export const env = recordOf(
     .refine((name) => !OUR_VARIABLES.test(name), OURS),
   scalar,
   MAX_ENTRIES,
-).default({});
+)
+  .transform(reading(readVariables))
+  .default({});

@@ -3,8 +3,11 @@
 import type { KubernetesError } from "../clients/kubernetes/client";
 import { groupOf, installationOf, isEnrollment, type ObjectChange } from "../installation/changes";
 import type { InstallationRef, InstalledObject } from "../installation/objects";
+import { formatDuration } from "../model/duration";
 import { Variable } from "../model/keys";
+import { rolloutStatusName } from "../model/objectNames";
 import type { HealthCheckTarget } from "../model/types";
+import type { NotStarted } from "../reconcile/installer";
 import { someOf } from "./count";
 
 const nameOf = ({ kind, metadata: { namespace, name } }: InstalledObject): string =>
@@ -42,6 +45,26 @@ export function describeInstallation(
     ...removed.map((each) => `remove the controller ${each}, which serves no other group`),
   ];
 }
+
+export const restoresStatus = (groupId: string): string =>
+  `restore the ConfigMap kube-system/${rolloutStatusName(groupId)}, which the controller may not create`;
+
+export function notStarted(
+  { namespace, name }: InstallationRef,
+  { stays, timeoutMs }: NotStarted,
+): string {
+  return (
+    `the Deployment ${namespace}/${name} has had no available pod for ${formatDuration(timeoutMs)}. ` +
+    `The servers are as declared, and the group stays with the controller ${stays.name}, which ` +
+    `runs. Look with kubectl describe deployment,pods -n ${namespace} -l ` +
+    `app.kubernetes.io/instance=${name}, correct the cause or the values under controller, then run ` +
+    `pulumi up again. To move without waiting, first run kubectl scale deployment ${stays.name} ` +
+    `-n ${stays.namespace} --replicas=0`
+  );
+}
+
+export const SAVED_KUBECONFIG_REFUSED =
+  "the kubeconfig that was saved with its controller is refused, so the group's own removes that";
 
 export function unreadableCheck({ apiVersion, kind, namespace }: HealthCheckTarget): string {
   const missing = `that kind${namespace ? ` or the namespace ${namespace}` : ""}`;
@@ -85,7 +108,7 @@ export function removalFailed(error: KubernetesError): string {
 export function controllerLeftBehind(groupId: string, error: KubernetesError): string {
   return (
     `its controller was not removed from the cluster that it was installed in, because ` +
-    `${error.message} If that cluster still runs, delete the ConfigMap kube-system/${groupId}.controller ` +
-    `there, and revoke the Hetzner token that the controller has`
+    `${error.message} If that cluster still runs, delete the ConfigMaps ${groupId} and ` +
+    `${groupId}.controller in its kube-system, and revoke the Hetzner token that the controller has`
   );
 }

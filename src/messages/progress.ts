@@ -30,6 +30,10 @@ export function describeProgress(progress: Progress): string {
       const waiting = `waiting for its turn: ${describeTurnWait(progress)}`;
       return blocked ? `${waiting}; it gave way while ${blocked}` : waiting;
     }
+    case "awaiting controller": {
+      const { namespace, name } = progress.deployment;
+      return `waiting for the Deployment ${namespace}/${name} to have an available pod`;
+    }
     case "awaiting autoscaler":
       return `waiting for the autoscaler ${progress.pod} to stop`;
     case "awaiting cluster":

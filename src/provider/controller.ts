@@ -4,6 +4,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { HETZNER_ENDPOINT } from "../clients/hetzner/transport";
 import { isForbidden, KubernetesError } from "../clients/kubernetes/client";
 import { hasNamespace, listInstalled } from "../clients/kubernetes/installedObjects";
+import { hasRolloutStatus } from "../clients/kubernetes/rolloutStatus";
 import { planChanges } from "../installation/changes";
 import { installationFor, type Installation } from "../installation/installation";
 import type { InstalledObject } from "../installation/objects";
@@ -13,11 +14,12 @@ import {
   INSTALLS_CONTROLLER,
   mayNotPreviewInstallation,
   missingNamespace,
+  notStarted,
+  restoresStatus,
   UNKNOWN_INSTALLATION,
   unreadableCheck,
 } from "../messages/installation";
 import { CodedError } from "../model/errors";
-import { HOME_NAMESPACE } from "../model/objectNames";
 import { isKnown, UNKNOWN, type MaybeUnknown } from "../model/unknown";
 import { joinInstallation, wantedBy, type Wanted } from "../reconcile/installer";
 import { requireSameProject } from "../reconcile/sameProject";
@@ -115,17 +117,16 @@ export class ControllerProvider implements pulumi.dynamic.ResourceProvider {
     const { groupId, kubeconfig } = inputs;
     const clients = impatient(session.clients);
     try {
-      const survey =
-        this.surveys.get(kubeconfig) ?? listInstalled(clients.kubernetes, [HOME_NAMESPACE]);
+      const survey = this.surveys.get(kubeconfig) ?? listInstalled(clients.kubernetes);
       this.surveys.set(kubeconfig, survey);
       const live = await survey;
       const { objects } = await wanted({ ...session, clients }, inputs, installation);
-      return describeInstallation(
-        installation,
-        groupId,
-        planChanges(groupId, objects, live),
-        isJoined,
-      );
+      const changes = planChanges(groupId, objects, live);
+      const lacksStatus = isJoined && !(await hasRolloutStatus(clients.kubernetes, groupId));
+      return [
+        ...describeInstallation(installation, groupId, changes, isJoined),
+        ...(lacksStatus ? [restoresStatus(groupId)] : []),
+      ];
     } catch (error) {
       if (!(error instanceof KubernetesError)) throw error;
       // The same `up` may be about to start the API server.
@@ -146,12 +147,11 @@ export class ControllerProvider implements pulumi.dynamic.ResourceProvider {
         if (!(await hasNamespace(clients.kubernetes, installation.namespace))) {
           throw new CodedError("controller-installation", missingNamespace(installation.namespace));
         }
-        await joinInstallation(
-          groupId,
-          await wanted(session, inputs, installation),
-          clients,
-          controls,
-        );
+        const objects = await wanted(session, inputs, installation);
+        const failure = await joinInstallation(groupId, objects, clients, controls);
+        if (failure) {
+          throw new CodedError("controller-installation", notStarted(installation, failure));
+        }
       } catch (error) {
         if (!(error instanceof KubernetesError) || !REFUSALS.includes(error.status ?? 0))
           throw error;

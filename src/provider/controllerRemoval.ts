@@ -1,13 +1,18 @@
 // The ways in which a group leaves its installed controller.
 
 import { SECOND } from "../clients/clock";
-import { isForbidden, KubernetesError } from "../clients/kubernetes/client";
+import { isForbidden, KubernetesError, type KubernetesClient } from "../clients/kubernetes/client";
 import { clusterUid, waitForCluster } from "../clients/kubernetes/cluster";
 import { getEnrollment } from "../clients/kubernetes/enrollments";
-import { controllerLeftBehind, removalFailed } from "../messages/installation";
+import {
+  controllerLeftBehind,
+  removalFailed,
+  SAVED_KUBECONFIG_REFUSED,
+} from "../messages/installation";
 import { CodedError } from "../model/errors";
 import { Variable } from "../model/keys";
 import { leaveInstallation } from "../reconcile/installer";
+import { dismissController } from "../reconcile/stopController";
 import { impatient, plain } from "./boundary";
 import type { Host, Session } from "./host";
 import type { ServerGroupState } from "./state";
@@ -26,10 +31,11 @@ export async function removeController(
     );
   } catch (error) {
     if (!(error instanceof KubernetesError)) throw error;
-    if (!host.isSet(Variable.deleteUnreachable)) {
-      throw new CodedError("cluster-unreachable", removalFailed(error));
-    }
-    return log.warn(controllerLeftBehind(groupId, error), "controller-left-behind");
+    // In these two cases it is left to `removeUnsavedController`. No `up` gives a resource that has
+    // left the program a newer kubeconfig.
+    if (error.status === 401) return log.info(SAVED_KUBECONFIG_REFUSED);
+    if (host.isSet(Variable.deleteUnreachable)) return;
+    throw new CodedError("cluster-unreachable", removalFailed(error));
   }
   try {
     await leaveInstallation(groupId, clients, controls);
@@ -40,16 +46,17 @@ export async function removeController(
 }
 
 /**
- * A `Controller` whose creation was killed, or failed, is in no state. So the `ServerGroup`, whose
- * saved settings ask for one, looks for what it has left. That is nothing, as a rule.
+ * A `Controller` whose creation was killed, or failed, is in no state, and one that is may have a
+ * revoked kubeconfig. So the `ServerGroup`, whose saved settings ask for one, looks for what is left.
  */
 export async function removeUnsavedController(
   host: Host,
-  { clients, controls }: Session,
+  { clients, controls, log }: Session,
   groupId: string,
 ): Promise<void> {
   const mayBeGone = host.isSet(Variable.deleteUnreachable);
-  if (mayBeGone && !(await isReachable(impatient(clients).kubernetes))) return;
+  const outage = mayBeGone && (await outageOf(impatient(clients).kubernetes));
+  if (outage) return log.warn(controllerLeftBehind(groupId, outage), "controller-left-behind");
   try {
     await leaveInstallation(groupId, clients, controls);
   } catch (error) {
@@ -58,11 +65,14 @@ export async function removeUnsavedController(
   }
 }
 
-function isReachable(kubernetes: Session["clients"]["kubernetes"]): Promise<boolean> {
-  return clusterUid(kubernetes).then(
-    () => true,
-    (error: unknown) => (error instanceof KubernetesError ? false : Promise.reject(error as Error)),
-  );
+async function outageOf(kubernetes: KubernetesClient): Promise<KubernetesError | undefined> {
+  try {
+    await clusterUid(kubernetes);
+    return undefined;
+  } catch (error) {
+    if (error instanceof KubernetesError) return error;
+    throw error;
+  }
 }
 
 /** A controller that stayed in the old cluster would take the new one's servers for never joined. */
@@ -75,7 +85,9 @@ export function removeFromOldCluster(
   return host.run(plain(saved), log, async ({ clients }) => {
     try {
       const liveUid = await waitForCluster(clients.kubernetes, CLUSTER_PATIENCE, () => undefined);
-      if (liveUid === saved.clusterUid) await leaveInstallation(groupId, clients, controls);
+      if (liveUid !== saved.clusterUid) return;
+      await dismissController(groupId, clients, controls);
+      if (saved.settings.controller?.install) await leaveInstallation(groupId, clients, controls);
     } catch (error) {
       if (!(error instanceof KubernetesError)) throw error;
       log.warn(controllerLeftBehind(groupId, error), "controller-left-behind");

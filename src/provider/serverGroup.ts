@@ -150,8 +150,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
       const liveUid = await reachCluster(session, news.settings);
       await requireSameProject(claimOf(id, olds), clients);
       await requireSubnet(clients.hetzner, news.template);
-      const hadController = olds.settings.controller?.install;
-      if (hadController && liveUid !== olds.clusterUid) {
+      if (olds.settings.controller && liveUid !== olds.clusterUid) {
         await removeFromOldCluster(this.host, session, id, olds);
       }
       await switchFirewall(clients, id, news.firewallId, true);
@@ -161,7 +160,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
       if (olds.firewallId !== news.firewallId) {
         await switchFirewall(clients, id, olds.firewallId, false);
       }
-      if (hadController && !news.settings.controller?.install) {
+      if (olds.settings.controller?.install && !news.settings.controller?.install) {
         await removeUnsavedController(this.host, session, id);
       }
 

@@ -1,5 +1,6 @@
 // What work on a group tells its host as it goes, as data. `messages/` puts it into words.
 
+import type { InstallationRef } from "../installation/objects";
 import type { FailedCheck } from "../plan/healthChecks";
 import type { Deselected } from "../explain/deselected";
 import type { Stranded } from "../explain/stranded";
@@ -72,6 +73,7 @@ export type Progress =
   | { readonly kind: "adopting"; readonly server: string }
   /** `blocked` are the steps for which the run has given way. */
   | (TurnWait & { readonly blocked?: readonly Activity[] })
+  | { readonly kind: "awaiting controller"; readonly deployment: InstallationRef }
   | { readonly kind: "awaiting autoscaler"; readonly pod: string }
   | { readonly kind: "awaiting cluster"; readonly error: Error }
   | { readonly kind: "awaiting cluster to drain" };

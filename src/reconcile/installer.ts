@@ -1,7 +1,10 @@
 // How a group joins an installed controller, and leaves it.
 
+import { MINUTE, SECOND, sleep } from "../clients/clock";
 import type { KubernetesClient } from "../clients/kubernetes/client";
+import { getEnrollment } from "../clients/kubernetes/enrollments";
 import { getGroupRecord } from "../clients/kubernetes/groupRecords";
+import { readAvailability } from "../clients/kubernetes/installedController";
 import {
   createObject,
   deleteObject,
@@ -12,21 +15,23 @@ import {
 import { Lease } from "../clients/kubernetes/lease";
 import { LEASES } from "../clients/kubernetes/leaseObserver";
 import { discoverResource, namespaceOf } from "../clients/kubernetes/resources";
-import { planChanges } from "../installation/changes";
+import { isEnrollment, planChanges, type ObjectChange } from "../installation/changes";
 import type { Installation } from "../installation/installation";
-import type { InstalledObject } from "../installation/objects";
+import type { InstallationRef, InstalledObject } from "../installation/objects";
 import { groupObjects, type CheckedResource } from "../installation/rights";
 import { sameJson } from "../model/json";
 import { Label } from "../model/keys";
 import { HOME_NAMESPACE, INSTALLATION_LEASE, rolloutStatusName } from "../model/objectNames";
 import type { HealthCheckTarget } from "../model/types";
 import type { Clients, Controls } from "./context";
-import type { TurnWait } from "./events";
-import { GroupLock } from "./groupLock";
-import { TaskGroup } from "./taskGroup";
+import { underGroupLease } from "./underGroupLease";
+
+const START_TIMEOUT = 5 * MINUTE;
+const POLL_EVERY = 2 * SECOND;
 
 /** What a group wants in the cluster. */
 export interface Wanted {
+  readonly installation: InstallationRef;
   readonly objects: readonly InstalledObject[];
   /** The health checks that no right can be given for, since their kind or namespace is missing. */
   readonly unreadable: readonly HealthCheckTarget[];
@@ -48,7 +53,8 @@ export async function wantedBy(
     else unreadable.push(check);
   }
   const own = groupObjects(installation, groupId, distinct([checked]));
-  return { objects: [...installation.objects, ...own], unreadable };
+  const { name, namespace, objects } = installation;
+  return { installation: { name, namespace }, objects: [...objects, ...own], unreadable };
 }
 
 function distinct<T>(lists: readonly (readonly T[])[]): T[] {
@@ -67,19 +73,32 @@ async function checkedResource(
   return { apiGroup, resource: found.name, namespace, name: check.name };
 }
 
+/** Why a group stays with the installation that it had. */
+export interface NotStarted {
+  readonly stays: InstallationRef;
+  readonly timeoutMs: number;
+}
+
 /** Installs what is missing, and takes the group out of any other installation. */
-export async function joinInstallation(
+export function joinInstallation(
   groupId: string,
-  { objects }: Wanted,
+  { installation, objects }: Wanted,
   clients: Clients,
   controls: Controls,
-): Promise<void> {
+): Promise<NotStarted | undefined> {
   // The controller may update the roll's status. A right to create it would cover any ConfigMap.
   const labels = { [Label.rolloutStatus]: "true" };
   const metadata = { name: rolloutStatusName(groupId), namespace: HOME_NAMESPACE, labels };
-  await underLeases(groupId, clients, controls, async (kubernetes) => {
+  return underLeases(groupId, clients, controls, async (kubernetes) => {
     await createObject(kubernetes, { kind: "ConfigMap", metadata });
-    await converge(kubernetes, groupId, objects);
+    for (const change of planChanges(groupId, objects, await listInstalled(kubernetes))) {
+      if (change.action === "update" && isEnrollment(change.object)) {
+        const notStarted = await awaitSuccessor(kubernetes, groupId, installation, controls);
+        if (notStarted) return notStarted;
+      }
+      await apply(kubernetes, change);
+    }
+    return undefined;
   });
 }
 
@@ -89,50 +108,66 @@ export async function leaveInstallation(
   clients: Clients,
   controls: Controls,
 ): Promise<void> {
-  const live = await listInstalled(clients.kubernetes, [HOME_NAMESPACE]);
+  const changesIn = async (kubernetes: KubernetesClient): Promise<ObjectChange[]> =>
+    planChanges(groupId, [], await listInstalled(kubernetes));
+  const isIn = (await changesIn(clients.kubernetes)).length > 0;
   // A run that was killed may have left nothing but the lease.
-  const lease = await clients.kubernetes.get(`${LEASES}/${INSTALLATION_LEASE}`);
-  if (!lease && planChanges(groupId, [], live).length === 0) return;
-  await underLeases(groupId, clients, controls, (kubernetes) => converge(kubernetes, groupId, []));
+  if (!isIn && !(await clients.kubernetes.get(`${LEASES}/${INSTALLATION_LEASE}`))) return;
+  await underLeases(groupId, clients, controls, async (kubernetes) => {
+    for (const change of await changesIn(kubernetes)) await apply(kubernetes, change);
+  });
 }
 
-async function converge(
-  kubernetes: KubernetesClient,
-  groupId: string,
-  wanted: readonly InstalledObject[],
-): Promise<void> {
-  const live = await listInstalled(kubernetes, [HOME_NAMESPACE]);
-  for (const { action, object } of planChanges(groupId, wanted, live)) {
-    await (action === "delete" ? deleteObject : putObject)(kubernetes, object);
-  }
+function apply(kubernetes: KubernetesClient, { action, object }: ObjectChange): Promise<void> {
+  return (action === "delete" ? deleteObject : putObject)(kubernetes, object);
 }
 
 /**
- * The group's lease brings its controller to a safe point before it loses a right. The other keeps
- * one stack from removing what another is joining.
+ * A group leaves a controller that runs only for another that does. Any other has nothing to lose,
+ * and its cluster may be unable to run a pod until later in the same `up`.
  */
-async function underLeases(
+async function awaitSuccessor(
+  kubernetes: KubernetesClient,
+  groupId: string,
+  successor: InstallationRef,
+  { report }: Controls,
+): Promise<NotStarted | undefined> {
+  const enrollment = await getEnrollment(kubernetes, groupId);
+  if (!enrollment) return undefined;
+  const stays = { namespace: enrollment.namespace, name: enrollment.installation };
+  const began = kubernetes.remoteClock.now();
+  while ((await readAvailability(kubernetes, stays)).state === "running") {
+    // Counted from `since`, it is one wait for all the groups of a stack.
+    const { state, since = began } = await readAvailability(kubernetes, successor);
+    if (state === "running") break;
+    if (kubernetes.remoteClock.now() - since >= START_TIMEOUT) {
+      return { stays, timeoutMs: START_TIMEOUT };
+    }
+    report.progress({ kind: "awaiting controller", deployment: successor });
+    await sleep(kubernetes.clock, POLL_EVERY, kubernetes.options.signal);
+  }
+  return undefined;
+}
+
+/** The installation's lease keeps one stack from removing what another is joining. */
+function underLeases<T>(
   groupId: string,
   clients: Clients,
-  { report, runner, signal }: Controls,
-  work: (kubernetes: KubernetesClient) => Promise<void>,
-): Promise<void> {
-  const tasks = new TaskGroup(clients.kubernetes.clock, signal);
-  const kubernetes = clients.kubernetes.with({ signal: tasks.signal });
-  const identity = `${groupId}/${clients.randomText(8)}`;
-  const lock = new GroupLock(kubernetes, { groupId, identity, runner }, tasks);
-  const lease = new Lease(kubernetes, INSTALLATION_LEASE, identity, runner);
-  const onWait = (wait: TurnWait): void => report.progress(wait);
-  try {
-    await lock.lockGroup(onWait);
-    await lease.acquire((holder, by) =>
-      onWait({ kind: "awaiting lease", lease: lease.name, holder, runner: by }),
-    );
-    tasks.spawn(lease.keep());
-    await work(kubernetes);
-  } finally {
-    await tasks.close();
-    await lease.release();
-    await lock.release();
-  }
+  controls: Controls,
+  work: (kubernetes: KubernetesClient) => Promise<T>,
+): Promise<T> {
+  const { report, runner } = controls;
+  return underGroupLease(groupId, clients, controls, async ({ kubernetes, tasks, identity }) => {
+    const lease = new Lease(kubernetes, INSTALLATION_LEASE, identity, runner);
+    try {
+      await lease.acquire((holder, by) =>
+        report.progress({ kind: "awaiting lease", lease: lease.name, holder, runner: by }),
+      );
+      tasks.spawn(lease.keep());
+      return await work(kubernetes);
+    } finally {
+      await tasks.close();
+      await lease.release();
+    }
+  });
 }

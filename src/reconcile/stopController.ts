@@ -1,15 +1,17 @@
-// A controller restores what is deleted, so it has to know of a group's deletion before a server goes.
+// A controller restores what is missing, so it has to know first when a group is deleted or moves.
 
 import { MINUTE, sleep } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
 import { hasCode } from "../clients/hetzner/errors";
 import { Servers } from "../clients/hetzner/servers";
 import { getStoredGroup, putGroupRecord } from "../clients/kubernetes/groupRecords";
+import { deleteUserData } from "../clients/kubernetes/userData";
 import type { Group } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import type { Clients, Controls, ReconcileContext } from "./context";
 import { withdrawUserData } from "./handover";
 import { memberSelector } from "./inventory";
+import { underGroupLease } from "./underGroupLease";
 
 /** A controller lists its servers every five minutes, and at once when a Node goes silent. */
 const TIME_TO_NOTICE = 6 * MINUTE;
@@ -21,6 +23,19 @@ export async function stopController(context: ReconcileContext): Promise<void> {
   const isServed = record?.settings.controller !== undefined;
   if (isServed && !record.deleting) await putGroupRecord(kubernetes, { ...record, deleting: true });
   if (isServed || group.settings.controller) await withdrawUserData(context);
+}
+
+/** For a cluster that the group leaves. No controller serves the record again until an `up` there. */
+export function dismissController(
+  groupId: string,
+  clients: Clients,
+  controls: Controls,
+): Promise<void> {
+  return underGroupLease(groupId, clients, controls, async ({ kubernetes }) => {
+    const record = (await getStoredGroup(kubernetes, groupId))?.record;
+    if (record?.clusterUid) await putGroupRecord(kubernetes, { ...record, clusterUid: undefined });
+    await deleteUserData(kubernetes, groupId);
+  });
 }
 
 /** A cluster that cannot be reached from here may be alive, and its controller still sees the servers. */

@@ -101,6 +101,11 @@ describe("the controller's options", () => {
     }
   });
 
+  it("take a proxy with no scheme, as curl and kubectl do", () => {
+    const env = { HTTPS_PROXY: "proxy:3128\n", http_proxy: "", NO_PROXY: "a,b" };
+    expect(optionsOf({ env }).env).to.eql({ ...env, HTTPS_PROXY: "http://proxy:3128" });
+  });
+
   it("get a warning when nothing is installed", () => {
     const { warnings } = read({ install: false, namespace: "ops", image: undefined });
     expect(warnings).to.eql([
@@ -207,6 +212,13 @@ describe("the controller's options", () => {
     ],
     ["another token", { env: { HCLOUD_TOKEN: SECRET } }, "env.HCLOUD_TOKEN", /reserved/],
     ["a variable that is no name", { env: { "A=B": SECRET } }, 'env["A=B"]', /variable's name/],
+    [
+      "a proxy that Node.js would not start with",
+      { env: { HTTPS_PROXY: `http://me:#${SECRET}@proxy:3128` } },
+      "env.HTTPS_PROXY",
+      /must be a URL/,
+    ],
+    ["a SOCKS proxy", { env: { https_proxy: "socks5://proxy" } }, "env.https_proxy", /http:/],
     ["51 variables", { env: many }, "env", /limit of 50 entries/],
   ];
   for (const [rule, controller, path, message] of refusals) {

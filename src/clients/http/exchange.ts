@@ -47,7 +47,9 @@ export async function withDeadline<T>(
     outer?.throwIfAborted();
     if (error instanceof NodeGroupError) throw error;
     const late = controller.signal.aborted;
-    throw new ConnectionError(late ? `no reply in ${timeoutMs / SECOND}s` : rootCause(error));
+    throw new ConnectionError(
+      late ? `no reply in ${timeoutMs / SECOND}s` : withoutUserInfo(rootCause(error)),
+    );
   } finally {
     cancel();
     outer?.removeEventListener("abort", abort);
@@ -68,3 +70,6 @@ function rootCause(error: unknown): string {
   if (error.cause !== undefined) return rootCause(error.cause);
   return error instanceof AggregateError ? rootCause(error.errors[0]) : error.message;
 }
+
+/** Some releases of Node.js name a proxy that refuses by its whole URL, with the password. */
+const withoutUserInfo = (text: string): string => text.replace(/:\/\/[^\s/]*@/g, "://");

@@ -1,3 +1,4 @@
+import type { InstallationRef } from "../../installation/objects";
 import type { Group } from "../../model/groupRecord";
 import type { InstalledController } from "../../model/installedController";
 import type { Condition } from "../../model/kubernetes";
@@ -21,17 +22,20 @@ export async function readInstalledController(
   try {
     const enrollment = await getEnrollment(client, id);
     if (!enrollment) return { state: "missing" };
-    const { namespace, installation: name } = enrollment;
-    deployment = { namespace, name };
-    const path = `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`;
-    return { deployment, ...availabilityOf(await client.get<Deployment>(path)) };
+    deployment = { namespace: enrollment.namespace, name: enrollment.installation };
+    return { deployment, ...(await readAvailability(client, deployment)) };
   } catch (error) {
     if (!isForbidden(error)) throw error;
     return { deployment, state: "unknown" };
   }
 }
 
-function availabilityOf(deployment: Deployment | undefined): InstalledController {
+export async function readAvailability(
+  client: KubernetesClient,
+  { namespace, name }: InstallationRef,
+): Promise<Pick<InstalledController, "state" | "since">> {
+  const path = `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`;
+  const deployment = await client.get<Deployment>(path);
   if (!deployment) return { state: "missing" };
   const { availableReplicas = 0, conditions = [] } = deployment.status ?? {};
   if (availableReplicas > 0) return { state: "running" };

@@ -1,6 +1,7 @@
 // The objects of the installed controllers, whichever stack has installed them.
 
 import { INSTALLED, KINDS, type InstalledObject, type Kind } from "../../installation/objects";
+import { HOME_NAMESPACE } from "../../model/objectNames";
 import type { KubernetesClient } from "./client";
 import { rootOf } from "./resources";
 
@@ -15,11 +16,8 @@ function collectionOf(kind: Kind, namespace?: string): string {
 const pathOf = ({ kind, metadata }: InstalledObject): string =>
   `${collectionOf(kind, metadata.namespace)}/${metadata.name}`;
 
-/** Secrets are listed only in `namespaces`, and where a binding says that a controller runs. */
-export async function listInstalled(
-  client: KubernetesClient,
-  namespaces: readonly string[],
-): Promise<InstalledObject[]> {
+/** Secrets are listed only in `kube-system`, and where a binding says that a controller runs. */
+export async function listInstalled(client: KubernetesClient): Promise<InstalledObject[]> {
   const list = async (kind: Kind, namespace?: string): Promise<InstalledObject[]> => {
     const path = collectionOf(kind, namespace);
     const items = await client.list<InstalledObject>(path, { labelSelector: INSTALLED });
@@ -27,7 +25,7 @@ export async function listInstalled(
   };
   const rights = (await Promise.all(RBAC_KINDS.map((kind) => list(kind)))).flat();
   const homes = rights.flatMap(({ subjects = [] }) => subjects.flatMap((s) => s.namespace ?? []));
-  const rest = [...new Set([...namespaces, ...homes])].flatMap((namespace) =>
+  const rest = [...new Set([HOME_NAMESPACE, ...homes])].flatMap((namespace) =>
     POD_KINDS.map((kind) => list(kind, namespace)),
   );
   return [...rights, ...(await Promise.all(rest)).flat()];

@@ -22,6 +22,14 @@ export async function getRolloutStatus(
   return rolloutStatusIn(await client.get<ConfigMap>(pathOf(groupId)));
 }
 
+/** Even an empty one, or one that cannot be read. */
+export async function hasRolloutStatus(
+  client: KubernetesClient,
+  groupId: string,
+): Promise<boolean> {
+  return (await client.get(pathOf(groupId))) !== undefined;
+}
+
 /** By group id. */
 export async function listRolloutStatuses(
   client: KubernetesClient,
