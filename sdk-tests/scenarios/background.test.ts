@@ -76,6 +76,19 @@ describe("an up with rollingUpdate.background", () => {
     await group.expectSettled({ size: 3 });
   });
 
+  it("replaces a marked node itself if that is dead, as its warning advises", async () => {
+    const group = await running({ ...BACKGROUND, size: 3 });
+    const [dead, live] = group.old;
+    await group.clock.run(group.machines.kill(dead));
+    await group.rest(2 * MINUTE);
+    expect((await group.preview()).warn.join()).to.contain(
+      `replace ${dead.name} and then pulumi up`,
+    );
+    for (const server of [dead, live]) server.labels[MARK] = "requested";
+    await group.up();
+    expect([names(group.deleted), holds(group)]).to.deep.equal([[dead.name], ["background"]]);
+  });
+
   it("finishes the roll itself once the arg is removed", async () => {
     const group = await afterCanary({ size: 3 });
     await group.up({ ...BIGGER, rollingUpdate: { background: false } });

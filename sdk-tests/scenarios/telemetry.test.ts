@@ -53,6 +53,22 @@ describe("the controller's log", () => {
     ]);
   });
 
+  it("says what each pass is for, and does not call a dead node outdated", async () => {
+    const { group, log } = await watched();
+    const [dead, gone] = group.members;
+    await group.clock.run(group.machines.hang(dead));
+    await group.clock.advance(30 * MINUTE);
+    group.hetzner.removeServer(gone.id);
+    await group.clock.advance(10 * MINUTE);
+    const lines = log.map(({ msg }) => msg);
+    expect(lines).to.include.members([
+      "3 servers, 1 dead, 0 outdated",
+      `a pass begins, to reset ${dead.name}`,
+      `a pass begins, to restore minSize; delete the leftover Node of ${gone.name}`,
+    ]);
+    expect(lines.join()).not.to.contain("1 outdated");
+  });
+
   it("tells each step of a replacement, with its group, its node and the Event's reason", async () => {
     const { group, log } = await watched();
     const [old] = group.members;

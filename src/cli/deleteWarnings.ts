@@ -63,8 +63,9 @@ function consequences({ group, members, chosen }: Selection, now: number): strin
   const staying = members.filter((member) => !chosen.includes(member));
   const { missing } = planRollout(settings, staying, pendingReplacements, initialRunState(now));
   if (missing > 0) {
+    const refiller = settings.controller ? "the controller" : "the next pulumi up";
     warnings.push(
-      `${id} falls below its minSize of ${settings.minSize}, so the next pulumi up creates ` +
+      `${id} falls below its minSize of ${settings.minSize}, so ${refiller} creates ` +
         `${count(missing, "server")}. To shrink the group, lower minSize first. To renew a ` +
         `server with no gap, use hcloud-nodegroup replace.`,
     );

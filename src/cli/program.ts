@@ -105,8 +105,8 @@ function program(commands: Commands, context: Context, exit: (code: ExitCode) =>
 
   const replace: Command = root
     .command("replace")
-    .summary("mark servers for the next pulumi up to replace")
-    .description("Mark servers. The next pulumi up replaces them in an ordinary roll.")
+    .summary("mark servers for the next roll to replace")
+    .description("Mark servers. The controller or the next pulumi up replaces them in a roll.")
     .argument("[server...]", "a server's name or id")
     .option(
       "--group <group>",
@@ -205,7 +205,7 @@ function program(commands: Commands, context: Context, exit: (code: ExitCode) =>
   const resume: Command = root
     .command("resume")
     .summary("lift a group's pause")
-    .description("Lift a group's pause. The next pulumi up goes on with the roll.")
+    .description("Lift a group's pause. The controller or the next pulumi up finishes the roll.")
     .argument("<group>", "a group's name or id")
     .addHelpText("after", examples("resume workers"))
     .action(async (group: string) => {

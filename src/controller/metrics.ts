@@ -77,7 +77,7 @@ const GROUP_METRICS: readonly GroupMetric[] = [
   },
   {
     name: "outdated_servers",
-    help: "The servers that have a reason to be replaced.",
+    help: "The servers that differ from the template, have expired or are marked.",
     samples: ofLook((snapshot) => [[tallyOf(snapshot).outdated]]),
   },
   {

@@ -1,8 +1,10 @@
 // What the controller says in its log, and what others say of it.
 
+import { groupBy } from "../explain/packing";
 import type { BackOff, BackOffScope } from "../model/backOff";
 import { formatDuration, SECOND } from "../model/duration";
 import type { Hold } from "../plan/holds";
+import type { Launch } from "../plan/launch";
 import type { Task } from "../plan/tasks";
 import { evidenceOf } from "../reconcile/evidence";
 import type { GroupEvent } from "../reconcile/groupEvents";
@@ -87,22 +89,54 @@ export function describeSkip(skip: Skip): string {
 
 export const describeLeftAlone = (skip: Skip): string => `doing nothing: ${describeSkip(skip)}`;
 
-export const describePassBegun = (tasks: readonly Task[]): string =>
-  `a pass begins: ${someOf(tasks.map(({ kind, subject }) => `${kind} ${subject}`))}`;
+const LAUNCHES: Readonly<Record<Launch["purpose"], string>> = {
+  addition: "restore minSize",
+  refill: "replace a server that is gone",
+  surge: "launch a successor",
+  trial: "try the template",
+};
+
+const AIMS: Readonly<Record<Task["kind"], (names: string) => string>> = {
+  launch: () => "launch a server",
+  await: (names) => `wait for ${names} to join`,
+  drain: (names) => `drain ${names}`,
+  delete: (names) => `delete ${names}`,
+  reset: (names) => `reset ${names}`,
+  "power off": (names) => `switch off ${names}`,
+  taint: (names) => `free the pods and volumes of ${names}`,
+  untaint: (names) => `put ${names} back in service`,
+  edit: (names) => `correct the labels, taints or cordon of ${names}`,
+  "delete Node": (names) => `delete the leftover Node of ${names}`,
+  settle: () => "record that a replacement has ended",
+  resume: () => "finish a roll that has not ended",
+  "give up": () => "record that the group is being deleted",
+};
+
+/** Such as `a pass begins, to restore minSize; reset prod-db-k3x9q-7fw2mh4c`. */
+export function describePassBegun(tasks: readonly Task[]): string {
+  const aims = groupBy(tasks, ({ kind, purpose }) => purpose ?? kind).map((alike) => {
+    const [{ kind, purpose }] = alike;
+    return purpose ? LAUNCHES[purpose] : AIMS[kind](someOf(alike.map(({ subject }) => subject)));
+  });
+  return `a pass begins, to ${aims.join("; ")}`;
+}
 
 export interface Tally {
   readonly servers: number;
+  readonly dead: number;
+  /** Those that differ from the template, have expired or are marked. */
   readonly outdated: number;
   /** How many servers that should go each hold keeps. */
   readonly held: Readonly<Partial<Record<Hold, number>>>;
 }
 
 /** Such as `3 servers, 2 outdated; 2 held: no maintenance window is open`. */
-export function describeTally({ servers, outdated, held }: Tally): string {
+export function describeTally({ servers, dead, outdated, held }: Tally): string {
   const holds = Object.entries(held).map(
     ([hold, n]) => `${n} held: ${hold === "paused" ? "the group is paused" : HOLDS[hold as Hold]}`,
   );
-  return [`${count(servers, "server")}, ${outdated} outdated`, ...holds].join("; ");
+  const down = dead > 0 ? `${dead} dead, ` : "";
+  return [`${count(servers, "server")}, ${down}${outdated} outdated`, ...holds].join("; ");
 }
 
 const HELD_OFF: Readonly<Record<BackOffScope, string>> = {

@@ -28,7 +28,7 @@ export function nextCommands(
 ): Next[] {
   switch (problem.kind) {
     case "below-floor":
-      return forShortfall(problem, verdict, commands);
+      return forShortfall(problem, facts, verdict, commands);
     case "dead-node":
       return forDeadNode(problem, facts, verdict, commands);
     case "stalled":
@@ -51,12 +51,14 @@ export function nextForRoll(facts: GroupFacts, verdict: Verdict, commands: Comma
 /** The way out of a stall, or of the dead nodes that it lacks, restores the floor too. */
 function forShortfall(
   { counted, floor }: Problem & { kind: "below-floor" },
+  facts: GroupFacts,
   verdict: Verdict,
   commands: Commands,
 ): Next[] {
   const isExplained =
     verdict.roll === "stalled" || counted + (verdict.capacity?.dead ?? 0) >= floor;
-  return isExplained ? [] : [...readLog(verdict, commands), up(REFILLS, verdict)];
+  if (isExplained) return [];
+  return [...turnToController(facts, verdict, commands), up(REFILLS, verdict)];
 }
 
 function forDownController(verdict: Verdict, commands: Commands): Next[] {
@@ -83,9 +85,16 @@ function readLog({ controller }: Verdict, { kubectl }: Commands): Next[] {
   return [{ command, why: "shows what the controller has tried" }];
 }
 
-/** It is running, and has no reason to leave the group alone. */
+/** It is running or the user's to run, and has no reason to leave the group alone. */
 const hasController = ({ controller }: Verdict): boolean =>
-  controller?.state === "running" && !controller.unserved;
+  (controller?.state === "running" || controller?.state === "external") && !controller.unserved;
+
+function turnToController({ record }: GroupFacts, verdict: Verdict, commands: Commands): Next[] {
+  if (verdict.controller?.state !== "external") return readLog(verdict, commands);
+  const command = `${commands.self} reconcile ${record.id}`;
+  const why = "does what is due, if no controller of yours is running";
+  return hasController(verdict) ? [{ command, why }] : [];
+}
 
 function forDeadNode(
   { dead, isOutage }: Problem & { kind: "dead-node" },
@@ -96,7 +105,7 @@ function forDeadNode(
   const { name, node, member, isOrphan } = dead;
   const { kubectl, self } = commands;
   if (hasController(verdict) && isMendedByController(dead, isOutage, facts)) {
-    return readLog(verdict, commands);
+    return turnToController(facts, verdict, commands);
   }
   if (isOrphan) {
     return [

@@ -219,7 +219,7 @@ function describeDeath({ name, node, member, isOrphan }: NodeHealth, now: Now | 
 
 function describeStall(
   { mayBeReverted, isAccepted }: Problem & { kind: "stalled" },
-  { end, status, cordoned }: Verdict,
+  { end, status, cordoned, controller }: Verdict,
 ): string {
   const facts = describeEvidence({ ...status?.blockedBy, ...end?.failure });
   const how = end?.failure
@@ -233,6 +233,10 @@ function describeStall(
     isAccepted &&
       castsDoubtOnTemplate(end?.failure?.code) &&
       "The autoscaler, if the group has one, has the template already, and adds servers with it.",
+    controller?.state === "running" &&
+      eachBackOff(controller.backOff).length > 0 &&
+      !mayBeReverted &&
+      "The controller tries again by itself.",
     mayBeReverted &&
       "The old servers serve on. If the change has been reverted, this clears an hour after the stop.",
   ]

@@ -14,13 +14,17 @@ export interface DeadNode {
   readonly hold?: Hold;
 }
 
+/** Repair waits for neither, so they are not why a dead node stays. */
+const ONLY_FOR_ROLLS: readonly Hold[] = ["background", "maintenance window"];
+
 export function deadButKept(plan: RolloutPlan): DeadNode[] {
   const awaited = new Set([...goingMembers(plan), ...resettingMembers(plan)]);
   return membersIn(plan).flatMap((member) => {
     const state = !awaited.has(member) && whyItIsDown(member);
     if (!state) return [];
     const hold = plan.held.find((held) => held.member === member)?.hold;
-    return [{ server: member.server.name, state, ...(hold && { hold }) }];
+    const isHeld = hold && !ONLY_FOR_ROLLS.includes(hold);
+    return [{ server: member.server.name, state, ...(isHeld && { hold }) }];
   });
 }
 

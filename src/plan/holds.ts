@@ -1,6 +1,7 @@
 // Why a server that should go stays for now.
 
 import { hasLocalVolumes, isProtected, type Member } from "./members";
+import { hasDied } from "./outage";
 import { hasNowhereToGo } from "./ownNode";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import { isDrift, type ReplacementReason } from "./reasons";
@@ -89,13 +90,17 @@ function awaitsReset(slot: OutdatedSlot, run: RunState): boolean {
 }
 
 /** Nothing is wrong with the node, so its replacement can wait. */
-const isPlanned = (reason: ReplacementReason): boolean =>
+export const isPlanned = (reason: ReplacementReason): boolean =>
   isDrift(reason) || reason.kind === "expired" || reason.kind === "marked";
 
 export const hasOnlyPlannedReasons = ({ reasons }: Member): boolean => reasons.every(isPlanned);
 
-function isDeferred({ reasons }: Member, { deferral }: RunState): boolean {
+function isDeferred({ reasons, node, server }: Member, { deferral }: RunState): boolean {
   if (!deferral) return false;
+  // A mark and an `up` are how a person repairs a dead node before `repairAfter`.
+  const isDead = hasDied(node) || server.status === "off";
+  const isMarked = reasons.some(({ kind }) => kind === "marked");
+  if (deferral === "background" && isDead && isMarked) return false;
   return reasons.every(deferral === "maxReplacements" ? isDrift : isPlanned);
 }
 

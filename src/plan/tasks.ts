@@ -2,6 +2,7 @@
 
 import type { GroupRecord } from "../model/groupRecord";
 import { listChanges } from "./changes";
+import type { Launch } from "./launch";
 import type { Member } from "./members";
 import { repairSteps, type RepairStep } from "./repairSteps";
 import { settledReplacements, type RolloutPlan } from "./rollout";
@@ -25,6 +26,8 @@ export interface Task {
     | "give up";
   /** The name of a server or a Node, or what else tells it from others of its kind. */
   readonly subject: string;
+  /** Of a launch. */
+  readonly purpose?: Launch["purpose"];
 }
 
 export const keyOf = ({ kind, subject }: Task): string => `${kind} ${subject}`;
@@ -38,10 +41,8 @@ export function findTasks(
 ): Task[] {
   const steps = nextSteps(plan, run).map((step): Task => {
     if (step.kind !== "launch") return { kind: step.kind, subject: step.member.server.name };
-    return {
-      kind: "launch",
-      subject: `${step.purpose} ${step.predecessor?.serverId ?? ""}`.trim(),
-    };
+    const { kind, purpose, predecessor } = step;
+    return { kind, purpose, subject: `${purpose} ${predecessor?.serverId ?? ""}`.trim() };
   });
   const repairs = repairSteps(record.settings, members, plan, run).map(
     ({ kind, member }): Task => ({ kind, subject: member.server.name }),

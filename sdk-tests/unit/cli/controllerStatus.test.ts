@@ -130,7 +130,7 @@ describe("the status of a group with a controller", () => {
     const { code, text, controller } = await status(group);
     const line = /Back-off: no server is launched for .* in vain: sold-out \(cpx32 in nbg1\)/;
     expect(code).to.equal(3);
-    expect(text).to.match(line);
+    expect(text).to.match(line).and.contain("The controller tries again by itself.");
     expect(controller?.backOff[0]).to.nested.include({
       scope: "launches",
       "failure.code": "sold-out",
@@ -144,6 +144,13 @@ describe("the status of a group with a controller", () => {
     await group.clock.advance(5 * MINUTE);
     const { next } = await status(group);
     expect(next).to.deep.equal([`kubectl logs deployment/${installation(group)} -n kube-system`]);
+  });
+
+  it("points to reconcile for a dead node with install: false", async () => {
+    const group = await running({ size: 3, controller: { install: false } });
+    await group.clock.run(group.machines.kill(group.members[0]));
+    await group.clock.advance(5 * MINUTE);
+    expect((await status(group)).next).to.deep.equal([`hcloud-nodegroup reconcile ${group.id}`]);
   });
 });
 

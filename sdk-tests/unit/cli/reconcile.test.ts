@@ -64,13 +64,16 @@ describe("the command's reconcile", () => {
     expect(writes()).to.be.empty;
   });
 
-  it("is what replace and resume point to, in place of pulumi up", async () => {
+  it("is what replace, resume and delete point to, in place of pulumi up", async () => {
     for (const args of [
       ["replace", group.old[0].name],
       ["resume", "workers"],
+      ["delete", group.old[1].name, "--dry-run"],
     ]) {
       const { stderr } = await cli(group.world, args);
-      expect(stderr).to.include("The controller").and.not.include("pulumi up");
+      expect(stderr)
+        .to.match(/the controller/i)
+        .and.not.include("pulumi up");
     }
   });
 
@@ -86,6 +89,15 @@ describe("the command's reconcile", () => {
     });
   });
 
+  it("does not blame the window for a dead node that stays", async () => {
+    await group.up({ maintenanceWindows: [{ schedule: "0 22 * * *", duration: "1h" }] });
+    group.old[0].labels[MARK] = "yes";
+    await group.clock.run(group.machines.kill(group.old[0]));
+    await group.clock.advance(2 * MINUTE);
+    const { groups } = await json("--dry-run");
+    expect(groups[0].warnings[0].message).to.contain("until repairAfter (10m) has passed");
+  });
+
   it("exits with 1 when a pass fails, and with 3 while it backs off", async () => {
     group.hetzner.removeServer(group.old[0].id);
     group.hetzner.serverLimit = 1;
@@ -96,6 +108,7 @@ describe("the command's reconcile", () => {
     await group.rest(0);
     const waiting = await json();
     expect(waiting.code).to.equal(3);
+    expect(waiting.groups[0].message).to.equal("nothing can be done yet");
     expect(waiting.groups[0].backOff[0]).to.include({ scope: "launches", code: "quota" });
     expect(group.requests("POST /servers")).to.be.empty;
   });

@@ -58,7 +58,7 @@ export function passReport(group: StoredGroup, verdict: Verdict, now: number): G
       const { record, plan } = verdict.snapshot;
       const left = leftIn(listNotes(record.settings.minSize, plan));
       const backOff = waits(restraintsOf(record, now).backOff, now);
-      return reportOn(group, { result: "idle", message: "nothing to do", left, backOff });
+      return reportOn(group, { ...idle(left, backOff), left, backOff });
     }
     case "done": {
       const { history, left } = verdict.result;
@@ -91,14 +91,15 @@ export function planReport(group: StoredGroup, outcome: PreviewOutcome, now: num
     const code = "no-user-data";
     warnings.push({ code, message: describeNoUserData({ code, groupId: group.id, fault }) });
   }
+  const [left, waiting] = [leftIn(preview.notes), waits(backOff, now)];
   return reportOn(group, {
     ...(changes.length > 0
       ? { result: "planned", message: `a pass would make ${count(changes.length, "change")}` }
-      : { result: "idle", message: "nothing to do" }),
+      : idle(left, waiting)),
     changes,
-    left: leftIn(preview.notes),
+    left,
     warnings,
-    backOff: waits(backOff, now),
+    backOff: waiting,
   });
 }
 
@@ -127,6 +128,11 @@ function reportOn({ id, record }: StoredGroup, { result, ...findings }: Findings
   const report = { id, name, result, code: null, ...lists, ...findings };
   return JSON.parse(hideValues(JSON.stringify(report), record?.secretKeys)) as GroupReport;
 }
+
+const idle = (left: GroupReport["left"], backOff: GroupReport["backOff"]): Findings => ({
+  result: "idle",
+  message: left.length + backOff.length > 0 ? "nothing can be done yet" : "nothing to do",
+});
 
 const skipped = (skip: Skip): Findings => ({
   result: "skipped",
