@@ -33,7 +33,7 @@ const HOLD = ["watch", "update", "delete"];
 const CLUSTER_RULES = [
   rule(CORE, ["namespaces"], ["get"], [HOME_NAMESPACE]),
   rule(CORE, ["nodes"], ["get", "list", "watch", "patch", "delete"]),
-  rule(CORE, ["pods"], ["get", "list", "delete"]),
+  rule(CORE, ["pods"], ["list", "delete"]),
   rule(CORE, ["pods/eviction"], ["create"]),
   rule(CORE, ["persistentvolumes", "persistentvolumeclaims"], ["list"]),
   rule("policy", ["poddisruptionbudgets"], ["list"]),

@@ -31,13 +31,3 @@ export async function getEnrollment(
   const map = await client.get<ConfigMap>(`${CONFIG_MAPS}/${enrollmentName(groupId)}`);
   return map && readEnrollment(map);
 }
-
-/** Those of one installation, or of all. */
-export async function listEnrollments(
-  client: KubernetesClient,
-  installation?: string,
-): Promise<Enrollment[]> {
-  const labelSelector = installation ? `${Label.controller}=${installation}` : Label.controller;
-  const maps = await client.list<ConfigMap>(CONFIG_MAPS, { labelSelector });
-  return maps.flatMap((map) => readEnrollment(map) ?? []);
-}
