@@ -101,6 +101,17 @@ describe("the controller's log", () => {
     expect(failure.msg).to.contain("The controller tries again by itself");
   });
 
+  it("suspects the join token when servers stop joining, and counts them as dead", async () => {
+    const { group, log } = await watched();
+    group.machines.faults.neverJoin = () => true;
+    group.hetzner.removeServer(group.members[0].id);
+    await group.clock.advance(30 * MINUTE);
+    const errors = log.filter(({ level }) => level === "error");
+    expect(errors.map(({ code }) => code)).to.deep.equal(["join-timeout", "canary-failed"]);
+    for (const { msg } of errors) expect(msg).to.contain("the join token may have expired");
+    expect(log.map(({ msg }) => msg)).to.include("3 servers, 1 dead, 0 outdated");
+  });
+
   it("explains a back-off from before its start", async () => {
     const { group, controller } = await watched();
     await sellOutAndDelete(group);

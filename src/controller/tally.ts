@@ -7,6 +7,8 @@ export function tallyOf({ members, plan }: GroupSnapshot): Tally {
   const held: Partial<Record<Hold, number>> = {};
   for (const hold of plan.held.map(({ hold }) => hold).sort()) held[hold] = (held[hold] ?? 0) + 1;
   const outdated = members.filter(({ reasons }) => reasons.some(isPlanned)).length;
-  const dead = members.filter(({ node, scalingDown }) => hasDied(node) && !scalingDown).length;
+  const dead = members.filter(
+    ({ node, phase, scalingDown }) => (hasDied(node) || phase === "failed") && !scalingDown,
+  ).length;
   return { servers: members.length, dead, outdated, held };
 }

@@ -29,9 +29,14 @@ export const describeUnreadable = (api: Api, error: unknown): string =>
 export const describeReadable = (api: Api): string => `${APIS[api]} can be read again`;
 
 /** A failure's own words end in what to do after a `pulumi up` has failed. */
-export const describeFailedPass = (error: unknown): string =>
-  `${describeWithRemedy(error)} The controller tries again by itself, so pulumi up is needed ` +
-  `only for a change, or to try at once.`;
+export function describeFailedPass(error: unknown): string {
+  const hasNoNode = evidenceOf(error).obstacle === "no-node";
+  const suspect = hasNoNode ? " If nothing was changed, the join token may have expired." : "";
+  return (
+    `${describeWithRemedy(error)}${suspect} The controller tries again by itself, so pulumi up ` +
+    `is needed only for a change, or to try at once.`
+  );
+}
 
 export function describeOwnEvent(event: GroupEvent): string {
   if (event.reason !== "RunFailed") return describeEvent(event);

@@ -19,6 +19,17 @@ const going = (action: "replace" | "remove"): PlannedChange => ({
 });
 
 describe("the example's gate", () => {
+  it("counts the servers that the controller replaces afterwards, and no other that is left", () => {
+    const left = ["background", "paused"].map((heldBy) => ({
+      server: "b",
+      reasons: [],
+      heldBy,
+      message: "",
+    }));
+    const plans = [plan({ changes: [going("replace")], left })];
+    expect(objectionsTo(plans, 1)).to.eql(["Servers to replace or remove: 2. The limit is 1."]);
+  });
+
   it("counts what all groups replace and remove, and lets the limit itself pass", () => {
     const plans = [plan({ changes: [going("replace")] }), plan({ changes: [going("remove")] })];
     expect(objectionsTo(plans, 2)).to.be.empty;
