@@ -2,6 +2,7 @@
 
 import { expect } from "chai";
 import { storedGroupIn } from "../../src/clients/kubernetes/groupRecords";
+import { Probes } from "../../src/controller/probes";
 import { standingOf } from "../../src/plan/served";
 import type { HttpRequest } from "../../src/testing";
 import { BIGGER, HOUR, MINUTE, running, SECOND, slowWorld } from "../support/group";
@@ -95,6 +96,26 @@ describe("an installed controller", () => {
     await group.clock.advance(30 * MINUTE);
     controller.kill();
     expect(group.members.map(({ name }) => name)).to.eql(servers);
+  });
+
+  it("is not ready for its first group until it has reached Hetzner", async () => {
+    const world = createWorld();
+    const probes = new Probes(world.clock);
+    world.hetzner.faults.request = () => ({ kind: "gateway", status: 503 });
+    const observe = probes.observe.bind(probes);
+    const controller = new VirtualController(world, { installation: "new", observe });
+    for (let seconds = 0; seconds < 600; seconds += 10) {
+      await world.clock.advance(10 * SECOND);
+      expect(probes.isReady).to.equal(false);
+    }
+    delete world.hetzner.faults.request;
+    await world.clock.advance(10 * MINUTE);
+    expect(probes.isReady).to.equal(true);
+
+    const requests = world.hetzner.requests.length;
+    await world.clock.advance(HOUR);
+    controller.kill();
+    expect(world.hetzner.requests).to.have.length(requests);
   });
 
   describe("when the group moves to another cluster", () => {

@@ -53,6 +53,7 @@ export class Controller {
   /** The caches that have yet to be filled, or whose watch has failed. */
   private readonly unloaded = new Set<"nodes" | "groups">();
   private listDueAt = -Infinity;
+  private hasTriedHetzner = false;
   private prices?: PriceList;
   private pricesDueAt = -Infinity;
 
@@ -139,6 +140,7 @@ export class Controller {
 
   /** Returns how soon to look again, if nothing happens. */
   private async lookAround(): Promise<number> {
+    await this.tryHetzner();
     await this.listIfDue();
     if (this.workers.size > 0 && this.clock.now() >= this.pricesDueAt) {
       this.tasks.spawn(this.readPrices());
@@ -159,6 +161,17 @@ export class Controller {
       }
     }
     return Math.min(dueAt - this.clock.now(), MAX_RESYNC_FACTOR * this.settings.timing.resyncMs);
+  }
+
+  /** An `up` moves a group to an installation once that is ready. A wrong proxy must show before. */
+  private async tryHetzner(): Promise<void> {
+    const { installation } = this.settings;
+    if (installation === undefined || this.hasTriedHetzner) return;
+    if (this.workers.size === 0) {
+      const noServer = `${Label.group}=${installation}`;
+      await new Servers(this.clients.hetzner.api, this.tasks.signal).list(noServer);
+    }
+    this.hasTriedHetzner = true;
   }
 
   private spawn(groupId: string, work: Promise<void>): void {
