@@ -28,7 +28,13 @@ export interface LogEntry extends Evidence {
 }
 
 /** These last until a person acts. */
-const NEEDS_A_PERSON: readonly Hold[] = ["outage", "delete protection", "local volume", "own node"];
+const NEEDS_A_PERSON: readonly Hold[] = [
+  "outage",
+  "delete protection",
+  "local volume",
+  "volume",
+  "own node",
+];
 /** The warning or the end of the pass says the same. */
 const TOLD_OTHERWISE: readonly GroupEvent["reason"][] = ["RunFailed", "GaveUp", "WaitCutShort"];
 

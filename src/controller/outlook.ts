@@ -7,6 +7,7 @@ import { withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
 import type { Member } from "../plan/members";
 import { findOwnNode } from "../plan/ownNode";
 import { stoppedRepairs } from "../plan/repair";
+import { isBehind } from "../plan/revision";
 import { planRollout, type RolloutPlan } from "../plan/rollout";
 import { initialRunState, type RunState } from "../plan/runState";
 import { restraintsOf, saysGroupIsDeleted } from "../plan/served";
@@ -54,6 +55,7 @@ export function outlookOf(known: Known, laterMs = 0): Outlook {
     tasks.push({ kind: "resume", subject: record.id });
   }
   if (seen.servers.some(saysGroupIsDeleted)) tasks.push({ kind: "give up", subject: record.id });
+  if (isBehind(record, seen.servers)) tasks.push({ kind: "check record", subject: record.id });
   return { members, plan, tasks };
 }
 

@@ -10,6 +10,8 @@ import { count } from "./count";
 export const FOR_CONTROLLER: Readonly<
   Record<(Change & { kind: "for controller" })["task"], string>
 > = {
+  "update record":
+    "update the group's record, which is older than its servers, so that the controller serves it again",
   "store user data": "store the user data for the controller",
   "end back-off": "end the controller's back-off",
   "call off deletion": "call off the group's deletion, so that the controller serves it again",

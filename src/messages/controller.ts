@@ -83,6 +83,8 @@ export function describeSkip(skip: Skip): string {
     }
     case "another cluster":
       return "the group's record is a copy from another cluster, as after a restore. Run pulumi up";
+    case "stale record":
+      return "the group's record is older than its servers, as after a restore of etcd. Run pulumi up";
     case "busy": {
       const runner = [skip.runner?.command, skip.runner?.user].filter(Boolean).join(", by ");
       return `another run is at work on the group${runner && ` (${runner})`}`;
@@ -114,6 +116,7 @@ const AIMS: Readonly<Record<Task["kind"], (names: string) => string>> = {
   "delete Node": (names) => `delete the leftover Node of ${names}`,
   settle: () => "record that a replacement has ended",
   resume: () => "finish a roll that has not ended",
+  "check record": () => "see whether the group's record is out of date",
   "give up": () => "record that the group is being deleted",
 };
 

@@ -72,6 +72,8 @@ export interface GroupRecord extends Group {
   readonly owner?: string;
   /** This and the rest are only for a group with a controller, which acts only once this is set. */
   readonly clusterUid?: string;
+  /** It rises with each `up` that has other settings or another template. */
+  readonly revision?: number;
   /** The id of a server that is in no group, by which a group that uses nothing else knows its project. */
   readonly landmark?: number;
   /** The keys of the labels and taints whose values nothing may show. Left out if none. */

@@ -18,6 +18,8 @@ export const Label = {
   origin: `${OURS}origin`,
   /** On a server that was created switched off, to be attached to a subnet and then started. */
   createdOff: `${OURS}created-off`,
+  /** On a server of a group with a controller: the record's `revision` at its launch. */
+  revision: `${OURS}revision`,
   /** On a server that is being removed: `serverSelector` leaves it out. */
   excluded: `${OURS}exclude-from-load-balancers`,
   /** On a server: its group is being deleted by a run that cannot tell the cluster so. */

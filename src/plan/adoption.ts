@@ -17,7 +17,9 @@ const CONTROL_PLANE_ROLES = ["control-plane", "master", "etcd"].map(
 /** A server's labels once it has been adopted. It gets the current hash, so it is not replaced. */
 export function adoptedLabels({ labels }: Server, { id, settings, template }: Group): Labels {
   const isLeftover = ([key, value]: [string, string]): boolean =>
-    key === Label.replaces || (key === Label.needsUpdate && value === OUTDATED_MARK);
+    key === Label.replaces ||
+    key === Label.revision ||
+    (key === Label.needsUpdate && value === OUTDATED_MARK);
   return mergeLabels(
     Object.fromEntries(Object.entries(labels).filter((label) => !isLeftover(label))),
     settings.serverLabels,

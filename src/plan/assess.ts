@@ -14,6 +14,7 @@ import { expiry, isDrift, mismatches, type ReplacementReason } from "./reasons";
 import { withRepairs } from "./repair";
 import { initialRunState, type RunState } from "./runState";
 import { ageOf, unchangedFor, type Now } from "./time";
+import { isPinned } from "./volumes";
 
 /** What was read from Hetzner and from the cluster. */
 export interface Observation {
@@ -149,7 +150,19 @@ function assessMember(
 
   const { ready, scalingDown, awaitsPods } = health;
   const fitness = { baseline: node && baselineOf(node, daemons), inherited, unfit };
-  return { server, node, phase, ready, scalingDown, awaitsPods, reasons, ...pods, ...fitness };
+  const member = {
+    server,
+    node,
+    phase,
+    ready,
+    scalingDown,
+    awaitsPods,
+    reasons,
+    ...pods,
+    ...fitness,
+  };
+  const staysPut = group.settings.controller && isPinned(member, group.template);
+  return staysPut ? { ...member, isPinned: true } : member;
 }
 
 /** A revert shows in the group's history, or in servers that are up to date although older. */

@@ -3,6 +3,8 @@
 import { someBackOffs, type BackOff, type BackOffs } from "../model/backOff";
 import { DAY, MINUTE, SECOND } from "../model/duration";
 import type { CodedEvidence, FailureCode } from "../model/evidence";
+import type { MaintenanceWindow } from "../model/types";
+import { windowAt } from "./maintenanceWindows";
 import type { RolloutPlan } from "./rollout";
 
 const HOUR = 60 * MINUTE;
@@ -103,6 +105,15 @@ export function afterFailure(
       ? oneMore(before?.replacements, failure, pace ?? OF_LAUNCHES, now)
       : undefined,
   });
+}
+
+/** A replacement that has begun needs no window, so the next attempt at one has to wait for it here. */
+export function untilWindow(
+  backOff: BackOff,
+  windows: readonly MaintenanceWindow[] | undefined,
+): BackOff {
+  const { isOpen, until = backOff.until } = windowAt(windows, backOff.until);
+  return isOpen ? backOff : { ...backOff, until };
 }
 
 /** Trouble that has been over for a day has nothing to do with the next. */

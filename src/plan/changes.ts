@@ -52,7 +52,7 @@ export type Change =
   | { readonly kind: "record settings" }
   | {
       readonly kind: "for controller";
-      readonly task: "store user data" | "end back-off" | "call off deletion";
+      readonly task: "update record" | "store user data" | "end back-off" | "call off deletion";
     }
   /** The run would fail here, with work left. */
   | { readonly kind: "stop" };

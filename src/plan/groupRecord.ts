@@ -67,6 +67,7 @@ function forController(
   const isSame = previous && fingerprintOf(previous.template) === fingerprintOf(template);
   return {
     clusterUid: previous?.clusterUid,
+    revision: previous?.revision,
     landmark: previous?.landmark,
     secretKeys: keys.length > 0 ? keys : undefined,
     backOff: isSame ? previous.backOff : undefined,
@@ -93,5 +94,7 @@ export function recordDuringCanary(next: GroupRecord, accepted: GroupRecord): Gr
   const { undeclared } = nextGroupRecord(accepted, next, []);
   const { clusterUid, landmark, backOff } = accepted;
   const secretKeys = settings.controller && (next.secretKeys ?? accepted.secretKeys);
-  return { ...next, settings, template, undeclared, clusterUid, landmark, secretKeys, backOff };
+  const revision = settings.controller && (next.revision ?? accepted.revision);
+  const controlled = { clusterUid, revision, landmark, secretKeys, backOff };
+  return { ...next, settings, template, undeclared, ...controlled };
 }

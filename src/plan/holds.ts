@@ -21,6 +21,7 @@ export type Hold =
   | "run limit"
   | "delete protection"
   | "local volume"
+  | "volume"
   | "scale-down"
   | "rollback"
   | "outage"
@@ -74,6 +75,7 @@ export function holdOn(
     if (ahead >= run.replacementLimit) return "run limit";
   }
   if (outdated.outage) return "outage";
+  if (outdated.isPinned) return "volume";
   return run.cannotLaunch && !isAvailable(slot.upToDate) ? "back-off" : undefined;
 }
 
@@ -83,7 +85,7 @@ function awaitsReset(slot: OutdatedSlot, run: RunState): boolean {
   if (outdated.reset !== "due" && outdated.reset !== "awaited") return false;
   if (run.paused || run.rollingBack || outdated.outage) return false;
   if (outdated.scalingDown || isRetiring(outdated)) return false;
-  if (isProtected(outdated) || hasLocalVolumes(outdated)) return true;
+  if (isProtected(outdated) || hasLocalVolumes(outdated) || outdated.isPinned) return true;
   const reasons = outdated.reasons.filter(({ kind }) => kind !== "unhealthy");
   const wouldStay = run.cannotLaunch || isDeferred({ ...outdated, reasons }, run);
   return !hasBegun(slot, run) && (reasons.length === 0 || wouldStay);

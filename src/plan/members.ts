@@ -44,6 +44,8 @@ export interface Member {
   /** Set only while it is `unhealthy`, in a group with a controller. */
   readonly reset?: ResetState;
   readonly stoppedRepair?: StoppedRepair;
+  /** Its volume is where the template has no server. Set only in a group with a controller. */
+  readonly isPinned?: boolean;
   /** How many pods a drain would move. */
   readonly pods: number;
   /** How many of those are not Ready. */

@@ -265,6 +265,8 @@ export function needsLocalVolumes({ rollingUpdate }: Sizing, plan: RolloutPlan):
   if (rollingUpdate.deleteLocalVolumes) return false;
   // An `up` says that the controller will replace them, which must be true.
   if (plan.held.some(({ hold }) => hold === "background")) return true;
+  // Its power is cut while it waits for a successor, unless its pods can run nowhere else.
+  if (plan.held.some(({ hold, member }) => hold === "back-off" && !member.ready)) return true;
   return goingMembers(plan).size > 0 || slotsOf(plan).some((slot) => membersOf(slot).length > 1);
 }
 

@@ -13,7 +13,7 @@ import { nextSteps, type Step } from "./steps";
 export interface Task {
   /**
    * `resume` ends a roll whose run was killed, and `give up` records that a destroy which cannot
-   * reach the cluster is deleting the group.
+   * reach the cluster is deleting the group. `check record` is for one that seems older than its servers.
    */
   readonly kind:
     | Step["kind"]
@@ -23,7 +23,8 @@ export interface Task {
     | "delete Node"
     | "settle"
     | "resume"
-    | "give up";
+    | "give up"
+    | "check record";
   /** The name of a server or a Node, or what else tells it from others of its kind. */
   readonly subject: string;
   /** Of a launch. */

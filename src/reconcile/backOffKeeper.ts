@@ -1,6 +1,6 @@
 import { someBackOffs, type BackOffs } from "../model/backOff";
 import { sameJson } from "../model/json";
-import { afterFailure, afterPass, beforeLaunching } from "../plan/backOff";
+import { afterFailure, afterPass, beforeLaunching, untilWindow } from "../plan/backOff";
 import { hasOnlyPlannedReasons } from "../plan/holds";
 import { isAvailable } from "../plan/phases";
 import { membersIn, type RolloutPlan } from "../plan/rollout";
@@ -58,14 +58,18 @@ export class BackOffKeeper {
 
   /** It never throws, since the run's own error says more. */
   async failed(error: unknown): Promise<void> {
-    const { tasks, holdsGroup, events } = this.run.context;
+    const { tasks, holdsGroup, events, group } = this.run.context;
     const isCutShort = error instanceof StepAside || error instanceof Yielded;
     if (isCutShort || tasks.signal.aborted || !holdsGroup) return;
 
     const { before, hasPlanned, hasLaunchedNeeded, now } = this;
     const begun = afterFailure(before, evidenceOf(error), { hasPlanned, hasLaunchedNeeded }, now);
     if (!begun) return;
-    const counted = this.countsLaunches ? begun : { replacements: begun.replacements };
+    const { maintenanceWindows } = group.settings;
+    const counted: BackOffs = {
+      launches: this.countsLaunches ? begun.launches : undefined,
+      replacements: begun.replacements && untilWindow(begun.replacements, maintenanceWindows),
+    };
     try {
       await this.save({ ...before, ...someBackOffs(counted) });
     } catch {

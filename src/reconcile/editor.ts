@@ -18,7 +18,13 @@ export class Editor {
 
   private readonly editCounts = new Map<string, number>();
 
-  constructor(private readonly context: ReconcileContext) {}
+  /** The Nodes, by name, and the servers, by id, whose edit has failed. */
+  private readonly passedOver = new Set<string | number>();
+
+  constructor(
+    private readonly context: ReconcileContext,
+    private readonly onFailure?: (error: unknown) => void,
+  ) {}
 
   /** Returns whether anything was edited, which outdates the members. */
   async apply(
@@ -27,7 +33,7 @@ export class Editor {
     record: GroupRecord,
   ): Promise<boolean> {
     const { inventory } = this.context;
-    const edits: (() => Promise<void>)[] = [];
+    const edits = new Map<string | number, () => Promise<void>>();
     for (const member of members) {
       if (member.phase === "deleting") continue;
       const { server, node } = member;
@@ -36,11 +42,13 @@ export class Editor {
 
       if (node && this.isWrong(node, stamp, () => nodeEdit(node, record, role))) {
         const { name } = node.metadata;
-        this.countEdit(name, nodeEdit(node, record, role)?.changes);
-        edits.push(() => inventory.nodes.edit(name, (n) => nodeEdit(n, record, role)?.patch));
+        edits.set(name, () => {
+          this.countEdit(name, nodeEdit(node, record, role)?.changes);
+          return inventory.nodes.edit(name, (n) => nodeEdit(n, record, role)?.patch);
+        });
       }
       if (!role.going && this.isWrong(server, stamp, () => serverEdit(member, record))) {
-        edits.push(() =>
+        edits.set(server.id, () =>
           inventory.relabel(server.id, (latest) =>
             latest.labels[Label.group] === record.id
               ? serverEdit({ ...member, server: latest }, record)?.labels
@@ -49,8 +57,19 @@ export class Editor {
         );
       }
     }
-    await forEachLimited(edits, EDITS_AT_ONCE, (edit) => edit());
-    return edits.length > 0;
+    const due = [...edits].filter(([target]) => !this.passedOver.has(target));
+    await forEachLimited(due, EDITS_AT_ONCE, ([target, edit]) => this.attempt(target, edit));
+    return due.length > 0;
+  }
+
+  private async attempt(target: string | number, edit: () => Promise<void>): Promise<void> {
+    try {
+      await edit();
+    } catch (error) {
+      if (!this.onFailure || this.context.tasks.signal.aborted) throw error;
+      this.passedOver.add(target);
+      this.onFailure(error);
+    }
   }
 
   private isWrong(object: object, stamp: number, edit: () => unknown): boolean {

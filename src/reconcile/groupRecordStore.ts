@@ -4,10 +4,13 @@ import type { Displaced, Group, GroupRecord, PendingReplacement } from "../model
 import type { Server } from "../model/hetzner";
 import { sameJson } from "../model/json";
 import { nextGroupRecord, recordDuringCanary } from "../plan/groupRecord";
+import { revisionFor } from "../plan/revision";
 import { withDisplaced, withoutRecovered } from "../plan/workloads";
 
 interface OpenOptions extends Pick<GroupRecord, "tokenFingerprint" | "secretKeys"> {
   readonly servers: readonly Server[];
+  /** By Hetzner's clock. */
+  readonly now: number;
   readonly isAccepted: boolean;
   /** The group is the stored one, so what a later release has added to its record stays. */
   readonly isAsStored?: boolean;
@@ -34,6 +37,7 @@ export class GroupRecordStore {
     group: Group & Pick<GroupRecord, "owner">,
     {
       servers,
+      now,
       isAccepted,
       tokenFingerprint,
       secretKeys,
@@ -42,9 +46,11 @@ export class GroupRecordStore {
     }: OpenOptions,
   ): Promise<GroupRecordStore> {
     const stored = await getGroupRecord(kubernetes, group.id);
+    const hasRevision = group.settings.controller && !isAsStored;
     const record = {
       ...(isAsStored && stored),
       ...nextGroupRecord({ ...group, secretKeys }, stored, servers),
+      ...(hasRevision && { revision: revisionFor(group, stored, servers, now) }),
       tokenFingerprint,
     };
     const store = new GroupRecordStore(

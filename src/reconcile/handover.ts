@@ -9,6 +9,7 @@ import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import { activeBackOffs } from "../plan/backOff";
 import type { Change } from "../plan/changes";
+import { isBehind } from "../plan/revision";
 import { saysGroupIsDeleted } from "../plan/served";
 import type { ReconcileContext } from "./context";
 import type { Run } from "./controllerDuties";
@@ -104,6 +105,7 @@ export async function previewHandover(
     someBackOffs(activeBackOffs(stored.backOff, kubernetes.remoteClock.now())) !== undefined;
   const due = [
     (stored.deleting || servers.some(saysGroupIsDeleted)) && "call off deletion",
+    isBehind(stored, servers) && "update record",
     (isStale || stored.clusterUid === undefined) && "store user data",
     isBackingOff && "end back-off",
   ] as const;

@@ -45,6 +45,7 @@ export class Launcher {
   constructor(
     private readonly context: ReconcileContext,
     private readonly userData: string,
+    private readonly revision?: number,
   ) {
     this.supply = new Supply(context);
     this.attacher = new SubnetAttacher(context);
@@ -232,6 +233,7 @@ export class Launcher {
         [Label.image]: image,
         [Label.origin]: purpose === "trial" ? "trial" : "pulumi",
         ...(predecessor && { [Label.replaces]: `${predecessor.serverId}` }),
+        ...(this.revision && { [Label.revision]: `${this.revision}` }),
         ...(subnet && { [Label.createdOff]: "true" }),
       }),
       ssh_keys: template.sshKeyIds,

@@ -33,6 +33,7 @@ import {
   type RolloutPlan,
 } from "../plan/rollout";
 import { repairSteps } from "../plan/repairSteps";
+import { isBehind } from "../plan/revision";
 import { initialRunState, type RunState } from "../plan/runState";
 import { saysGroupIsDeleted } from "../plan/served";
 import { volumeIssues } from "../plan/volumes";
@@ -57,6 +58,8 @@ export interface Preview {
   readonly isAccepted: boolean;
   /** Set if its servers say that the group is being deleted. */
   readonly isDeleted?: boolean;
+  /** Set if its servers say that its record is out of date. */
+  readonly isBehind?: boolean;
 }
 
 export interface PreviewOptions extends Hints, Restraint {
@@ -184,7 +187,8 @@ export async function preview(
     warnings,
     isAccepted,
     ...(inventory.servers().some(saysGroupIsDeleted) && { isDeleted: true }),
-    issues: [...issues, ...volumeIssues(whole, template)],
+    ...(stored && isBehind(stored, inventory.servers()) && { isBehind: true }),
+    issues: isPass ? [] : [...issues, ...volumeIssues(whole, template)],
   };
 }
 

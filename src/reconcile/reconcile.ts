@@ -71,6 +71,7 @@ export function reconcile(
     const liveUid = await clusterUid(kubernetes);
     const store = await GroupRecordStore.open(kubernetes, desired, {
       servers: inventory.servers(),
+      now: inventory.now().hetzner,
       isAccepted: options.mode === "rollout" && !options.isOnTrial,
       tokenFingerprint: clients.hetzner.tokenFingerprint,
       secretKeys: options.secretKeys,

@@ -61,6 +61,10 @@ export interface Goal extends Restraint {
   readonly needsOwnCanary?: boolean;
   /** Fail unless `minSize` nodes are Ready at the end. */
   readonly mustBeUp?: boolean;
+  /** With it, a Node or a server that cannot be edited is passed over, and fails no run. */
+  readonly onFailedEdit?: (error: unknown) => void;
+  /** A server that its volume keeps from being replaced is held, and fails no run. */
+  readonly holdsPinned?: boolean;
   /** Given each plan, and the steps that are about to start. True outdates them. */
   readonly beforeSteps?: (plan: RolloutPlan, steps: readonly Step[]) => Promise<boolean>;
 }
@@ -111,7 +115,7 @@ export class Reconciler {
   ) {
     const { inventory, group } = context;
     this.executor = new StepExecutor(context, store, progress, goal.userData);
-    this.editor = new Editor(context);
+    this.editor = new Editor(context, goal.onFailedEdit);
     this.repairer = new Repairer(context);
     if (workloadTimeoutOf(group.settings) > 0) this.probe = new DaemonProbe(context);
     if (group.settings.controller) this.silences = new SilenceWatch(context.clock);
@@ -134,7 +138,7 @@ export class Reconciler {
     const first = this.observe();
     await this.localVolumes.prepare(first.members, first.plan);
     const issues = volumeIssues(this.observe().plan, group.template);
-    if (issues.length > 0) throw new InvalidArgsError("it", issues);
+    if (issues.length > 0 && !this.goal.holdsPinned) throw new InvalidArgsError("it", issues);
     executor.resumeLaunches(first.members);
     context.events.takeOver(this.progress.handedOn ?? []);
 

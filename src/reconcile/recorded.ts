@@ -10,10 +10,11 @@ import type { GroupRecord } from "../model/groupRecord";
 import { sameJson } from "../model/json";
 import type { Runner } from "../model/runner";
 import { activeBackOffs } from "../plan/backOff";
+import { isBehind } from "../plan/revision";
 import { wantsLaunch } from "../plan/rollout";
 import { restraintsOf, saysGroupIsDeleted, standingOf, type Unserved } from "../plan/served";
 import { BackOffKeeper } from "./backOffKeeper";
-import type { Clients, Controls, DesiredGroup } from "./context";
+import type { Clients, Controls, DesiredGroup, ReconcileContext } from "./context";
 import type { Duties, Run } from "./controllerDuties";
 import { RolloutError, type UserDataFault } from "./failures";
 import { preview, type Preview } from "./preview";
@@ -27,6 +28,8 @@ export type Skip =
   | Unserved
   /** The record is a copy, as from a backup. The group's servers joined another cluster. */
   | { readonly why: "another cluster" }
+  /** A server comes from a later `up` than the record, as after a restore of etcd. */
+  | { readonly why: "stale record" }
   /** With no `holder`, other runs kept changing the record. */
   | { readonly why: "busy"; readonly holder?: string; readonly runner?: Runner }
   | { readonly why: "yielded"; readonly to: string };
@@ -100,15 +103,22 @@ export async function reconcileRecorded(
       const { record, userData } = accepted;
       onRead?.({ record, userData });
       latest = accepted;
+      const restraint = restraintFor(accepted, clients);
+      const failedEdits: unknown[] = [];
       const result = await reconcile(desiredFrom(record), clients, {
         ...options,
-        ...restraintFor(accepted, clients),
+        ...restraint,
+        // The floor and repair go on without a label. A roll needs its nodes' labels and taints.
+        onFailedEdit: (error) => failedEdits.push(error),
+        defers: () => (failedEdits.length > 0 ? "back-off" : restraint.defers?.()),
+        holdsPinned: true,
         mode: "rollout",
         userData: userData ?? "",
         pass: {
           async confirm(context) {
             if (!sameJson(await readAccepted(context.kubernetes, groupId), accepted))
               throw new Superseded();
+            stopIfBehind(record, context);
           },
           duties(run) {
             latest = run.store;
@@ -116,6 +126,7 @@ export async function reconcileRecorded(
           },
         },
       });
+      if (failedEdits.length > 0) throw failedEdits[0];
       return { kind: "done", result, backOff: backOff() };
     } catch (error) {
       options.signal?.throwIfAborted();
@@ -140,6 +151,7 @@ export async function previewRecorded(
     const options = { ...restraintFor(accepted, clients), ownNode, exists: true, isPass: true };
     const found = await preview(desiredFrom(record), clients, options);
     if (found.isDeleted) return { kind: "skipped", why: "deleting" };
+    if (found.isBehind) return { kind: "skipped", why: "stale record" };
     const backOff = activeBackOffs(record.backOff, kubernetes.remoteClock.now());
     return { kind: "done", preview: found, backOff, userDataFault };
   } catch (error) {
@@ -196,6 +208,7 @@ function dutiesOfPass(run: Run, { record, userDataFault }: Accepted): Duties {
     begin: stopIfDeleted,
     async beforeSteps(plan, steps) {
       await stopIfDeleted();
+      stopIfBehind(record, run.context);
       return backOff.writesAhead(plan, steps);
     },
     async finish(_, plan) {
@@ -207,6 +220,10 @@ function dutiesOfPass(run: Run, { record, userDataFault }: Accepted): Duties {
     },
     failed: (error) => backOff.failed(error),
   };
+}
+
+function stopIfBehind(record: GroupRecord, { inventory }: ReconcileContext): void {
+  if (isBehind(record, inventory.servers())) throw new PassSkipped({ why: "stale record" });
 }
 
 function skippedBy(error: unknown): Skipped | undefined {

@@ -60,7 +60,7 @@ export class StepExecutor {
     private readonly progress: RolloutProgress,
     userData: string,
   ) {
-    this.launcher = new Launcher(context, userData);
+    this.launcher = new Launcher(context, userData, store.record.revision);
     this.terminator = new Terminator(context);
     const onFailure = (failure: Failure): void => this.noteFailure(new RolloutError(failure));
     this.verifier = new Verifier(context, store, progress, onFailure);
