@@ -4,7 +4,7 @@ import type { GroupSettings } from "../model/types";
 import { withinCanary } from "./canary";
 import type { CanaryGoal } from "./canaryGoal";
 import type { Start } from "./forecast";
-import type { Deferral } from "./holds";
+import type { Deferral } from "./runState";
 import { forecastCanary } from "./launchForecast";
 import { planRollout } from "./rollout";
 import type { RunState } from "./runState";

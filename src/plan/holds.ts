@@ -5,14 +5,8 @@ import { hasDied } from "./outage";
 import { hasNowhereToGo } from "./ownNode";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import { isDrift, type ReplacementReason } from "./reasons";
-import type { RunState } from "./runState";
+import type { Deferral, RunState } from "./runState";
 import { hasSuccessor, type OutdatedSlot, type Slot } from "./slots";
-
-/**
- * Why a host leaves planned replacements to another run. `maxReplacements` leaves only drift, which
- * `up` rolls in stages.
- */
-export type Deferral = "background" | "maintenance window" | "back-off" | "maxReplacements";
 
 /** `lastRollout` stores these words. */
 export type Hold =

@@ -1,5 +1,4 @@
 import type { Displaced } from "../model/groupRecord";
-import type { Deferral } from "./holds";
 import type { Launch } from "./launch";
 import type { OwnNode } from "./ownNode";
 import type { Phase } from "./phases";
@@ -9,6 +8,12 @@ import type { Phase } from "./phases";
  * does too, and creates a throwaway server for that if the group needs no other.
  */
 export type Mode = "rollout" | "canary" | "trial";
+
+/**
+ * Why a host leaves planned replacements to another run. `maxReplacements` leaves only drift, which
+ * `up` rolls in stages.
+ */
+export type Deferral = "background" | "maintenance window" | "back-off" | "maxReplacements";
 
 /** What a run knows that Hetzner and the cluster do not show. Servers are named by their id. */
 export interface RunState {

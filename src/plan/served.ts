@@ -6,7 +6,7 @@ import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import { unknownSettings } from "../model/knownSettings";
 import { activeBackOffs } from "./backOff";
-import type { Deferral } from "./holds";
+import type { Deferral } from "./runState";
 import { windowAt } from "./maintenanceWindows";
 
 /** Why a controller does nothing for a group. */

@@ -14,13 +14,12 @@ import { saysGroupIsDeleted } from "../plan/served";
 import type { ReconcileContext } from "./context";
 import type { Run } from "./controllerDuties";
 import type { Warning } from "./events";
-import type { ReconcileOptions } from "./reconcile";
+import type { Goal } from "./reconciler";
 import { findLandmark } from "./sameProject";
 
-export type HandoverOptions = Pick<
-  ReconcileOptions,
-  "mode" | "isOnTrial" | "mustBeUp" | "userData"
->;
+export interface HandoverOptions extends Pick<Goal, "mode" | "mustBeUp" | "userData"> {
+  readonly isOnTrial?: boolean;
+}
 
 /** Gives a controller each template as soon as it is accepted, and none before. */
 export class Handover {

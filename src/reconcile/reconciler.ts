@@ -4,7 +4,6 @@ import { InvalidArgsError } from "../model/errors";
 import { assess, type Memo } from "../plan/assess";
 import { canaryPasses, hasAvailableSuccessor } from "../plan/canary";
 import { isFromCandidate, rolesIn } from "../plan/edits";
-import type { Deferral } from "../plan/holds";
 import type { Member } from "../plan/members";
 import { findJoinObstacle } from "../plan/obstacles";
 import { findOwnNode } from "../plan/ownNode";
@@ -18,7 +17,7 @@ import {
   settledReplacements,
   type RolloutPlan,
 } from "../plan/rollout";
-import type { Mode, RunState, RunTerms } from "../plan/runState";
+import type { Deferral, Mode, RunState, RunTerms } from "../plan/runState";
 import { findBlockage, firstNotUp, standing } from "../plan/status";
 import { nextSteps, type Step } from "../plan/steps";
 import { beginsAnother, isWatched, needsTurn } from "../plan/turns";

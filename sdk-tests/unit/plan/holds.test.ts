@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import type { Node } from "../../../src/model/kubernetes";
-import type { Deferral } from "../../../src/plan/holds";
+import type { Deferral } from "../../../src/plan/runState";
 import { findOwnNode } from "../../../src/plan/ownNode";
 import type { ReplacementReason } from "../../../src/plan/reasons";
 import { planRollout } from "../../../src/plan/rollout";
