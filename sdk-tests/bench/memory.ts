@@ -21,6 +21,7 @@ import { HOUR, PODS_PER_NODE } from "./world";
 const MB = 1_000_000;
 const NODES = Number(process.env.BENCH_NODES ?? 1000);
 const SURGE = Number(process.env.BENCH_SURGE ?? 10);
+const NODE = process.env.BENCH_NODE_PATH ?? process.execPath;
 const REPLACED = 2 * SURGE;
 const REPLICAS = 10;
 /** A full page of a list. */
@@ -82,7 +83,7 @@ async function start({ clock, hetzner, kubernetes }: World) {
   const account = fs.mkdtempSync(path.join(os.tmpdir(), "bench-"));
   fs.writeFileSync(path.join(account, "token"), kubernetes.token);
   fs.writeFileSync(path.join(account, "ca.crt"), root.cert);
-  const child = spawn(process.execPath, [...NODE_FLAGS, "dist/controller/bundle.cjs"], {
+  const child = spawn(NODE, [...NODE_FLAGS, "dist/controller/bundle.cjs"], {
     stdio: ["ignore", "pipe", "inherit"],
     env: {
       HCLOUD_TOKEN: hetzner.token,

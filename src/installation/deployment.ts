@@ -10,8 +10,16 @@ export const SCRIPT = "controller.js";
 const SCRIPT_FOLDER = "/controller";
 const PORT = 8080;
 
-/** Left to itself, V8 sizes the heap by the machine's memory, and lets garbage fill it. */
-export const NODE_FLAGS = ["--max-semi-space-size=2", "--max-old-space-size=512"] as const;
+/**
+ * Left to itself, V8 sizes the heap by the machine's memory, and lets garbage fill it. Its optimizing
+ * compilers take memory too, and a program that mostly waits gains little from them.
+ */
+export const NODE_FLAGS = [
+  "--max-semi-space-size=2",
+  "--max-old-space-size=512",
+  "--optimize-for-size",
+  "--max-opt=1",
+] as const;
 
 const REQUESTS = { cpu: "10m", memory: "128Mi" };
 
