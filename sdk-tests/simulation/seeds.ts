@@ -7,7 +7,7 @@ import { drawScenario } from "./scenario";
 export const LAST_QUICK_SEED = 40;
 export const LAST_SEED = 500;
 export const LAST_QUICK_MONTH = 5;
-export const LAST_MONTH = 60;
+export const LAST_MONTH = 45;
 
 const BATCH = 20;
 

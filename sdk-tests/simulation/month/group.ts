@@ -1,6 +1,7 @@
 // One group in a stack of its own: its owner's commands, and what the checkers may assume after them.
 
 import type { SimulatedServer } from "../../../src/testing";
+import type { ConfigMap } from "../../../src/testing/kubernetes";
 import { Killed, VirtualProcess, VirtualStack } from "../../support/virtualStack";
 import type { Args } from "../../support/virtualStack";
 import type { GroupDraw } from "./draw";
@@ -39,6 +40,7 @@ export class Group {
   private commands: Promise<unknown> = Promise.resolve();
   /** Since the last `up` that succeeded. */
   private wasDestroyed = false;
+  private secretHash?: string;
   private revisions = 0;
 
   constructor(
@@ -50,6 +52,10 @@ export class Group {
     this.args = { ...draw.args, ...this.nextLabels() };
     this.template = { serverType: "cpx32", maxPods: 110, token: this.nextToken() };
     this.size = { low: draw.args.minSize, high: draw.args.minSize };
+    stage.world.kubernetes.onChange(({ object }) => {
+      if (object.metadata.name !== `${this.id}.user-data`) return;
+      this.secretHash = atob((object as ConfigMap).data!["user-data-hash"]);
+    });
   }
 
   get id() {
@@ -86,7 +92,14 @@ export class Group {
     const works = (template: Template) =>
       !isBad(template) && template.token === this.template.token;
     const isOn = this.inForce.every(({ controller }) => controller);
-    return isOn && !this.wasDestroyed && this.accepted.every(works);
+    return isOn && !this.wasDestroyed && this.hasItsUserData && this.accepted.every(works);
+  }
+
+  /** An `up` that ends between the record's write and the Secret's leaves the two at odds. */
+  private get hasItsUserData() {
+    const maps = this.stage.world.kubernetes.configMaps();
+    const record = maps.find(({ metadata }) => metadata.name === this.id)?.data?.["summary.json"];
+    return record !== undefined && JSON.parse(record).template.userDataHash === this.secretHash;
   }
 
   /** Without throwaways. */
