@@ -1,6 +1,7 @@
 // An installed controller at work, with the rights that it was given.
 
 import { expect } from "chai";
+import type { ConfigMap } from "../../src/clients/kubernetes/configMaps";
 import { storedGroupIn } from "../../src/clients/kubernetes/groupRecords";
 import { Probes } from "../../src/controller/probes";
 import { standingOf } from "../../src/plan/served";
@@ -147,7 +148,7 @@ describe("an installed controller", () => {
       const { world, group, move } = await moving({ install: false });
       await move();
       const map = world.kubernetes.configMaps().find(({ metadata }) => metadata.name === group.id);
-      expect(standingOf(storedGroupIn(map!))).to.include({ isServed: false });
+      expect(standingOf(storedGroupIn(map as ConfigMap))).to.include({ isServed: false });
       const secret = `/api/v1/namespaces/kube-system/secrets/${group.id}.user-data`;
       const { status } = await apiClient(world.kubernetes.systemTransport).send("GET", secret);
       expect(status).to.equal(404);
