@@ -106,6 +106,8 @@ export class ControllerChecker {
       trace.fail("repairAfter", what);
     this.disruptions.judgePause(what);
 
+    // The brake holds no replacement that has begun.
+    if (group.hasSuccessor(server)) return;
     const members = group.members();
     const silent = members.filter(
       (each) =>

@@ -123,7 +123,9 @@ class Game {
   /** A settled controller writes nothing at all: no lease, no Event and no status. */
   private async idleUntil(at: number) {
     const { stage } = this;
-    const quietFrom = stage.now + HOUR;
+    // A pass that was killed at its very end is finished by the next.
+    const isScheduled = this.month.host === "reconcile on a schedule";
+    const quietFrom = stage.now + HOUR + (isScheduled ? SCHEDULED_EVERY : 0);
     await stage.sleep(at - stage.now);
     const last = this.access.lastControllerWrite;
     if (last.at > quietFrom && !this.hasExpiry)
