@@ -63,5 +63,11 @@ export async function prepareContainer(plane: ControlPlane, deployment: any): Pr
     else if (value !== undefined) env[name] = relocate(value);
   }
   const dispose = () => fs.rmSync(root, { recursive: true, force: true });
-  return { command: command.map(relocate), env, token: token.trim(), credentials: root + CREDENTIALS, dispose };
+  return {
+    command: command.map(relocate),
+    env,
+    token: token.trim(),
+    credentials: root + CREDENTIALS,
+    dispose,
+  };
 }
