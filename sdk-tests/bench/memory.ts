@@ -3,16 +3,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE } from "../../src/clients/clock";
 import { NODE_FLAGS } from "../../src/installation/deployment";
-import { serve } from "../../src/testing/http";
-import { FrontDoor, root } from "../support/frontDoor";
 import { BIGGER } from "../support/group";
 import { pause, resume } from "../support/pause";
+import { podEnvironment } from "../support/podEnvironment";
 import { createWorld, VirtualStack, type World } from "../support/virtualStack";
 import { format, type Figure } from "./figure";
 import { withLifeSizeObjects } from "./lifeSize";
@@ -77,22 +74,11 @@ async function largeCluster() {
 
 /** As its Deployment would, but with the simulator on loopback for both APIs. */
 async function start({ clock, hetzner, kubernetes }: World) {
-  const door = new FrontDoor();
-  const hcloud = await serve(hetzner.transport);
-  const api = await serve(withLifeSizeObjects(kubernetes.transport));
-  const account = fs.mkdtempSync(path.join(os.tmpdir(), "bench-"));
-  fs.writeFileSync(path.join(account, "token"), kubernetes.token);
-  fs.writeFileSync(path.join(account, "ca.crt"), root.cert);
+  const transport = withLifeSizeObjects(kubernetes.transport);
+  const pod = await podEnvironment(hetzner, { transport, token: kubernetes.token });
   const child = spawn(NODE, [...NODE_FLAGS, "dist/controller/bundle.cjs"], {
     stdio: ["ignore", "pipe", "inherit"],
-    env: {
-      HCLOUD_TOKEN: hetzner.token,
-      HCLOUD_ENDPOINT: hcloud.url,
-      KUBERNETES_SERVICE_HOST: "127.0.0.1",
-      KUBERNETES_SERVICE_PORT: `${await door.tls(Number(new URL(api.url).port))}`,
-      HCLOUD_NODEGROUP_SERVICE_ACCOUNT: account,
-      HCLOUD_NODEGROUP_LISTEN: "127.0.0.1:0",
-    },
+    env: pod.env,
   });
   const exited = once(child, "exit");
   const log: { level: string; msg: string }[] = [];
@@ -134,9 +120,7 @@ async function start({ clock, hetzner, kubernetes }: World) {
     async stop() {
       child.kill("SIGKILL");
       await exited;
-      door.close();
-      await Promise.all([hcloud.close(), api.close()]);
-      fs.rmSync(account, { recursive: true });
+      await pod.close();
     },
   };
 }

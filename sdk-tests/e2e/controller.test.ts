@@ -3,6 +3,7 @@
 
 import { expect } from "chai";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
+import { BUDGETS, setMinAvailable } from "../support/budget";
 import { prepareContainer, type Container } from "../support/container";
 import { startControlPlane, type ControlPlane } from "../support/controlPlane";
 import { freePorts, startDaemon, type Daemon } from "../support/daemon";
@@ -11,7 +12,6 @@ import { LIFECYCLE_PROGRAM } from "../support/engine/scene";
 import { eventually } from "../support/eventually";
 
 const DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments";
-const BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
 const CONTROLLER = "app.kubernetes.io/name=hcloud-nodegroup-controller";
 const APP_IS_UP = {
   apiVersion: "apps/v1",
@@ -115,14 +115,7 @@ describe("the installed controller, on a real control plane", function () {
     expect(await plane.kubectl(["get", "leases", "-A", "-o", "name"])).not.to.include("hcloud");
   }
 
-  /** Returns when the disruption controller has seen it, with all three pods Ready. */
-  async function keepAvailable(minAvailable: number) {
-    await plane.send("PATCH", `${BUDGETS}/shop`, { spec: { minAvailable } });
-    await eventually(async () => {
-      const { metadata, status } = await plane.send("GET", `${BUDGETS}/shop`);
-      expect(status).to.include({ observedGeneration: metadata.generation, currentHealthy: 3 });
-    });
-  }
+  const keepAvailable = (pods: number) => setMinAvailable(plane, "shop", pods);
 
   it("is one Deployment for both groups, whose pod meets the restricted standard", async () => {
     const deployments = await list("deployments", CONTROLLER);

@@ -6,6 +6,7 @@ import path from "node:path";
 import { expect } from "chai";
 import { watchNodeGroups } from "../../src/automation";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
+import { BUDGETS, setMinAvailable } from "../support/budget";
 import { startControlPlane, type ControlPlane } from "../support/controlPlane";
 import { createStack, type RunOptions, type TestStack } from "../support/engine";
 import { LIFECYCLE_PROGRAM, said } from "../support/engine/scene";
@@ -14,7 +15,6 @@ import { eventually } from "../support/eventually";
 
 const PODS = "/api/v1/namespaces/default/pods";
 const DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments";
-const BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
 const RBAC = "/apis/rbac.authorization.k8s.io/v1";
 
 /** All that the security page of release 0.1.0 asked for. Events are not among it. */
@@ -100,14 +100,7 @@ describe("a roll that a budget blocks, on a real control plane", function () {
   const cordoned = () =>
     plane.kubectl(["get", "nodes", "--field-selector=spec.unschedulable=true", "-o", "name"]);
 
-  /** Returns when the disruption controller has seen it, with all three pods Ready. */
-  async function keepAvailable(minAvailable: number) {
-    await plane.send("PATCH", `${BUDGETS}/pg`, { spec: { minAvailable } });
-    await eventually(async () => {
-      const { metadata, status } = await plane.send("GET", `${BUDGETS}/pg`);
-      expect(status).to.include({ observedGeneration: metadata.generation, currentHealthy: 3 });
-    });
-  }
+  const keepAvailable = (pods: number) => setMinAvailable(plane, "pg", pods);
 
   /** The kubeconfig of a service account that has `FIRST_RIGHTS`. */
   async function kubeconfigWithFirstRights() {

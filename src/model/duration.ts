@@ -1,6 +1,6 @@
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
-const HOUR = 60 * MINUTE;
+export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
 /** It stays out of the saved settings, so that a state from before the arg shows no change. */

@@ -1,13 +1,11 @@
 // How long a controller waits after a failure, and with what. Times are the cluster's.
 
 import { someBackOffs, type BackOff, type BackOffs } from "../model/backOff";
-import { DAY, MINUTE, SECOND } from "../model/duration";
+import { DAY, HOUR, MINUTE, SECOND } from "../model/duration";
 import type { CodedEvidence, FailureCode } from "../model/evidence";
 import type { MaintenanceWindow } from "../model/types";
 import { windowAt } from "./maintenanceWindows";
 import type { RolloutPlan } from "./rollout";
-
-const HOUR = 60 * MINUTE;
 
 /** The wait doubles with each failure. */
 interface Pace {

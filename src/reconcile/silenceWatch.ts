@@ -1,12 +1,12 @@
 import { MINUTE, type Clock } from "../clients/clock";
 import { forEachLimited } from "../clients/concurrency";
 import { PAGE_SIZE } from "../clients/hetzner/api";
+import { HOUR } from "../model/duration";
 import type { Node } from "../model/kubernetes";
 import { wasToldToStop } from "../plan/assess";
 import { isUnreachable, nodeFinder } from "../plan/nodes";
 import type { Inventory } from "./inventory";
 
-const HOUR = 60 * MINUTE;
 /** People often shut a server down, and delete it a moment later. */
 const ASKS_AGAIN = { everyMs: MINUTE, forMs: 4 * MINUTE };
 /** Questions about one server in an hour, so that a node that flaps costs next to nothing. */

@@ -3,13 +3,10 @@
 import { expect } from "chai";
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
-import { serve } from "../../../src/testing/http";
 import { eventually } from "../../support/eventually";
-import { FrontDoor, root } from "../../support/frontDoor";
 import { running } from "../../support/group";
+import { podEnvironment } from "../../support/podEnvironment";
 
 const BUNDLE = path.join(__dirname, "../../../dist/controller/bundle.cjs");
 
@@ -35,25 +32,10 @@ describe("the controller's process", () => {
       size: 1,
     });
     hetzner.removeServer(group.old[0].id);
-    const door = new FrontDoor();
-    const [hcloud, api] = [await serve(hetzner.transport), await serve(kubernetes.transport)];
-    const account = fs.mkdtempSync(path.join(os.tmpdir(), "account-"));
-    cleanups.push(
-      () => door.close(),
-      () => Promise.all([hcloud.close(), api.close()]),
-      () => fs.rmSync(account, { recursive: true }),
-    );
-    fs.writeFileSync(path.join(account, "token"), kubernetes.token);
-    fs.writeFileSync(path.join(account, "ca.crt"), root.cert);
+    const pod = await podEnvironment(hetzner, kubernetes);
+    cleanups.push(pod.close);
 
-    const { child, ended } = start({
-      HCLOUD_TOKEN: hetzner.token,
-      HCLOUD_ENDPOINT: hcloud.url,
-      KUBERNETES_SERVICE_HOST: "127.0.0.1",
-      KUBERNETES_SERVICE_PORT: `${await door.tls(Number(new URL(api.url).port))}`,
-      HCLOUD_NODEGROUP_SERVICE_ACCOUNT: account,
-      HCLOUD_NODEGROUP_LISTEN: "127.0.0.1:0",
-    });
+    const { child, ended } = start(pod.env);
     // The world's time all but stands still, so the new server never joins.
     const ticking = setInterval(() => void clock.advance(1), 10);
     cleanups.push(() => clearInterval(ticking));
