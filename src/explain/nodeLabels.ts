@@ -2,6 +2,7 @@
 
 import { isReservedKey, Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
+import { ZONES } from "../model/locations";
 import type { Labels } from "../model/types";
 import { KUBERNETES_ARCH } from "../template/catalogue";
 import type { Expression, PodSpec } from "./podSpec";
@@ -18,16 +19,6 @@ const REGION = ["topology.kubernetes.io/region", "failure-domain.beta.kubernetes
 const ZONE = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
 const PROVIDED_BY = "instance.hetzner.cloud/provided-by";
 const CSI_LOCATION = "csi.hetzner.cloud/location";
-
-/** The cloud controller's fixed zone for each location. */
-const ZONES: Labels = {
-  fsn1: "fsn1-dc14",
-  nbg1: "nbg1-dc3",
-  hel1: "hel1-dc2",
-  ash: "ash-dc1",
-  hil: "hil-dc1",
-  sin: "sin-dc1",
-};
 
 function label(keys: readonly string[], value: string | undefined): Labels {
   return value === undefined ? {} : Object.fromEntries(keys.map((key) => [key, value]));

@@ -12,3 +12,10 @@ export function groupId(clusterName: string, name: string, suffix: string): stri
   const cluster = slug(clusterName).slice(0, Math.max(Math.floor(room / 2), room - group.length));
   return slug(`${cluster}-${group.slice(0, room - cluster.length)}-${suffix}`);
 }
+
+/** `<group id>-<location>`. A long id gives way before its suffix, which is what makes it unique. */
+export function idInLocation(id: string, location: string): string {
+  const cut = Math.max(0, id.lastIndexOf("-"));
+  const tail = `${id.slice(cut)}-${location}`;
+  return slug(id.slice(0, Math.min(cut, MAX_LENGTH - tail.length)) + tail);
+}

@@ -39,13 +39,25 @@ export interface Displaced {
   readonly template: string;
 }
 
-/** A server that was deleted before its successor was available. */
+/** What a server's disk is being reinstalled with. */
+export interface PendingRebuild {
+  readonly userDataHash: string;
+  readonly image: string;
+  /** When this was recorded, by Hetzner's clock. The request is sent only afterwards. */
+  readonly since: number;
+  /** The Node of its earlier install, if it had one. */
+  readonly staleNodeUid?: string;
+}
+
+/** A server that was deleted before its successor was available, or that is to succeed itself. */
 export interface PendingReplacement {
   readonly serverId: number;
   /** Set when it had a volume, which ties the successor to this location. */
   readonly location?: string;
   /** Missing if it had no Node, or if a release that kept none deleted it. */
   readonly baseline?: Baseline;
+  /** Set from just before a rebuild until the server is available again. */
+  readonly rebuild?: PendingRebuild;
 }
 
 /** What a group declared once and declares no longer, as `key=value` and `key=value:Effect`. */

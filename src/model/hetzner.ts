@@ -48,7 +48,7 @@ export interface Server {
   readonly private_net?: readonly { readonly network: number; readonly ip: string }[];
   readonly placement_group?: { readonly id: number } | null;
   readonly volumes?: readonly number[];
-  readonly protection?: { readonly delete: boolean };
+  readonly protection?: { readonly delete: boolean; readonly rebuild?: boolean };
   readonly load_balancers?: readonly number[];
   /** An action is running on it. */
   readonly locked?: boolean;

@@ -3,7 +3,7 @@
 const OURS = "hcloud-nodegroup/";
 
 export const Label = {
-  /** On a server: the group id. Membership is this label and nothing else. */
+  /** On a server: the id of one of its group's pools. Membership is this label and nothing else. */
   group: "hcloud/node-group",
   cluster: `${OURS}cluster`,
   name: `${OURS}name`,
@@ -12,6 +12,8 @@ export const Label = {
   image: `${OURS}image`,
   /** On a server: the id of the server that it succeeds. */
   replaces: `${OURS}replaces`,
+  /** On a server that has been rebuilt: when, in Unix seconds by Hetzner's clock. */
+  provisionedAt: `${OURS}provisioned-at`,
   /** On a server: `outdated` under `paused`. Any other value is a person's request. */
   needsUpdate: `${OURS}needs-update`,
   /** On a server: `pulumi`, `adopted`, or `trial` for one that only tries a template. */

@@ -25,6 +25,7 @@ const SETTINGS: Keys<GroupSettings> = {
   serverType: true,
   requirements: true,
   location: true,
+  locations: true,
   image: true,
   fallbacks: true,
   minSize: true,
@@ -45,6 +46,7 @@ const SETTINGS: Keys<GroupSettings> = {
 };
 
 const ROLLING_UPDATE: Keys<RollingUpdate> = {
+  strategy: true,
   maxSurge: true,
   maxUnavailable: true,
   joinTimeoutMs: true,
@@ -77,6 +79,7 @@ const TEMPLATE: Keys<Template> = {
   equivalentHashes: true,
   userDataChanges: true,
   offers: true,
+  pools: true,
   requirements: true,
   images: true,
   networkId: true,

@@ -82,6 +82,8 @@ export type HealthCheck = HealthCheckTarget &
   ({ readonly condition: string } | { readonly jsonPath: string; readonly value: string });
 
 export interface RollingUpdate {
+  /** Left out for `replace`, so that older states and records read the same. */
+  readonly strategy?: "rebuild";
   readonly maxSurge: Amount;
   readonly maxUnavailable: Amount;
   readonly joinTimeoutMs: number;
@@ -148,6 +150,8 @@ export interface GroupSpec extends ClusterSpec {
   readonly serverType?: string;
   readonly requirements?: readonly Requirement[];
   readonly location: string;
+  /** Sorted. Left out for a group in one `location`. */
+  readonly locations?: readonly string[];
   /** A name, an id in digits, or a label selector. */
   readonly image: string;
   readonly fallbacks: readonly Fallback[];
@@ -212,6 +216,14 @@ export interface Offer {
   readonly disk: number;
 }
 
+/** How a group's servers are divided among the autoscaler's pools, of which each has one location. */
+export interface Pools {
+  /** The locations that the group is spread over, sorted. There may be only one left. */
+  readonly locations: readonly string[];
+  /** Where the group was before it had `locations`. That pool keeps the group's id. */
+  readonly home?: string;
+}
+
 /** What a server is made from, with names resolved against the Hetzner project. */
 export interface Template {
   readonly userDataHash: string;
@@ -221,6 +233,8 @@ export interface Template {
   readonly userDataChanges?: readonly UserDataChange[];
   /** The first choice, then the fallbacks. */
   readonly offers: readonly [Offer, ...Offer[]];
+  /** Left out for a group that has never had `locations`, which is one pool. */
+  readonly pools?: Pools;
   /** When set, any type that meets them is current. */
   readonly requirements?: readonly Requirement[];
   /** A system image's name, which survives a re-issue, or else an id in digits. */
