@@ -164,6 +164,7 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
     "TalosArgs.machineConfig": newTokens("talos"),
 
     ...vary("RollingUpdateArgs", (rollingUpdate) => ({ rollingUpdate }), {
+      strategy: [undefined, "rebuild", "replace"],
       maxSurge: [undefined, 0, 3, "100%"],
       maxUnavailable: [undefined, 1, "50%"],
       joinTimeout: [undefined, "1m", "2h"],

@@ -185,6 +185,7 @@ function readTiming(
   for (const { path, message } of issues) report(path, message);
 
   const {
+    strategy,
     joinTimeout,
     drainTimeout,
     minReadyTime,
@@ -196,6 +197,7 @@ function readTiming(
     ...rest
   } = parsed;
   const policy: MaybeUnknown<RollingUpdate> = {
+    ...(strategy !== "replace" && { strategy }),
     ...rest,
     ...(deleteLocalVolumes && { deleteLocalVolumes }),
     ...(background && { background }),

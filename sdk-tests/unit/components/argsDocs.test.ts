@@ -108,6 +108,7 @@ describe("an arg's documented effect on servers", () => {
     externalCloudProvider: true,
     hcloudToken: ({ hetzner }: Args) => hetzner.addToken(),
 
+    strategy: "rebuild",
     maxSurge: 2,
     maxUnavailable: 1,
     joinTimeout: "5m",

@@ -1,13 +1,25 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { HealthCheckArgs } from "./healthCheck";
-import type { Duration, InputList } from "./values";
+import type { Duration, InputList, Word } from "./values";
 
 /** How servers are replaced. Each duration is at most 7 days. */
 export interface RollingUpdateArgs {
   /**
+   * What becomes of an outdated server. `"replace"` orders another and deletes it. `"rebuild"` wipes
+   * its disk and installs it again, so its id, name, addresses and volumes stay. That serves for a
+   * change of image or user data, an expiry and a mark. Any other reason, such as another type or
+   * location, still replaces the server. With a surge, spare servers carry the load meanwhile.
+   *
+   * @default "replace"
+   * @replaces no
+   */
+  readonly strategy?: pulumi.Input<Word<"replace" | "rebuild">>;
+
+  /**
    * Extra servers that may exist while nodes are replaced: a count, or a share such as `"25%"`.
    * They are billed and count against the project's limit. With `0`, a node is drained before its
-   * successor exists, so `maxUnavailable` must be above 0. A share is rounded up.
+   * successor exists, so `maxUnavailable` must be above 0. A share is rounded up. With the strategy
+   * `"rebuild"`, these are the spares, which are deleted when the roll ends.
    *
    * @default 1
    * @replaces no
@@ -24,7 +36,7 @@ export interface RollingUpdateArgs {
   readonly maxUnavailable?: pulumi.Input<number | string>;
 
   /**
-   * How long a new server has to become a Ready node.
+   * How long a new or rebuilt server has to become a Ready node.
    *
    * @default "10m"
    * @replaces no
@@ -89,7 +101,7 @@ export interface RollingUpdateArgs {
   readonly deleteAfterDrainTimeout?: pulumi.Input<boolean>;
 
   /**
-   * Replace and remove servers although their nodes have bound local PersistentVolumes, such as
+   * Replace, rebuild and remove servers although their nodes have bound local PersistentVolumes, such as
    * local-path's. The data is lost. Without this, such a server is held, and the others roll.
    *
    * @default false
@@ -98,9 +110,9 @@ export interface RollingUpdateArgs {
   readonly deleteLocalVolumes?: pulumi.Input<boolean>;
 
   /**
-   * The most servers that one `pulumi up` replaces; at least 1. The next run goes on with the rest.
-   * A controller leaves outdated servers to those runs, and replaces at most this many expired or
-   * marked ones in a pass.
+   * The most servers that one `pulumi up` replaces or rebuilds; at least 1. The next run goes on
+   * with the rest. A controller leaves outdated servers to those runs, and replaces at most this
+   * many expired or marked ones in a pass.
    *
    * @default no limit
    * @replaces no

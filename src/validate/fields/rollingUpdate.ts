@@ -21,6 +21,7 @@ function readAmount(text: string): Amount {
 const amount = lineOrNumber.transform(reading(readAmount));
 
 export const rollingUpdateFields = {
+  strategy: oneOf(["replace", "rebuild"]).default("replace"),
   maxSurge: amount.prefault(1),
   maxUnavailable: amount.prefault(0),
   joinTimeout: duration(SECOND, WEEK).prefault("10m"),
