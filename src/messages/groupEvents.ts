@@ -59,6 +59,10 @@ export function describeEvent(event: GroupEvent): string {
         : "Its removal was called off, and it stays in the group";
     case "ShuttingDown":
       return "Shutting its server down";
+    case "Rebuilding":
+      return "Asking Hetzner to wipe its server's disk and install it again";
+    case "Rebuilt":
+      return `Rebuilt server ${event.server.id}, which is to join as a new Node`;
     case "Deleted":
       return `Deleted server ${event.server.id}`;
     case "Gone":

@@ -29,11 +29,11 @@ export type ServerEvent =
   | { readonly reason: "Joining" | "Available" | "Unavailable" }
   | { readonly reason: "Overdue"; readonly timeoutMs: number; readonly obstacle: JoinObstacle }
   | { readonly reason: "Retiring"; readonly departure: Departure }
-  | { readonly reason: "Draining" | "Verifying" | "Drained" | "ShuttingDown" }
+  | { readonly reason: "Draining" | "Verifying" | "Drained" | "ShuttingDown" | "Rebuilding" }
   | { readonly reason: "CalledOff"; readonly isPaused: boolean }
   | { readonly reason: "Blocked" | "Waiting"; readonly obstacle: DrainObstacle }
   | { readonly reason: "Soaking"; readonly soakTimeMs: number }
-  | { readonly reason: "Deleted" | "Gone"; readonly server: Server }
+  | { readonly reason: "Rebuilt" | "Deleted" | "Gone"; readonly server: Server }
   | { readonly reason: "GaveUp" | "WaitCutShort"; readonly warning: Warning }
   | { readonly reason: "Failed"; readonly error: unknown };
 
@@ -80,6 +80,8 @@ export const EVENT_TYPES: Readonly<Record<GroupEvent["reason"], "Normal" | "Warn
   Drained: "Normal",
   CalledOff: "Normal",
   ShuttingDown: "Normal",
+  Rebuilding: "Normal",
+  Rebuilt: "Normal",
   Deleted: "Normal",
   Gone: "Normal",
   Failed: "Warning",
