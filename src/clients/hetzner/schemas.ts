@@ -49,7 +49,7 @@ export const server = z.object({
   private_net: z.array(z.object({ network: id, ip: z.string() })),
   placement_group: identified.nullish(),
   volumes: z.array(id).optional(),
-  protection: z.object({ delete: z.boolean() }),
+  protection: z.object({ delete: z.boolean(), rebuild: z.boolean().optional() }),
   load_balancers: z.array(id).optional(),
   locked: z.boolean().optional(),
   rescue_enabled: z.boolean().optional(),
@@ -92,6 +92,8 @@ export const action = z.object({
   status: z.string(),
   error: z.object({ code: z.string(), message: z.string() }).nullish(),
 });
+
+export const datedAction = action.extend({ command: z.string(), started: z.string() });
 
 export const pricing = z.object({
   currency: z.string(),

@@ -29,6 +29,7 @@ const oneServer = z.object({ server: schemas.server });
 const someServers = z.object({ servers: z.array(schemas.identified) });
 const oneAction = z.object({ action: schemas.identified });
 const someActions = z.object({ actions: z.array(schemas.action) });
+const serverActions = z.object({ actions: z.array(schemas.datedAction) });
 const created = oneServer.extend({
   action: schemas.identified,
   next_actions: z.array(schemas.identified),
@@ -99,6 +100,33 @@ export class Servers {
   async powerOnce(id: number, command: "reset" | "poweroff" | "poweron"): Promise<void> {
     const call = { path: `/servers/${id}/actions/${command}`, signal: this.signal };
     await this.api.callIfFound(anything, { ...call, method: "POST", isSentOnce: true });
+  }
+
+  /**
+   * Wipes the disk, so it is sent once. It returns the action's id, if the reply has one. Nothing
+   * else is taken from the reply, which holds a root password.
+   */
+  async rebuild(id: number, image: string, userData: string): Promise<number | undefined> {
+    const reply = await this.api.call(anything, {
+      method: "POST",
+      path: `/servers/${id}/actions/rebuild`,
+      body: { image, user_data: userData },
+      signal: this.signal,
+      isSentOnce: true,
+    });
+    return oneAction.safeParse(reply).data?.action.id;
+  }
+
+  /** The server's latest rebuild, if that began at `since` or later, by Hetzner's clock. */
+  async lastRebuild(id: number, since: number): Promise<schemas.Action | undefined> {
+    for (let page = 1; ; page++) {
+      const query = { sort: "id:desc", per_page: `${PAGE_SIZE}`, page: `${page}` };
+      const call = { path: `/servers/${id}/actions`, query, signal: this.signal };
+      const { actions = [] } = (await this.api.callIfFound(serverActions, call)) ?? {};
+      const recent = actions.filter(({ started }) => Date.parse(started) >= since);
+      const rebuild = recent.find(({ command }) => command === "rebuild_server");
+      if (rebuild || recent.length < PAGE_SIZE) return rebuild;
+    }
   }
 
   /** Returns the action to wait for, if there is one. */
