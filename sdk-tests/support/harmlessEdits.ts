@@ -111,6 +111,10 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
       priority: [undefined, 10],
     }),
     "NodeGroupArgs.autoscaler": [{ autoscaler: false }, autoscaled(true)],
+    "NodeGroupArgs.locations": [
+      { location: "nbg1", locations: undefined },
+      { location: undefined, locations: ["nbg1"] },
+    ],
     "NodeGroupArgs.requirements": [
       { serverType: "cpx32", requirements: undefined },
       requiring(cpu),
@@ -277,6 +281,12 @@ export function edited(before: Args, edit: Args): Args {
 
   if ("controller" in edit && !edit.controller) {
     args.maintenanceWindows = rolling.background = undefined;
+  }
+  if (args.locations && args.fallbacks?.some(({ location }: Args) => location)) {
+    Object.assign(
+      args,
+      edit.locations ? { fallbacks: [] } : { location: "nbg1", locations: undefined },
+    );
   }
   if (args.maintenanceWindows || rolling.background) args.controller ||= true;
   if ("size" in edit) args.minSize = args.maxSize = undefined;

@@ -69,6 +69,7 @@ function settingsOf(
     serverType: parsed.serverType,
     requirements: parsed.requirements,
     location: parsed.location,
+    ...(parsed.locations && { locations: parsed.locations }),
     image: parsed.image,
     fallbacks: parsed.fallbacks,
     minSize: parsed.minSize,

@@ -20,7 +20,15 @@ export interface Running extends Pick<GroupRecord, "id" | "owner" | "settings"> 
   readonly nodes: number;
 }
 
-const TRAITS = ["name", "serverType", "location", "taints", "minSize", "maxSize"] as const;
+const TRAITS = [
+  "name",
+  "serverType",
+  "location",
+  "locations",
+  "taints",
+  "minSize",
+  "maxSize",
+] as const;
 
 /** One that adopts may take the old group's servers over, which is a way to rename too. */
 export const isCandidate = ({ id, settings }: Declared): boolean =>

@@ -149,9 +149,12 @@ export interface GroupSpec extends ClusterSpec {
   /** Exactly one of `serverType` and `requirements` is set. */
   readonly serverType?: string;
   readonly requirements?: readonly Requirement[];
-  readonly location: string;
-  /** Sorted. Left out for a group in one `location`. */
+  /** Exactly one of `location` and `locations` is set. `locationsIn` reads either. */
+  readonly location?: string;
+  /** Sorted. */
   readonly locations?: readonly string[];
+  /** The same in the program's order, by which an issue names one. */
+  readonly locationsAsListed?: readonly string[];
   /** A name, an id in digits, or a label selector. */
   readonly image: string;
   readonly fallbacks: readonly Fallback[];
@@ -191,6 +194,7 @@ export type GroupSettings = Omit<
   | "hcloudToken"
   | "bootstrap"
   | "ipFamilies"
+  | "locationsAsListed"
   | "kubeletArgs"
   | "kubeletArgsAsHashed"
   | "cloudInit"
@@ -222,6 +226,8 @@ export interface Pools {
   readonly locations: readonly string[];
   /** Where the group was before it had `locations`. That pool keeps the group's id. */
   readonly home?: string;
+  /** The locations whose first choice can no longer be ordered, for good. Left out if none. */
+  readonly withdrawn?: readonly string[];
 }
 
 /** What a server is made from, with names resolved against the Hetzner project. */
@@ -231,7 +237,7 @@ export interface Template {
   readonly equivalentHashes?: readonly string[];
   /** From each earlier user data to this one, the latest last. Left out when there are none. */
   readonly userDataChanges?: readonly UserDataChange[];
-  /** The first choice, then the fallbacks. */
+  /** The first choice, then the fallbacks. With `locations`, that for each of them in turn. */
   readonly offers: readonly [Offer, ...Offer[]];
   /** Left out for a group that has never had `locations`, which is one pool. */
   readonly pools?: Pools;

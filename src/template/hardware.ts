@@ -16,22 +16,28 @@ import {
   type Misfit,
   type Shelf,
 } from "./fit";
+import { nextPools, poolIssue } from "./pools";
 import { cheapestType } from "./requirements";
 import { isCurrentHash } from "./drift";
 import type { ValidationIssue } from "../model/errors";
 import type { Deprecation, ServerType } from "../model/hetzner";
-import type { Architecture, GroupSettings, Offer, Requirement, Template } from "../model/types";
+import type { Architecture, GroupSpec, Offer, Requirement, Template } from "../model/types";
 import { sameJson } from "../model/json";
+import { firstChoices, locationsIn } from "../model/locations";
 
 export const HARDWARE_FIELDS = [
   "serverType",
   "requirements",
   "location",
+  "locations",
   "fallbacks",
   "image",
 ] as const;
 
-export type HardwareSettings = Pick<GroupSettings, (typeof HARDWARE_FIELDS)[number]>;
+export type HardwareSettings = Pick<
+  GroupSpec,
+  (typeof HARDWARE_FIELDS)[number] | "locationsAsListed"
+>;
 
 /** The last accepted choice. What Hetzner has withdrawn since must not block edits, or destroy. */
 export interface Previous {
@@ -41,25 +47,31 @@ export interface Previous {
 
 export interface HardwareChoice {
   /** Undefined when there are issues. */
-  readonly hardware?: Pick<Template, "offers" | "requirements" | "images">;
-  /** The first choice can no longer be ordered, for good. */
+  readonly hardware?: Pick<Template, "offers" | "pools" | "requirements" | "images">;
+  /** The first choice can no longer be ordered, for good, in any of the group's locations. */
   readonly withdrawn: boolean;
   readonly issues: ValidationIssue[];
   readonly warnings: string[];
 }
 
-/** The first choice or a fallback, with the group's own settings filled in. */
+/** The first choice or a fallback for one of the group's locations, with the group's own settings filled in. */
 interface Preference {
   readonly location: string;
   /** Undefined when the requirements pick it. */
   readonly serverType?: string;
+  /** Its index in `fallbacks`. Undefined for the first choice. */
+  readonly fallback?: number;
   /** The arg to blame for each kind of issue. */
   readonly paths: Readonly<Record<"location" | "serverType" | "requirements", string>>;
 }
 
 /** What became of a preference: an offer, unless an issue rules one out. */
-interface Resolution extends Findings {
+interface Outcome extends Findings {
   readonly offer?: Offer;
+}
+
+interface Resolution extends Outcome {
+  readonly preference: Preference;
 }
 
 interface Findings {
@@ -84,10 +96,8 @@ export function chooseHardware(
 ): HardwareChoice {
   const chosen = chooseImages(settings.image, shelf, previous);
   const context: Context = { settings, shelf, previous, images: chosen.images };
-  const resolutions = withoutEchoes(
-    preferencesOf(settings).map((each) => resolvePreference(each, context)),
-    context,
-  );
+  const resolutions = locationsIn(settings).flatMap((location) => resolveIn(location, context));
+  const pools = nextPools(settings, previous?.template);
   const offers = resolutions.flatMap(({ offer }) => offer ?? []);
   const { images, ...lost } = keepLostImages(offers, context);
 
@@ -96,16 +106,27 @@ export function chooseHardware(
     ...resolutions,
     lost,
     { issue: missingImage(offers, { ...context, images }) },
-    ...resolutions.flatMap(({ offer }, index) => (offer ? checkFit(offer, index, context) : [])),
+    ...resolutions.flatMap(({ offer, preference }) =>
+      offer ? checkFit(offer, preference, context) : [],
+    ),
+    { issue: pools && offers.length > 0 ? poolIssue(pools) : undefined },
   ];
-  const issues = present(findings.map(({ issue }) => issue));
-  const warnings = [...new Set(present(findings.map(({ warning }) => warning)))];
+  const issues = distinct(findings.map(({ issue }) => issue));
+  const warnings = distinct(findings.map(({ warning }) => warning));
 
-  const [first, ...fallbacks] = offers;
+  const [first, ...others] = offers;
   if (!first || issues.length > 0) return { withdrawn: false, issues, warnings };
+  const withdrawn = firstChoices({ offers: [first, ...others], pools })
+    .filter(({ serverType, location }) => !isOnSale(lookUp(serverType, location, shelf).state))
+    .map(({ location }) => location);
   return {
-    hardware: { offers: [first, ...fallbacks], requirements: settings.requirements, images },
-    withdrawn: !isOnSale(lookUp(first.serverType, first.location, shelf).state),
+    hardware: {
+      offers: [first, ...others],
+      ...(pools && { pools: { ...pools, ...(withdrawn.length > 0 && { withdrawn }) } }),
+      requirements: settings.requirements,
+      images,
+    },
+    withdrawn: withdrawn.length === locationsIn(settings).length,
     issues,
     warnings,
   };
@@ -115,11 +136,24 @@ function present<T>(values: readonly (T | undefined)[]): T[] {
   return values.filter((value) => value !== undefined);
 }
 
+/** What is found for each location alike is said once. */
+function distinct<T>(values: readonly (T | undefined)[]): T[] {
+  return [...new Map(present(values).map((value) => [JSON.stringify(value), value])).values()];
+}
+
+function resolveIn(location: string, context: Context): Resolution[] {
+  const resolutions = preferencesOf(location, context.settings).map((preference) => ({
+    preference,
+    ...resolvePreference(preference, context),
+  }));
+  return withoutEchoes(resolutions, context);
+}
+
 /** A fallback that leaves an arg to the group fails when that arg does, which is said only once. */
 function withoutEchoes(resolutions: Resolution[], { settings, shelf }: Context): Resolution[] {
-  const blamed = resolutions[0]?.issue?.path;
-  if (blamed === undefined) return resolutions;
-  const key = blamed === "location" ? "location" : "serverType";
+  const [first] = resolutions;
+  if (!first?.issue) return resolutions;
+  const key = first.issue.path === first.preference.paths.location ? "location" : "serverType";
   return resolutions.map((each, index) => {
     const fallback = settings.fallbacks[index - 1];
     if (!fallback || fallback[key]) return each;
@@ -128,17 +162,20 @@ function withoutEchoes(resolutions: Resolution[], { settings, shelf }: Context):
   });
 }
 
-function preferencesOf({ serverType, location, fallbacks }: HardwareSettings): Preference[] {
+function preferencesOf(location: string, settings: HardwareSettings): Preference[] {
+  const { serverType, fallbacks, locations, locationsAsListed = locations } = settings;
+  const path = locationsAsListed ? `locations[${locationsAsListed.indexOf(location)}]` : "location";
   const firstChoice: Preference = {
     serverType,
     location,
-    paths: { location: "location", serverType: "serverType", requirements: "requirements" },
+    paths: { location: path, serverType: "serverType", requirements: "requirements" },
   };
   const others = fallbacks.map((fallback, index): Preference => ({
     serverType: fallback.serverType ?? serverType,
     location: fallback.location ?? location,
+    fallback: index,
     paths: {
-      location: `fallbacks[${index}].location`,
+      location: locations ? path : `fallbacks[${index}].location`,
       serverType: `fallbacks[${index}].serverType`,
       // A fallback has no requirements of its own, so it is its location that fails them.
       requirements: `fallbacks[${index}].location`,
@@ -147,7 +184,7 @@ function preferencesOf({ serverType, location, fallbacks }: HardwareSettings): P
   return [firstChoice, ...others];
 }
 
-function resolvePreference(preference: Preference, context: Context): Resolution {
+function resolvePreference(preference: Preference, context: Context): Outcome {
   const { serverType, location, paths } = preference;
   const locations = locationsOf(context.shelf.types);
   if (!locations.includes(location) && !acceptedOffer(serverType, location, context)) {
@@ -161,7 +198,7 @@ function resolvePreference(preference: Preference, context: Context): Resolution
 }
 
 /** A type that is sold out, or that was accepted before it went off sale, earns only a warning. */
-function resolveType(name: string, { location, paths }: Preference, context: Context): Resolution {
+function resolveType(name: string, { location, paths }: Preference, context: Context): Outcome {
   const { shelf } = context;
   const { type, state } = lookUp(name, location, shelf);
   const offer =
@@ -169,7 +206,7 @@ function resolveType(name: string, { location, paths }: Preference, context: Con
 
   if (!offer) {
     const problem = type ? `is ${state} in ${location}` : "is no server type that Hetzner lists";
-    const message = `"${name}" ${problem}. On offer there: ${availableIn(location, shelf).join(", ")}`;
+    const message = `"${name}" ${problem}. ${suggestTypes(location, context)}`;
     return { issue: { path: paths.serverType, message } };
   }
   const what = describeOffer(offer);
@@ -190,16 +227,17 @@ function announceEnd(what: string, deprecation?: Deprecation | null): string | u
   return day && `Hetzner retires ${what} on ${day}. Choose another before then`;
 }
 
-/** `index` is 0 for the first choice, which alone is refused: a launch passes over a fallback. */
-function checkFit(offer: Offer, index: number, context: Context): Findings[] {
+/** Only a first choice is refused: a launch passes over a fallback. */
+function checkFit(offer: Offer, { fallback, paths }: Preference, context: Context): Findings[] {
   const { settings, shelf, images, previous } = context;
   const last = previous?.template;
   const { architecture } = offer;
-  const isSameOffer = last && describeOffer(last.offers[0]) === describeOffer(offer);
+  const isSameOffer = last && isFirstChoice(offer, last);
   const judge = (misfit: Misfit | undefined, path: string, isSameInput: boolean): Findings => {
     if (!misfit) return {};
     const problem = `no ${describeOffer(offer)} can be created: ${describeObjection(misfit)}`;
-    if (index > 0) return { warning: `fallbacks[${index - 1}] is of no use, since ${problem}` };
+    if (fallback !== undefined)
+      return { warning: `fallbacks[${fallback}] is of no use, since ${problem}` };
     // The same `up` may be about to add one.
     if (misfit.kind === "no subnet") return { warning: `as yet, ${problem}. Add one` };
     if (isSameOffer && isSameInput) return { warning: `${problem}. The servers that exist stay` };
@@ -207,7 +245,7 @@ function checkFit(offer: Offer, index: number, context: Context): Findings[] {
   };
   return [
     judge(imageMisfit(offer, shelf), "image", last?.images[architecture] === images[architecture]),
-    judge(networkMisfit(offer, shelf), "location", last?.networkId === shelf.network?.id),
+    judge(networkMisfit(offer, shelf), paths.location, last?.networkId === shelf.network?.id),
     {
       warning: announceEnd(
         `the image "${settings.image}"`,
@@ -227,10 +265,21 @@ function lookUp(
   return { type, state: type ? availability(type, location, now) : "withdrawn" };
 }
 
-function availableIn(location: string, { types, now }: Shelf): string[] {
-  return types
-    .filter((type) => availability(type, location, now) === "available")
+/** The types that would do in place of one that `location` lacks. */
+function suggestTypes(location: string, { settings: { locations }, shelf }: Context): string {
+  const names = shelf.types
+    .filter((type) =>
+      (locations ?? [location]).every(
+        (each) => availability(type, each, shelf.now) === "available",
+      ),
+    )
     .map(({ name }) => name);
+  if (!locations) return `On offer there: ${names.join(", ")}`;
+  return `On offer in each of locations: ${names.join(", ") || "none"}`;
+}
+
+function isFirstChoice(offer: Offer, template: Template): boolean {
+  return firstChoices(template).some((each) => describeOffer(each) === describeOffer(offer));
 }
 
 function acceptedOffer(
@@ -327,14 +376,19 @@ function missingImage(
 
 /** Whether a server made from `next` could fail to join where one made from `last` did not. */
 export function needsTrying(last: Template, next: Template): boolean {
-  return !isCurrentHash(last.userDataHash, next) || hardwareOf(last) !== hardwareOf(next);
+  const tried = hardwareOf(last);
+  const isUntried = hardwareOf(next).some((each) => !tried.includes(each));
+  return isUntried || !isCurrentHash(last.userDataHash, next);
 }
 
 /** Tells a template from others that would need trying. The group's record stores it. */
 export const fingerprintOf = (template: Template): string =>
-  `${template.userDataHash}/${hardwareOf(template)}`;
+  `${template.userDataHash}/${hardwareOf(template).join(",")}`;
 
-function hardwareOf({ offers, images, networkId, publicIpv4, publicIpv6 }: Template): string {
-  const { serverType, location, architecture } = offers[0];
-  return [serverType, location, images[architecture], networkId, publicIpv4, publicIpv6].join("/");
+/** One entry for each of the group's locations. */
+function hardwareOf(template: Template): string[] {
+  const { images, networkId, publicIpv4, publicIpv6 } = template;
+  return firstChoices(template).map(({ serverType, location, architecture }) =>
+    [serverType, location, images[architecture], networkId, publicIpv4, publicIpv6].join("/"),
+  );
 }

@@ -17,6 +17,7 @@ import { buildMismatch } from "./fields/version";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
 import { toLabelValue } from "../model/labelSyntax";
+import { readLocations } from "./locations";
 import { clusterFields, groupFields, misplaced } from "./shapes";
 import { readStartupTaints } from "./startupTaints";
 import type {
@@ -257,7 +258,7 @@ export function parseGroup(name: string, args: unknown, parsers: Parsers): Parse
     ...timing,
     ...readController(field(args, "controller"), given, isBackground, report),
     name: labelName,
-    location: given.location,
+    ...readLocations(given, cluster.nodeLabels, report),
     fallbacks: given.fallbacks,
     nodeLabels: mergeKnown(cluster.nodeLabels, given.nodeLabels, automatic),
     serverLabels: mergeKnown(cluster.serverLabels, given.serverLabels, automatic),

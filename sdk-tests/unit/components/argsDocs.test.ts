@@ -70,6 +70,7 @@ describe("an arg's documented effect on servers", () => {
     serverType: "cpx42",
     requirements: [{ key: "cpu", operator: "Gt", values: [4] }],
     location: "fsn1",
+    locations: ["fsn1", "hel1"],
     image: "debian-12",
     fallbacks: [{ location: "fsn1" }],
     size: 2,
@@ -137,6 +138,7 @@ describe("an arg's documented effect on servers", () => {
         expect(CHANGES).to.have.property(name);
         const value = typeof CHANGES[name] === "function" ? CHANGES[name](world) : CHANGES[name];
         const args = place({ [name]: value });
+        if (args.locations) args.location = undefined;
         if (args.autoscaler) args.maxSize = 3;
         if (args.maintenanceWindows || args.rollingUpdate?.background) args.controller = true;
         if (args.placementGroup) {

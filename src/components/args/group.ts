@@ -35,11 +35,23 @@ export interface NodeGroupArgs {
   readonly requirements?: InputList<RequirementArgs>;
 
   /**
-   * The location, such as `"nbg1"`. A change is refused while nodes have volumes, which cannot move.
+   * The location, such as `"nbg1"`. Set this or `locations`. A change is refused while nodes have
+   * volumes, which cannot move.
    *
+   * @default none
    * @replaces yes
    */
-  readonly location: pulumi.Input<string>;
+  readonly location?: pulumi.Input<string>;
+
+  /**
+   * The locations to spread the servers evenly over, such as `["nbg1", "fsn1", "hel1"]`; from 1 to
+   * 6. When one is sold out, the others take its share. Set this or `location`. Removing one is
+   * refused while nodes there have volumes, which cannot move.
+   *
+   * @default none
+   * @replaces yes (only servers in a removed location, and the fewest that give an added one its share)
+   */
+  readonly locations?: InputList<string>;
 
   /**
    * The image, by name, id or label selector. A selector stands for its newest snapshot, so a new
@@ -52,7 +64,7 @@ export interface NodeGroupArgs {
 
   /**
    * What to try, in order, when the first choice is sold out; at most 100. The autoscaler does not
-   * use them.
+   * use them. With `locations`, each is another type, to be tried in every location.
    *
    * @default none
    * @replaces no (except servers on a fallback that is removed)
@@ -277,7 +289,7 @@ export interface FallbackArgs {
   readonly serverType?: pulumi.Input<string>;
 
   /**
-   * Another location. It is not used to replace a node that has a volume.
+   * Another location. It is not used to replace a node that has a volume. Not with `locations`.
    *
    * @default the group's
    * @replaces yes (only servers on this fallback)

@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { reading, refuse } from "../check";
+import { POOL_LOCATIONS } from "../../model/locations";
 import { parseSelector } from "../../model/selector";
 import { alternatives, nearest } from "../suggest";
 import type { Fallback, Requirement, RequirementKey } from "../../model/types";
@@ -34,24 +35,53 @@ export const sshKeys = z
   .transform((keys) => [...new Set(keys)])
   .default([]);
 
-function singleName(example: string): z.ZodType<string> {
+function singleName(example: string, advice: string): z.ZodType<string> {
   return line.transform(
     reading((text) =>
       /^[a-z0-9-]+$/i.test(text)
         ? text.toLowerCase()
-        : refuse(`${quote(text)} is not one name, such as "${example}". Put others in fallbacks`),
+        : refuse(`${quote(text)} is not one name, such as "${example}". ${advice}`),
     ),
   );
 }
 
-export const serverType = singleName("cpx32");
+export const serverType = singleName("cpx32", "Put others in fallbacks");
 
-export const location = singleName("nbg1").transform(
-  reading((name) => {
-    const city = /^(.+)-dc\d+$/.exec(name)?.[1];
-    return city ? refuse(`${quote(name)} is a datacenter. Write its location, "${city}"`) : name;
-  }),
+function locationName(advice: string): z.ZodType<string> {
+  return singleName("nbg1", advice).transform(
+    reading((name) => {
+      const city = /^(.+)-dc\d+$/.exec(name)?.[1];
+      return city ? refuse(`${quote(name)} is a datacenter. Write its location, "${city}"`) : name;
+    }),
+  );
+}
+
+export const location = locationName("Put others in fallbacks, or list them all in locations");
+
+const poolLocation = locationName("Give each its own entry").transform(
+  reading((name) =>
+    POOL_LOCATIONS.includes(name)
+      ? name
+      : refuse(`${quote(name)} is not one of ${POOL_LOCATIONS.join(", ")}`),
+  ),
 );
+
+/** A repeat is a slip for another location, or an attempt at a weight. Neither should pass. */
+function refuseRepeats(names: string[]): string[] {
+  names.forEach((name, index) => {
+    const first = names.indexOf(name);
+    if (first === index) return;
+    refuse(`repeats locations[${first}], "${name}". Each gets an equal share: list it once`, index);
+  });
+  return names;
+}
+
+/** In the order given. */
+export const locations = z
+  .array(poolLocation)
+  .min(1)
+  .max(POOL_LOCATIONS.length)
+  .transform(reading(refuseRepeats));
 
 export const image = nameOrId.transform(
   reading((text) => {
