@@ -18,6 +18,7 @@ import type { GroupSettings } from "../../src/model/types";
 import { UNKNOWN } from "../../src/model/unknown";
 import { createSimulator, Random, VirtualClock } from "../../src/testing";
 import type { HttpRequest, Simulator, SimulatorOptions, Transport } from "../../src/testing";
+import { isInGroup } from "./pools";
 
 export type Args = Record<string, any>;
 
@@ -186,9 +187,7 @@ export class VirtualStack {
     const id = this.serverGroup?.id;
     return this.world.hetzner
       .servers()
-      .filter(
-        ({ labels, status }) => id && labels["hcloud/node-group"] === id && status !== "deleting",
-      );
+      .filter(({ labels, status }) => isInGroup(id, labels) && status !== "deleting");
   }
 
   /** `args` are a NodeGroup's, over a default cluster, type and location. */

@@ -6,7 +6,7 @@ import { ReconcileContext, type Clients } from "../reconcile/context";
 import { currentMembers, drainAndDelete } from "../reconcile/drainAndDelete";
 import { recordEvents, type EventOutlet } from "../reconcile/recordEvents";
 import { NodeGroupError } from "../model/errors";
-import { Label } from "../model/keys";
+import { isMemberOf } from "../model/pools";
 import { openCluster, openHetzner } from "./connect";
 import { InterruptedError, type ClusterOptions, type Context } from "./context";
 import {
@@ -124,7 +124,7 @@ async function deleteChosen(
     const unlisted = chosen.filter(({ server }) => !inventory.has(server.id));
     for (const { server } of tasks.signal.aborted ? [] : unlisted) {
       const latest = await hetzner.get(server.id);
-      if (latest && latest.labels[Label.group] !== group.id) escaped.push(server.name);
+      if (latest && !isMemberOf(group.id, latest)) escaped.push(server.name);
       else terminal.print(`${server.name} deleted`);
     }
   }

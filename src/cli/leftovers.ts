@@ -3,6 +3,7 @@
 import { cameFrom } from "../plan/nodes";
 import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
+import { isNamedAfter, possiblePoolIds } from "../model/pools";
 import { selectorNames } from "../model/selector";
 import type { GroupRecord } from "../model/groupRecord";
 import type { Terminal } from "./terminal";
@@ -15,11 +16,12 @@ export function warnIfLeftover(
   terminal: Pick<Terminal, "warn">,
 ): boolean {
   if (nodes.some((node) => cameFrom(node, id))) return false;
-  const former = nodes.filter(({ metadata }) => metadata.name.startsWith(`${id}-`));
+  const former = nodes.filter(({ metadata }) => isNamedAfter(id, metadata.name));
   const heir = groups.find(
     (other) =>
-      selectorNames(other.settings.adopt ?? "", Label.group, id) ||
-      former.some((node) => cameFrom(node, other.id)),
+      possiblePoolIds(id).some((pool) =>
+        selectorNames(other.settings.adopt ?? "", Label.group, pool),
+      ) || former.some((node) => cameFrom(node, other.id)),
   );
   if (!heir) return false;
   terminal.warn(

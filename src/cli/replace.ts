@@ -6,6 +6,7 @@ import { describePause, resumeCommand } from "../messages/pause";
 import { isProtected } from "../plan/members";
 import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
+import { isMemberOf } from "../model/pools";
 import { openCluster, openHetzner, type Cluster } from "./connect";
 import type { ClusterOptions, Context } from "./context";
 import { findLocalData } from "./localData";
@@ -43,7 +44,7 @@ export async function replace(
     for (const member of chosen) {
       const { id, name } = member.server;
       await inventory.relabel(id, ({ labels }) =>
-        labels[Label.group] === group.id
+        isMemberOf(group.id, { labels })
           ? { ...labels, [Label.needsUpdate]: REQUESTED }
           : undefined,
       );

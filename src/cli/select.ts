@@ -6,6 +6,7 @@ import type { Member } from "../plan/members";
 import { knownServerId } from "../plan/nodes";
 import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
+import { isPoolOf } from "../model/pools";
 import { alternatives } from "../validate/suggest";
 import type { GroupRecord } from "../model/groupRecord";
 import { noGroupsIn, type Cluster } from "./connect";
@@ -18,11 +19,14 @@ export interface Selection extends Survey {
 
 const normal = (word: string): string => word.trim().toLowerCase();
 
-/** Two stacks may each have a group of the same name, so a name can stand for several. */
+/**
+ * Two stacks may each have a group of the same name, so a name can stand for several.
+ * A pool's id, which is what a server's label shows, stands for its group.
+ */
 export function selectGroups(cluster: Cluster, word: string): GroupRecord[] {
   const { groups } = cluster;
-  const found = groups.filter(({ id, settings }) =>
-    [id, normal(settings.name)].includes(normal(word)),
+  const found = groups.filter(
+    ({ id, settings }) => isPoolOf(id, normal(word)) || normal(settings.name) === normal(word),
   );
   if (found.length > 0) return found;
   if (groups.length === 0) throw new NodeGroupError(noGroupsIn(cluster));
@@ -33,7 +37,7 @@ export function selectGroups(cluster: Cluster, word: string): GroupRecord[] {
 /** For a command that changes a group, and so must not guess. */
 export function selectOneGroup(cluster: Cluster, word: string): GroupRecord {
   const found = selectGroups(cluster, word);
-  const group = found.length === 1 ? found[0] : found.find(({ id }) => id === normal(word));
+  const group = found.length === 1 ? found[0] : found.find(({ id }) => isPoolOf(id, normal(word)));
   if (group) return group;
   throw new NodeGroupError(
     `${found.length} groups are named "${word.trim()}", so nothing was changed. Give the id: ` +

@@ -5,6 +5,7 @@ import { NodeStore } from "../clients/kubernetes/nodes";
 import { CodedError } from "../model/errors";
 import type { PriceList } from "../model/hetzner";
 import { Label } from "../model/keys";
+import { isMemberOf, poolSelector, possiblePoolIds } from "../model/pools";
 import type { Unserved } from "../plan/served";
 import type { Clients } from "../reconcile/context";
 import type { PassOutcome } from "../reconcile/recorded";
@@ -34,8 +35,8 @@ export type Verdict = PassOutcome | { readonly kind: "idle"; readonly snapshot: 
 /** A list of so many takes four requests. */
 const SERVERS_PER_RESYNC = 3 * PAGE_SIZE;
 const MAX_RESYNC_FACTOR = 3;
-/** More would make too long a URL. The list then has other clusters' groups too. */
-const MAX_GROUPS_IN_SELECTOR = 20;
+/** Encoded, half of the 8 KiB that servers allow a URL. Beyond it, the list has all groups' servers. */
+const MAX_SELECTOR_LENGTH = 4096;
 const PRICES_LAST = 24 * 60 * MINUTE;
 const PRICES_RETRY_AFTER = 60 * MINUTE;
 
@@ -188,13 +189,12 @@ export class Controller {
     const { clock, clients, tasks, settings } = this;
     while (this.workers.size > 0 && clock.now() >= this.listDueAt) {
       const workers = [...this.workers];
-      const ids = workers.map(([id]) => id);
-      const selector =
-        ids.length > MAX_GROUPS_IN_SELECTOR ? Label.group : `${Label.group} in (${ids.join(",")})`;
+      const own = poolSelector(workers.flatMap(([id]) => possiblePoolIds(id)));
+      const selector = encodeURIComponent(own).length > MAX_SELECTOR_LENGTH ? Label.group : own;
       this.listDueAt = Infinity;
       const servers = await new Servers(clients.hetzner.api, tasks.signal).list(selector);
       for (const [id, worker] of workers) {
-        worker.takeList(servers.filter(({ labels }) => labels[Label.group] === id));
+        worker.takeList(servers.filter((server) => isMemberOf(id, server)));
       }
       const factor = Math.min(Math.max(1, servers.length / SERVERS_PER_RESYNC), MAX_RESYNC_FACTOR);
       this.listDueAt = Math.min(this.listDueAt, clock.now() + factor * settings.timing.resyncMs);

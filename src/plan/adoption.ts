@@ -3,6 +3,7 @@ import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
 import { mergeLabels } from "../model/labels";
+import { poolIdIn } from "../model/pools";
 import { selectorNames } from "../model/selector";
 import type { Group } from "../model/groupRecord";
 import type { Labels } from "../model/types";
@@ -15,7 +16,8 @@ const CONTROL_PLANE_ROLES = ["control-plane", "master", "etcd"].map(
 );
 
 /** A server's labels once it has been adopted. It gets the current hash, so it is not replaced. */
-export function adoptedLabels({ labels }: Server, { id, settings, template }: Group): Labels {
+export function adoptedLabels({ labels, location }: Server, group: Group): Labels {
+  const { settings, template } = group;
   const isLeftover = ([key, value]: [string, string]): boolean =>
     key === Label.replaces ||
     key === Label.revision ||
@@ -23,7 +25,11 @@ export function adoptedLabels({ labels }: Server, { id, settings, template }: Gr
   return mergeLabels(
     Object.fromEntries(Object.entries(labels).filter((label) => !isLeftover(label))),
     settings.serverLabels,
-    { [Label.group]: id, [Label.userDataHash]: template.userDataHash, [Label.origin]: "adopted" },
+    {
+      [Label.group]: poolIdIn(group, location?.name ?? ""),
+      [Label.userDataHash]: template.userDataHash,
+      [Label.origin]: "adopted",
+    },
   );
 }
 

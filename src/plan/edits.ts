@@ -3,6 +3,7 @@
 import type { GroupRecord } from "../model/groupRecord";
 import { EXCLUDED, Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
+import { properPoolId } from "../model/pools";
 import type { Labels, Template } from "../model/types";
 import { drift, imageOf, isCurrentHash } from "../template/drift";
 import { entriesFor, labelChanges, type LabelChange } from "./labelEdits";
@@ -70,10 +71,12 @@ export function serverEdit(member: Member, record: GroupRecord): ServerEdit | un
     !isUpToDate(member) && (mark === OUTDATED_MARK || (mark === undefined && rollingUpdate.paused));
   // The group now counts on it, so it must not be a throwaway again when its data has gone.
   const isKeptTrial = server.labels[Label.origin] === "trial" && hasLocalVolumes(member);
+  const poolId = properPoolId(record, server);
   const changes = labelChanges(
     actual,
     {
       ...serverLabels,
+      ...(poolId && { [Label.group]: poolId }),
       ...(marked && { [Label.needsUpdate]: OUTDATED_MARK }),
       ...(isKeptTrial && { [Label.origin]: "pulumi" }),
     },

@@ -3,6 +3,7 @@
 import type { Server } from "../model/hetzner";
 import { Annotation, TaintKey } from "../model/keys";
 import { readyCondition, type Node } from "../model/kubernetes";
+import { isNamedAfter } from "../model/pools";
 import type { Labels } from "../model/types";
 import type { Now } from "./time";
 
@@ -83,7 +84,7 @@ export function ownedOn(node: Node): Owned | undefined {
 /** Whether a Node came from a group. This can be told after its server is gone. */
 export function cameFrom(node: Node, groupId: string): boolean {
   const owner = ownedOn(node)?.group;
-  return owner ? owner === groupId : node.metadata.name.startsWith(`${groupId}-`);
+  return owner ? owner === groupId : isNamedAfter(groupId, node.metadata.name);
 }
 
 /** The words in the annotation `hcloud-nodegroup/retiring`. They are stored: never change one. */

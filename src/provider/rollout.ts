@@ -11,7 +11,7 @@ import { sameJson } from "../model/json";
 import { deferralOfUp } from "../plan/background";
 import { awaitsReport, type LastReport } from "../plan/history";
 import { reconcile } from "../reconcile/reconcile";
-import { memberSelector } from "../reconcile/inventory";
+import { memberSelector } from "../model/pools";
 import { preview } from "../reconcile/preview";
 import { requireSameProject } from "../reconcile/sameProject";
 import { serverInfo, type RolloutReport } from "../model/report";

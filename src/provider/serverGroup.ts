@@ -8,7 +8,6 @@ import { projectResources } from "../plan/project";
 import { ANOTHER_CLUSTER } from "../messages/obstacles";
 import { hideValues } from "../messages/secrets";
 import { reconcile, type ReconcileResult } from "../reconcile/reconcile";
-import { memberSelector } from "../reconcile/inventory";
 import type { Clients } from "../reconcile/context";
 import { deleteGroup } from "../reconcile/deleteGroup";
 import { findLandmark, requireSameProject, type ProjectClaim } from "../reconcile/sameProject";
@@ -16,6 +15,7 @@ import { refuseNewerAgent, warnOfWantedVersion } from "../reconcile/versionSkew"
 import { InvalidArgsError } from "../model/errors";
 import { groupId } from "../model/groupId";
 import { Variable } from "../model/keys";
+import { locationPoolIds, poolSelector } from "../model/pools";
 import type { GroupSettings } from "../model/types";
 import { isKnown, knownFields, UNKNOWN, type MaybeUnknown } from "../model/unknown";
 import { checkKubeconfig } from "../validate/fields/kubeconfig";
@@ -122,12 +122,12 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
   create(news: CheckedServerGroup): Promise<pulumi.dynamic.CreateResult<ServerGroupState>> {
     return serve(this.host, news, async (session) => {
       const { clients } = session;
-      const { settings, firewallId } = news;
+      const { settings } = news;
       const clusterUid = await reachCluster(session, settings);
       await refuseNewerAgent(clients.kubernetes, settings);
       await requireSubnet(clients.hetzner, news.template);
       const id = groupId(settings.clusterName, settings.name, clients.randomText(5));
-      await switchFirewall(clients, id, firewallId, true);
+      await applyFirewall(clients, id, news);
       const { tokenFingerprint, groups } = clients.hetzner;
       groups.set(id, "proven");
       const landmark = await findLandmark(clients.hetzner, news.template);
@@ -153,13 +153,11 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
       if (olds.settings.controller && liveUid !== olds.clusterUid) {
         await removeFromOldCluster(this.host, session, id, olds);
       }
-      await switchFirewall(clients, id, news.firewallId, true);
+      await applyFirewall(clients, id, news);
       const result = await runCanary(session, id, olds, news, liveUid);
       const accepted = result?.isAccepted === false ? stillAccepted(olds, news) : undefined;
       if (accepted) requireAutoscalerCopy(id, accepted, news);
-      if (olds.firewallId !== news.firewallId) {
-        await switchFirewall(clients, id, olds.firewallId, false);
-      }
+      if (olds.firewallId !== news.firewallId) await liftFirewall(clients, id, olds);
       if (olds.settings.controller?.install && !news.settings.controller?.install) {
         await removeUnsavedController(this.host, session, id);
       }
@@ -188,7 +186,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
         deleteUnreachable: this.host.isSet(Variable.deleteUnreachable),
       });
       if (settings.controller?.install) await removeUnsavedController(this.host, session, id);
-      await switchFirewall(clients, id, saved.firewallId, false);
+      await liftFirewall(clients, id, saved);
     };
     return serveRun(this.host, saved, id, withSavedToken(this.host, saved, work));
   }
@@ -297,11 +295,29 @@ async function askClusterUid(
   }
 }
 
-async function switchFirewall(
+/**
+ * Pools get a selector beside the group's first, and not a wider one in its place. So no server is
+ * without the firewall for a moment, nor has it twice.
+ */
+function firewallSelectors(id: string, hasPools: boolean): string[] {
+  return [poolSelector([id]), ...(hasPools ? [poolSelector(locationPoolIds(id))] : [])];
+}
+
+async function applyFirewall(
   { hetzner }: Clients,
   id: string,
-  firewallId: string | undefined,
-  on: boolean,
+  { firewallId, template }: CheckedServerGroup,
 ): Promise<void> {
-  if (firewallId) await setFirewall(hetzner.api, Number(firewallId), memberSelector(id), on);
+  const selectors = firewallSelectors(id, template.pools !== undefined);
+  if (firewallId) await setFirewall(hetzner.api, Number(firewallId), selectors, true);
+}
+
+/** From the pools too, which an `up` that was killed may have covered and not saved. */
+async function liftFirewall(
+  { hetzner }: Clients,
+  id: string,
+  { firewallId }: ServerGroupState,
+): Promise<void> {
+  const selectors = firewallSelectors(id, true);
+  if (firewallId) await setFirewall(hetzner.api, Number(firewallId), selectors, false);
 }

@@ -5,6 +5,7 @@ import { predecessorId } from "../plan/members";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
+import { isMemberOf } from "../model/pools";
 import type { Group } from "../model/groupRecord";
 import type { Inventory } from "./inventory";
 import type { ReconcileContext } from "./context";
@@ -18,7 +19,7 @@ export async function findAdoptees(
 ): Promise<{ adoptees: Server[]; issues: ValidationIssue[] }> {
   const { adopt } = group.settings;
   const adoptees = (adopt ? await hetzner.list(adopt) : []).filter(
-    ({ labels, status }) => labels[Label.group] !== group.id && status !== "deleting",
+    (server) => !isMemberOf(group.id, server) && server.status !== "deleting",
   );
   const slots = inventory.servers().filter((server) => !inventory.has(predecessorId(server) ?? 0));
   return { adoptees, issues: adoptionIssues(group, adoptees, inventory.nodes.all(), slots.length) };

@@ -17,7 +17,7 @@ import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from
 import { currentMembers, drainAndDelete } from "./drainAndDelete";
 import { evacuate } from "./evacuation";
 import { RolloutError } from "./failures";
-import { memberSelector } from "./inventory";
+import { memberSelector, shortMemberSelector } from "../model/pools";
 import { LocalVolumeReader } from "./localVolumeReader";
 import { requireSameProject } from "./sameProject";
 import { stopController, stopControllerThroughHetzner } from "./stopController";
@@ -171,7 +171,8 @@ async function untilEmpty(
 ): Promise<void> {
   for (let rounds = 1; (await round()) > 0; rounds++) {
     if (rounds === MAX_ROUNDS) {
-      throw new RolloutError({ code: "never-empty", selector: memberSelector(group.id), rounds });
+      const selector = shortMemberSelector(group.id, Boolean(group.template.pools));
+      throw new RolloutError({ code: "never-empty", selector, rounds });
     }
     await wait(Math.min(2 ** rounds * 100, 10 * SECOND));
   }

@@ -2,7 +2,7 @@ import { forEachLimited } from "../clients/concurrency";
 import { serverEdit } from "../plan/edits";
 import type { Member } from "../plan/members";
 import { nodeEdit, type EditChange, type NodeRole } from "../plan/nodeEdits";
-import { Label } from "../model/keys";
+import { isMemberOf } from "../model/pools";
 import type { GroupRecord } from "../model/groupRecord";
 import type { ReconcileContext } from "./context";
 import { RolloutError } from "./failures";
@@ -50,7 +50,7 @@ export class Editor {
       if (!role.going && this.isWrong(server, stamp, () => serverEdit(member, record))) {
         edits.set(server.id, () =>
           inventory.relabel(server.id, (latest) =>
-            latest.labels[Label.group] === record.id
+            isMemberOf(record.id, latest)
               ? serverEdit({ ...member, server: latest }, record)?.labels
               : undefined,
           ),

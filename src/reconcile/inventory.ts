@@ -6,14 +6,14 @@ import type { Observation } from "../plan/assess";
 import { cameFrom, isReady, nodeFinder, knownServerId } from "../plan/nodes";
 import type { Now } from "../plan/time";
 import type { Server } from "../model/hetzner";
-import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
+import { isMemberOf, memberSelector } from "../model/pools";
 import type { Labels } from "../model/types";
 
 /** A deleted server can stay listed for a while. One listed for longer has survived. */
 const LINGERS_FOR = MINUTE;
 
-export const memberSelector = (groupId: string): string => `${Label.group}=${groupId}`;
+export { memberSelector };
 
 /** A group's servers and the cluster's Nodes, as last seen or last changed. */
 export class Inventory {
@@ -76,7 +76,7 @@ export class Inventory {
   /** Takes note of a server as Hetzner has just shown it, and returns it if it is a member. */
   note(id: number, server: Server | undefined): Server | undefined {
     this.changedDuringList.add(id);
-    const isMember = server?.labels[Label.group] === this.groupId && !this.isGoing(server);
+    const isMember = server && isMemberOf(this.groupId, server) && !this.isGoing(server);
     if (isMember) this.members.set(id, server);
     else this.members.delete(id);
     return isMember ? server : undefined;

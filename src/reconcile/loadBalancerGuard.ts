@@ -1,6 +1,7 @@
 import { MINUTE, SECOND } from "../clients/clock";
 import type { Firewall, LoadBalancer, Server } from "../model/hetzner";
 import { Label } from "../model/keys";
+import { isMemberOf } from "../model/pools";
 import {
   dropsExcluded,
   endsOnExclusion,
@@ -80,7 +81,7 @@ export class LoadBalancerGuard {
       return false;
     }
     await inventory.relabel(server.id, (latest) =>
-      latest.labels[Label.group] === group.id ? excludedLabels(latest) : undefined,
+      isMemberOf(group.id, latest) ? excludedLabels(latest) : undefined,
     );
     return true;
   }

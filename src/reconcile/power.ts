@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from "../clients/clock";
 import type { Server } from "../model/hetzner";
-import { memberSelector } from "./inventory";
+import { memberSelector } from "../model/pools";
 import type { ReconcileContext } from "./context";
 
 /** systemd gives a stuck unit 90 seconds. A server that takes longer ignores the button. */

@@ -8,10 +8,10 @@ import { getGroupRecord } from "../clients/kubernetes/groupRecords";
 import { listNodes } from "../clients/kubernetes/nodes";
 import type { GroupRecord } from "../model/groupRecord";
 import { Label } from "../model/keys";
+import { memberSelector, shortMemberSelector } from "../model/pools";
 import type { Template } from "../model/types";
 import { projectResources, signOfServers, type SavedGroup } from "../plan/project";
 import { RolloutError } from "./failures";
-import { memberSelector } from "./inventory";
 
 export interface ProjectClaim {
   readonly id: string;
@@ -53,15 +53,15 @@ export async function findLandmark(
 
 async function prove(claim: ProjectClaim, { hetzner, kubernetes }: Access): Promise<Tenancy> {
   const { id, saved, hasMembers } = claim;
-  const selector = memberSelector(id);
   if (saved?.tokenFingerprint === hetzner.tokenFingerprint) return "proven";
-  if (hasMembers ?? (await new Servers(hetzner.api).oldest(selector)) !== undefined)
+  if (hasMembers ?? (await new Servers(hetzner.api).oldest(memberSelector(id))) !== undefined)
     return "proven";
   if (hetzner.isTrusted) return "assumed";
 
   const record = claim.record ?? (kubernetes && (await getGroupRecord(kubernetes, id)));
   if (record?.tokenFingerprint === hetzner.tokenFingerprint) return "proven";
 
+  const selector = shortMemberSelector(id, Boolean((record ?? saved)?.template.pools));
   const missing = projectResources([saved, record].filter((each) => each !== undefined));
   for (const resource of missing) if (await canSee(hetzner, resource)) return "proven";
   if (missing.length > 0) throw new RolloutError({ code: "another-project", selector, missing });

@@ -8,9 +8,9 @@ import { getStoredGroup, putGroupRecord } from "../clients/kubernetes/groupRecor
 import { deleteUserData } from "../clients/kubernetes/userData";
 import type { Group } from "../model/groupRecord";
 import { Label } from "../model/keys";
+import { memberSelector } from "../model/pools";
 import type { Clients, Controls, ReconcileContext } from "./context";
 import { withdrawUserData } from "./handover";
-import { memberSelector } from "./inventory";
 import { underGroupLease } from "./underGroupLease";
 
 /** A controller lists its servers every five minutes, and at once when a Node goes silent. */

@@ -12,18 +12,24 @@ const ALREADY_LIFTED = ["firewall_already_removed", "firewall_resource_not_found
 
 const oneFirewall = z.object({ firewall: firewall.pick({ applied_to: true }) });
 
-/** Applies a firewall to the servers that match a selector, now and later, or lifts it. */
+/** Applies a firewall to the servers that match any of the selectors, now and later, or lifts it. */
 export async function setFirewall(
   api: HetznerApi,
   id: number,
-  selector: string,
+  selectors: readonly string[],
   applied: boolean,
 ): Promise<void> {
   const found = await api.callIfFound(oneFirewall, { path: `/firewalls/${id}` });
   const targets = found?.firewall.applied_to ?? [];
-  if (applied === targets.some((target) => target.label_selector?.selector === selector)) return;
+  const due = selectors.filter(
+    (selector) => applied !== targets.some((each) => each.label_selector?.selector === selector),
+  );
+  if (due.length === 0) return;
 
-  const resources = [{ type: "label_selector", label_selector: { selector } }];
+  const resources = due.map((selector) => ({
+    type: "label_selector",
+    label_selector: { selector },
+  }));
   const [command, body] = applied
     ? ["apply_to_resources", { apply_to: resources }]
     : ["remove_from_resources", { remove_from: resources }];
@@ -45,7 +51,7 @@ export async function setFirewall(
   if (failed) {
     throw new CodedError(
       "hetzner-error",
-      `firewall ${id} could not be ${applied ? "applied to" : "lifted from"} ${selector}: ` +
+      `firewall ${id} could not be ${applied ? "applied to" : "lifted from"} ${due.join(" and ")}: ` +
         `${failed.error?.message ?? "Hetzner did not finish in 5m"} (action ${failed.id}). ` +
         `Run the command again.`,
     );

@@ -7,7 +7,7 @@ describe("applying a firewall", () => {
   it("fails when Hetzner does not find what to apply it to", async () => {
     const error = { code: "firewall_resource_not_found", message: "not found" };
     const { clock, api } = scripted([200, { firewall: { applied_to: [] } }], [404, { error }]);
-    expect(await failureOf(clock.run(setFirewall(api, 7, "a=b", true)))).to.contain(error.code);
+    expect(await failureOf(clock.run(setFirewall(api, 7, ["a=b"], true)))).to.contain(error.code);
   });
 
   const endings = {
@@ -20,7 +20,7 @@ describe("applying a firewall", () => {
         [200, { firewall: { applied_to: [] } }],
         [201, { actions: [{ id: 1, ...action }] }],
       );
-      expect(await failureOf(clock.run(setFirewall(api, 7, "a=b", true)))).to.contain(says);
+      expect(await failureOf(clock.run(setFirewall(api, 7, ["a=b"], true)))).to.contain(says);
     });
   }
 });
