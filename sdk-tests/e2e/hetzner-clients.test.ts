@@ -116,6 +116,30 @@ print(json.dumps(seen))`);
     ]);
   });
 
+  it("the Python client rebuilds a server, unless it is protected", async () => {
+    const { id, ipv4 } = cloud.addServer({ userData: "first" });
+    const seen = await python(`
+server = client.servers.get_by_id(${id})
+debian = client.images.get_by_name_and_architecture("debian-13", "x86")
+rebuilt = server.rebuild(debian, user_data="second")
+rebuilt.action.wait_until_finished(max_retries=2000)
+server.reload()
+seen = [rebuilt.action.command, rebuilt.root_password, server.status, server.image.name, server.public_net.ipv4.ip]
+seen.append([action.status for action in server.get_actions()])
+server.change_protection(delete=True, rebuild=True).wait_until_finished(max_retries=2000)
+try:
+    server.rebuild(debian, user_data="third")
+except APIException as refusal:
+    seen.append(refusal.code)
+print(json.dumps(seen))`);
+    expect(seen).to.deep.equal([
+      ...["rebuild_server", `simulated-root-password-${id}`, "running", "debian-13", ipv4],
+      ["success"],
+      "protected",
+    ]);
+    expect(cloud.server(id)?.userData).to.equal("second");
+  });
+
   it("the Python client understands a refusal, and a create that fails later", async () => {
     cloud.addServer({ name: "taken" });
     cloud.faults.create = () => "off";

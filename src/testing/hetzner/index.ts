@@ -72,6 +72,16 @@ export class HetznerCloud {
     return this.project.lifecycle.on("create", listener);
   }
 
+  /** Calls back the moment that the API accepts a rebuild, before the power is cut. */
+  onRebuild(listener: ServerListener): () => void {
+    return this.project.lifecycle.on("rebuild", listener);
+  }
+
+  /** Calls back when a rebuild has overwritten the disk, before the server starts again. */
+  onWipe(listener: ServerListener): () => void {
+    return this.project.lifecycle.on("wipe", listener);
+  }
+
   /** Calls back the moment that the API accepts a deletion. */
   onDelete(listener: ServerListener): () => void {
     return this.project.lifecycle.on("delete", listener);

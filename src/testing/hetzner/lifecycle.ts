@@ -6,11 +6,12 @@ import type {
   Durations,
   HetznerFaults,
   SimulatedFirewall,
+  SimulatedImage,
   SimulatedLoadBalancer,
   SimulatedServer,
 } from "./types";
 
-type ServerEvent = "create" | "powerOn" | "powerOff" | "delete" | "gone";
+type ServerEvent = "create" | "powerOn" | "powerOff" | "rebuild" | "wipe" | "delete" | "gone";
 
 const DEFAULT_DURATION = 100;
 
@@ -157,6 +158,28 @@ export class Lifecycle {
         done();
       });
     });
+  }
+
+  /** Cuts the power, overwrites the disk and starts the server. All else about it stays. */
+  rebuild(server: SimulatedServer, image: SimulatedImage, userData: string): Action {
+    if (server.protected) throw new ApiError("protected", "server is rebuild protected");
+    this.requireUnlocked(server);
+    const action = this.begin(server, "rebuild_server");
+    const failure = this.faults.rebuild?.(server);
+    const staysOff = server.status === "off" && this.faults.stayOffAfterRebuild?.(server);
+    this.emit("rebuild", server);
+    server.status = "rebuilding";
+    this.switchPower(server, false);
+    this.after(server, this.duration("rebuild", server), () => {
+      if (!failure) Object.assign(server, { image, userData });
+      if (failure !== "intact") {
+        server.unbootable = failure === "wiped";
+        this.emit("wipe", server);
+      }
+      this.end(server, action, failure ? "error" : "success");
+      this.setPower(server, failure || staysOff ? "off" : "running");
+    });
+    return action;
   }
 
   freeze(server: SimulatedServer): void {

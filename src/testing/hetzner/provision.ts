@@ -67,7 +67,8 @@ export function withinQuotaAndStock(project: Project): Admission {
   };
 }
 
-function resolveImage(
+/** The image of this name or id, if a server of this type can be installed from it. */
+export function resolveImage(
   project: Project,
   idOrName: string | number,
   serverType: SimulatedServerType,

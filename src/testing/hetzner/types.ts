@@ -120,7 +120,7 @@ export interface SimulatedLoadBalancer {
 
 /** The states that a simulated server goes through. */
 export type ServerStatus =
-  "initializing" | "starting" | "running" | "stopping" | "off" | "deleting";
+  "initializing" | "starting" | "running" | "stopping" | "off" | "rebuilding" | "deleting";
 
 /** A server. The record is live: it follows the API, and the API shows what you assign to it. */
 export interface SimulatedServer {
@@ -128,12 +128,12 @@ export interface SimulatedServer {
   name: string;
   status: ServerStatus;
   labels: Labels;
-  /** Empty when none was given. The API never returns it. */
-  readonly userData: string;
+  /** Empty when none was given. The API never returns it. A rebuild may replace it. */
+  userData: string;
   readonly serverType: SimulatedServerType;
   /** Such as `nbg1`. */
   readonly location: string;
-  readonly image: SimulatedImage;
+  image: SimulatedImage;
   readonly ipv4: string | undefined;
   /** A /64 network. */
   readonly ipv6: string | undefined;
@@ -142,8 +142,10 @@ export interface SimulatedServer {
   readonly placementGroup: number | undefined;
   /** The ids of the attached volumes. */
   volumes: number[];
-  /** Whether it is protected from deletion. */
+  /** Whether it is protected from deletion and from a rebuild. Hetzner sets both or neither. */
   protected: boolean;
+  /** Whether a failed rebuild has left no system on its disk. */
+  unbootable?: boolean;
   /** Whether it would boot into the rescue system. The simulator only reports that. */
   rescueEnabled?: boolean;
   /** In milliseconds since the epoch. */
@@ -190,6 +192,8 @@ export interface Durations {
   readonly shutdown?: Duration;
   /** From the request until its quota and volumes are free. The server itself is gone at once. */
   readonly delete?: Duration;
+  /** From the request until the disk is written, and the server is started. */
+  readonly rebuild?: Duration;
   /** Any other action on a server, such as powering it on. */
   readonly action?: Duration;
 }
@@ -249,6 +253,10 @@ export interface HetznerFaults {
   request?: (call: ApiCall) => HetznerFault | undefined;
   /** Fails a create that was answered with 201: the server stays, `off`, or it vanishes. */
   create?: (server: SimulatedServer) => "off" | "vanish" | undefined;
+  /** Fails a rebuild that was answered with 201. The server is off, its disk `intact` or `wiped`. */
+  rebuild?: (server: SimulatedServer) => "intact" | "wiped" | undefined;
+  /** Whether a server that was off is still off after its rebuild. Hetzner's spec leaves it open. */
+  stayOffAfterRebuild?: (server: SimulatedServer) => boolean;
   /** Whether the server's operating system ignores an ACPI shutdown. */
   ignoreShutdown?: (server: SimulatedServer) => boolean;
   /** Whether a deleted server stays listed, as `deleting`, until its action ends. */

@@ -1,6 +1,6 @@
 import type { Clock } from "../clock";
 import type { HttpRequest, HttpResponse } from "../http";
-import type { Pod } from "./objects";
+import type { KubeObject, Pod } from "./objects";
 import type { Api } from "./api";
 import { respond } from "./api";
 import { StatusError } from "./status";
@@ -33,6 +33,8 @@ export type KubernetesFault =
 export interface KubernetesFaults {
   /** Whether a pod that is starting on its node crashes instead, and so never gets Ready. */
   crash?: (pod: Pod) => boolean;
+  /** Whether a Secret or CSINode stays when its Node is deleted, as a k3s node password can. */
+  leak?: (owned: KubeObject) => boolean;
   /** Sees each request before it is carried out. */
   request?: (call: KubernetesCall) => KubernetesFault | undefined;
 }

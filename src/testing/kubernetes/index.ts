@@ -16,7 +16,7 @@ import type { KubernetesCall, KubernetesFaults } from "./gateway";
 import { Gateway } from "./gateway";
 import type { KubernetesDurations } from "./kubelets";
 import { CRASHING, runKubelets } from "./kubelets";
-import { runNodeLifecycle, runPodGc } from "./nodeLifecycle";
+import { runGarbageCollector, runNodeLifecycle, runPodGc } from "./nodeLifecycle";
 import type {
   ConfigMap,
   KubeObject,
@@ -105,7 +105,13 @@ export class KubernetesCluster {
     runScheduler(this.store);
     runProvisioner(this.store);
     runDaemonSets(this.store);
-    runNodeLifecycle(this.store);
+    const { orphanedPods = 0, garbageCollection = 0 } = durations;
+    runNodeLifecycle(this.store, orphanedPods);
+    runGarbageCollector(
+      this.store,
+      garbageCollection,
+      (owned) => this.faults.leak?.(owned) ?? false,
+    );
     const { podGc = 100, forceDetach = 100, volumeDetach } = durations;
     runPodGc(this.store, podGc);
     const volumes = runVolumeController(this.store, { volumeDetach, forceDetach });
@@ -170,6 +176,11 @@ export class KubernetesCluster {
   /** The ConfigMaps of all namespaces. */
   configMaps(): ConfigMap[] {
     return this.store.configMaps.all();
+  }
+
+  /** The Secrets of all namespaces, with the node passwords of k3s and RKE2. */
+  secrets(): KubeObject[] {
+    return this.store.secrets.all();
   }
 
   /** The Leases of all namespaces. */

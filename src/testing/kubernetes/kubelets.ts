@@ -17,6 +17,10 @@ export interface KubernetesDurations {
   readonly podGc?: number;
   /** How long a volume stays mounted on a dead node that is not. Upstream: 6 minutes. @default 100 */
   readonly forceDetach?: number;
+  /** How long the pods of a deleted Node stay as they were. Upstream: 40 to 60 s. @default 0 */
+  readonly orphanedPods?: number;
+  /** How long a Secret or CSINode outlasts the Node that owns it. @default 0 */
+  readonly garbageCollection?: number;
 }
 
 export function podStatus(ready: boolean): Pod["status"] {
@@ -73,6 +77,13 @@ export function runKubelets(
     else later(Math.min(delayOf(durations.podStop, pod), grace * 1000), pod, stop);
   };
 
+  /** A pod that has outlasted its Node says Ready until the next kubelet of that name reports on it. */
+  const restart = (orphan: Pod): void => {
+    later(delayOf(durations.podStart, orphan) / 2, orphan, (pod) => {
+      if (readyStatus(pod) === "True") store.pods.put({ ...pod, status: podStatus(false) });
+    });
+  };
+
   volumes.onRelease(sync);
   store.pods.onChange(({ type, object: pod, previous }) => {
     if (type === "DELETED" || !pod.spec.nodeName) return;
@@ -83,6 +94,8 @@ export function runKubelets(
   });
   store.nodes.onChange(({ type, object: node, previous }) => {
     if (type === "DELETED" || (previous && readyStatus(previous) === readyStatus(node))) return;
-    store.podsByNode.get(node.metadata.name).forEach(sync);
+    const pods = store.podsByNode.get(node.metadata.name);
+    if (type === "ADDED") pods.forEach(restart);
+    pods.forEach(sync);
   });
 }

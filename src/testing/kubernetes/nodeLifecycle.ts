@@ -1,5 +1,5 @@
 import { podStatus } from "./kubelets";
-import type { Node, Pod, Taint } from "./objects";
+import type { KubeObject, Node, Pod, Taint } from "./objects";
 import {
   findToleration,
   isOutOfService,
@@ -77,8 +77,28 @@ export function runPodGc(store: Store, period: number): void {
   });
 }
 
+/** Upstream's garbage collector deletes what a deleted Node owned, by that Node's uid. */
+export function runGarbageCollector(
+  store: Store,
+  delay: number,
+  leaks: (object: KubeObject) => boolean,
+): void {
+  store.nodes.onChange(({ type, object: node }) => {
+    if (type !== "DELETED") return;
+    const isOwned = ({ metadata }: KubeObject): boolean =>
+      metadata.ownerReferences?.some(({ uid }) => uid === node.metadata.uid) ?? false;
+    store.clock.after(delay, () => {
+      for (const collection of [store.secrets, store.csiNodes]) {
+        for (const object of collection.all().filter(isOwned)) {
+          if (!leaks(object)) collection.remove(keyOf(object.metadata));
+        }
+      }
+    });
+  });
+}
+
 /** Taints nodes by their state, marks the pods of a dead one, and collects those of a deleted one. */
-export function runNodeLifecycle(store: Store): void {
+export function runNodeLifecycle(store: Store, orphanedPods: number): void {
   const mark = workQueue(store.clock, (name: string) => {
     const node = store.nodes.get(name);
     if (node) syncTaints(store, node);
@@ -90,7 +110,11 @@ export function runNodeLifecycle(store: Store): void {
   });
 
   store.nodes.onChange(({ type, object: node, previous }) => {
-    mark(node.metadata.name);
+    if (type === "DELETED" && orphanedPods > 0) {
+      store.clock.after(orphanedPods, () => mark(node.metadata.name));
+    } else {
+      mark(node.metadata.name);
+    }
     if (type === "DELETED") return;
     const known = (previous?.spec?.taints ?? []).map(idOf);
     for (const taint of node.spec?.taints ?? []) {

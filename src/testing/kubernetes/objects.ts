@@ -18,6 +18,7 @@ export interface Metadata {
     readonly apiVersion: string;
     readonly kind: string;
     readonly name: string;
+    readonly uid?: string;
     readonly controller?: boolean;
   }[];
   /** Kept only for a Lease's `renewTime` and a Node's heartbeat. */

@@ -137,6 +137,7 @@ export class Store {
   readonly nodes = new Collection<Node>(this, "Node", "v1", "nodes", false);
   readonly pods = new Collection<Pod>(this, "Pod", "v1", "pods", true);
   readonly configMaps = new Collection<ConfigMap>(this, "ConfigMap", "v1", "configmaps", true);
+  readonly secrets = new Collection<KubeObject>(this, "Secret", "v1", "secrets", true);
   readonly leases = new Collection<Lease>(this, "Lease", "coordination.k8s.io/v1", "leases", true);
   readonly events = new Collection<KubernetesEvent>(this, "Event", "v1", "events", true);
   readonly daemonSets = new Collection<DaemonSet>(this, "DaemonSet", "apps/v1", "daemonsets", true);
@@ -196,9 +197,9 @@ export class Store {
     this.replicaSets,
     this.statefulSets,
     this.csiNodes,
+    this.secrets,
     // These are only stored: no Deployment makes pods, and no role limits a request.
     new Collection(this, "Deployment", "apps/v1", "deployments", true),
-    new Collection(this, "Secret", "v1", "secrets", true),
     new Collection(this, "ServiceAccount", "v1", "serviceaccounts", true),
     new Collection(this, "Role", RBAC, "roles", true),
     new Collection(this, "RoleBinding", RBAC, "rolebindings", true),

@@ -1,11 +1,13 @@
-import { readUserData } from "../agents";
+import { type Agent, readUserData } from "../agents";
 import type { Clock } from "../clock";
 import type { HetznerCloud, SimulatedServer } from "../hetzner";
 import type { Transport } from "../http";
 import { delayOf, Timers } from "../timers";
+import { readyStatus } from "../kubernetes/objects";
 import { attachedName } from "../kubernetes/volumes";
 import { Admission } from "./admission";
 import { Client } from "./client";
+import { NodePassword } from "./nodePassword";
 import type { Registration } from "./nodes";
 import { Health, healthPatch, initializationPatch, newNode, volumePatch } from "./nodes";
 import { runHeartbeats, runPods } from "./podRunner";
@@ -26,16 +28,26 @@ export interface MachineSurroundings {
   readonly runPods: boolean;
 }
 
+/** What a machine runs. One that was joined by hand has no known `kind`. */
+type Install = Registration & Partial<Pick<Agent, "kind">>;
+
 interface Entry extends Machine {
   state: Machine["state"];
   failure?: string;
-  /** Set once its Node exists. From then on it has its own credentials, and needs no token. */
-  registration?: Registration;
+  /** Set once it has joined. Until it is wiped, it has its own credentials and needs no token. */
+  registration?: Install;
+  /** Whether it has ever had a Node, which a wipe does not take away. */
+  hadNode?: boolean;
+  /** How often its disk has been wiped. */
+  wipes: number;
   /** Cancels the boot or the loss that is under way. */
   cancel?: () => void;
   /** Its requests go out one after another. */
   work: Promise<void>;
 }
+
+/** How soon k3s and RKE2 try again with a node password that was rejected. */
+const PASSWORD_RETRY = 5000;
 
 const PLAIN: Registration = {
   labels: {},
@@ -70,6 +82,7 @@ export class Machines {
     this.hasCloudController = options.cloudController ?? false;
     hetzner.onPowerOn((server) => this.boot(this.entry(server)));
     hetzner.onPowerOff((server) => this.halt(this.entry(server)));
+    hetzner.onWipe((server) => this.wipe(this.entry(server)));
     hetzner.onGone((server) => this.collect(this.entry(server)));
     if (surroundings.runPods) {
       void runPods(this.admin, this.timers, () => this.nodeStates());
@@ -158,7 +171,12 @@ export class Machines {
   }
 
   private entry(server: SimulatedServer): Entry {
-    const entry = this.entries.get(server.id) ?? { server, state: "off", work: Promise.resolve() };
+    const entry = this.entries.get(server.id) ?? {
+      server,
+      state: "off",
+      wipes: 0,
+      work: Promise.resolve(),
+    };
     this.entries.set(server.id, entry);
     return entry;
   }
@@ -170,7 +188,7 @@ export class Machines {
   }
 
   private registered(): Entry[] {
-    return [...this.entries.values()].filter((entry) => entry.registration);
+    return [...this.entries.values()].filter((entry) => entry.hadNode);
   }
 
   private nodeStates(): Map<string, string> {
@@ -227,7 +245,8 @@ export class Machines {
     else await this.register(entry, outcome);
   }
 
-  private configure(server: SimulatedServer): Registration | { failure: string } {
+  private configure(server: SimulatedServer): Install | { failure: string } {
+    if (server.unbootable) return { failure: "its disk holds no system" };
     if (this.faults.neverJoin?.(server)) return { failure: "it hangs" };
     const agent = this.faults.readUserData?.(server) ?? readUserData(server.userData);
     if (!agent) {
@@ -238,24 +257,50 @@ export class Machines {
     return failure === undefined ? agent : { failure };
   }
 
-  private register(entry: Entry, registration: Registration): Promise<void> {
+  private register(entry: Entry, registration: Install): Promise<void> {
     const { server } = entry;
     entry.state = "joined";
     entry.failure = undefined;
     return this.enqueue(entry, async () => {
       // A machine that goes off while the API server is down must not register afterwards.
       const kubelet = this.admin.asNode(server.name);
-      await kubelet.node(server.name);
+      const stale = await kubelet.node(server.name);
       if (entry.state !== "joined") return;
+      const isFresh = !entry.registration;
+      if (isFresh && registration.kind === "kubeadm" && stale && readyStatus(stale) === "True") {
+        throw new Error("kubeadm finds a Ready Node of its name in the cluster");
+      }
+      const password = NodePassword.of(this.admin, registration.kind, server, entry.wipes);
+      if (password && !(await password.present())) return this.retry(entry);
       const node = newNode(server, registration, this.health(entry), this.timeOn(entry));
       const { status, body } = await kubelet.send("POST", "/api/v1/nodes", node);
       if (status !== 201 && status !== 409) throw new Error(`its Node is refused: ${body.message}`);
       entry.registration = registration;
-      if (status === 409) await this.patchHealth(entry);
+      entry.hadNode = true;
+      if (status === 409) {
+        // A kubelet takes over the status of a Node that exists. Labels, taints and cordon stay.
+        const { nodeInfo } = node.status ?? {};
+        if (isFresh) await kubelet.editNode(server.name, () => ({ status: { nodeInfo } }));
+        await this.patchHealth(entry);
+      }
+      await password?.tieToNode();
       if (registration.externalCloudProvider) {
         this.after("cloudController", entry, () => this.initialize(entry));
       }
     });
+  }
+
+  private retry(entry: Entry): void {
+    if (entry.state !== "joined") return;
+    this.fail(entry, "its node password is rejected");
+    entry.cancel = this.timers.after(PASSWORD_RETRY, () => void this.start(entry));
+  }
+
+  private wipe(entry: Entry): void {
+    entry.registration = undefined;
+    entry.wipes++;
+    // The next boot is not the old kubelet's, so it does not call off the loss of the Node.
+    entry.cancel = undefined;
   }
 
   private halt(entry: Entry): void {
@@ -269,7 +314,7 @@ export class Machines {
   }
 
   private async patchHealth(entry: Entry): Promise<void> {
-    if (!entry.registration) return;
+    if (!entry.hadNode) return;
     const { name } = entry.server;
     // A dead kubelet cannot report its own death. The node controller does.
     const client = entry.state === "joined" ? this.admin.asNode(name) : this.admin;
@@ -288,7 +333,7 @@ export class Machines {
 
   private collect(entry: Entry): void {
     this.after("cloudController", entry, async () => {
-      if (!this.hasCloudController || !entry.registration) return;
+      if (!this.hasCloudController || !entry.hadNode) return;
       const path = `/api/v1/nodes/${entry.server.name}`;
       await this.enqueue(entry, () => this.admin.send("DELETE", path));
     });

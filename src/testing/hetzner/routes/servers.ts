@@ -3,7 +3,7 @@ import type { Action } from "../actions";
 import { locations } from "../catalogue";
 import { ApiError, invalidInput, parseBody } from "../errors";
 import { areValidLabels } from "../labels";
-import { provision, withinQuotaAndStock } from "../provision";
+import { provision, resolveImage, withinQuotaAndStock } from "../provision";
 import type { SimulatedServer } from "../types";
 import * as wire from "../wire";
 import { type Handler, list, readable, type RouteRequest, type Routes } from "./route";
@@ -18,6 +18,9 @@ const name = z
   .string()
   .max(63)
   .refine((text) => text.split(".").every((part) => HOSTNAME_PART.test(part)), "invalid hostname");
+const userData = z
+  .string()
+  .refine((text) => Buffer.byteLength(text) <= MAX_USER_DATA_BYTES, "is longer than 32 KiB");
 
 const createBody = z.object({
   name,
@@ -25,10 +28,7 @@ const createBody = z.object({
   image: idOrName,
   location: idOrName.nullish(),
   labels: labels.nullish(),
-  user_data: z
-    .string()
-    .refine((text) => Buffer.byteLength(text) <= MAX_USER_DATA_BYTES, "is longer than 32 KiB")
-    .nullish(),
+  user_data: userData.nullish(),
   ssh_keys: z.array(idOrName).nullish(),
   networks: z.array(id).nullish(),
   volumes: z.array(id).max(0, "the project has no unattached volume").nullish(),
@@ -43,6 +43,8 @@ const createBody = z.object({
     .nullish(),
 });
 const updateBody = z.object({ name: name.optional(), labels: labels.optional() });
+// The spec has the image as a string. Hetzner's own clients send an id as a number.
+const rebuildBody = z.object({ image: idOrName, user_data: userData.nullish() });
 const attachBody = z.object({
   network: id,
   ip: z.ipv4().nullish(),
@@ -82,8 +84,21 @@ function create({ project, body }: RouteRequest): object {
     server: wire.server(server, project),
     action: wire.action(action),
     next_actions: nextActions.map(wire.action),
-    root_password: server.sshKeys.length === 0 ? `simulated-root-password-${server.id}` : null,
+    root_password: rootPassword(server),
   };
+}
+
+function rebuild(request: RouteRequest): object {
+  const { project } = request;
+  const server = project.servers.get(request.id);
+  const input = parseBody(rebuildBody, request.body);
+  const image = resolveImage(project, input.image, server.serverType);
+  const action = project.lifecycle.rebuild(server, image, input.user_data ?? server.userData);
+  return { action: wire.action(action), root_password: rootPassword(server) };
+}
+
+function rootPassword({ id, sshKeys }: SimulatedServer): string | null {
+  return sshKeys.length === 0 ? `simulated-root-password-${id}` : null;
 }
 
 function update(request: RouteRequest): object {
@@ -150,6 +165,7 @@ export const serverRoutes: Routes = {
   ),
   "POST /servers/{id}/actions/poweron": onServer((s, { project }) => project.lifecycle.powerOn(s)),
   "POST /servers/{id}/actions/reset": onServer((s, { project }) => project.lifecycle.reset(s)),
+  "POST /servers/{id}/actions/rebuild": rebuild,
   "POST /servers/{id}/actions/attach_to_network": onServer(attachToNetwork),
   "POST /servers/{id}/actions/change_protection": onServer(changeProtection),
   "GET /servers/actions": list("actions", actionsOfAllServers, wire.action),
