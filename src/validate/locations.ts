@@ -37,6 +37,19 @@ export function readLocations(
   return { location, locations: [...locations].sort(), locationsAsListed: locations };
 }
 
+/** What is wrong with an autoscaled group's `maxSize`, which is split among its locations. */
+export function tooFewForLocations(
+  maxSize: number | Unknown | undefined,
+  locations: readonly string[] | Unknown | undefined,
+): string | undefined {
+  if (typeof maxSize !== "number" || !locations || locations === UNKNOWN) return undefined;
+  if (maxSize >= locations.length) return undefined;
+  return (
+    `is ${maxSize}, but the autoscaler needs room for a server in each of locations. ` +
+    `Raise it to ${locations.length}, or list fewer locations`
+  );
+}
+
 function refuseTopology(path: string, labels: Labels | Unknown, report: Report): void {
   for (const key of TOPOLOGY_KEYS) {
     if (labels === UNKNOWN || !(key in labels)) continue;

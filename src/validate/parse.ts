@@ -17,7 +17,7 @@ import { buildMismatch } from "./fields/version";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
 import { toLabelValue } from "../model/labelSyntax";
-import { readLocations } from "./locations";
+import { readLocations, tooFewForLocations } from "./locations";
 import { clusterFields, groupFields, misplaced } from "./shapes";
 import { readStartupTaints } from "./startupTaints";
 import type {
@@ -111,12 +111,15 @@ function readSizes(
   report: Report,
 ): MaybeUnknown<Pick<GroupSpec, "minSize" | "maxSize">> {
   const { size, minSize = 1, maxSize } = given;
+  const isAutoscaled = autoscaler === true || isRecord(autoscaler);
+  const tooFew = isAutoscaled && tooFewForLocations(size ?? maxSize, given.locations);
+  if (tooFew) report(size === undefined ? "maxSize" : "size", tooFew);
   if (size !== undefined) {
     const both = given.minSize !== undefined || maxSize !== undefined;
     const fixed = both ? report("size", "sets minSize and maxSize. Give it or them") : size;
     return { minSize: fixed, maxSize: fixed };
   }
-  if (maxSize === undefined && (autoscaler === true || isRecord(autoscaler))) {
+  if (maxSize === undefined && isAutoscaled) {
     return { minSize, maxSize: report("maxSize", "is required when the group is autoscaled") };
   }
   if (typeof maxSize === "number" && minSize !== UNKNOWN && maxSize < minSize) {
