@@ -5,6 +5,7 @@ import { describeController, describeHolder } from "../messages/status";
 import { describeWarning } from "../messages/warnings";
 import { controllerStatus, type ControllerStatus } from "../plan/controllerStatus";
 import { costOf } from "../plan/cost";
+import { countByLocation, imbalanceOf, type LocationCount } from "../plan/locationCounts";
 import { isProtected, type Member } from "../plan/members";
 import { healthOfMember } from "../plan/nodeHealth";
 import { isRetiring, isTerminating } from "../plan/phases";
@@ -16,6 +17,7 @@ import { formatDuration } from "../model/duration";
 import type { PriceList, Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
+import { isNamedAfter } from "../model/pools";
 import { noGroupsIn, openCluster, openHetzner } from "./connect";
 import type { ClusterOptions, Context } from "./context";
 import { warnIfLeftover } from "./leftovers";
@@ -63,7 +65,11 @@ export interface GroupRow {
   readonly minSize: number;
   readonly maxSize: number | null;
   readonly serverType: string;
+  /** The first, of several. */
   readonly location: string;
+  /** Null for a group in one `location`. */
+  readonly locations: readonly LocationCount[] | null;
+  readonly imbalance: number;
   readonly paused: boolean;
   readonly pause: PauseReport | null;
   readonly lease: LeaseReport | null;
@@ -161,6 +167,7 @@ function groupRow(
       outdated: member.reasons.map(toReason),
     };
   });
+  const counts = countByLocation(group, members);
   return {
     name: settings.name,
     id,
@@ -171,6 +178,8 @@ function groupRow(
     maxSize: settings.maxSize ?? null,
     serverType: template.offers[0].serverType,
     location: template.offers[0].location,
+    locations: settings.locations ? counts : null,
+    imbalance: imbalanceOf(counts),
     paused: settings.rollingUpdate.paused,
     pause: pauseReport(run.pause),
     lease: leaseReport(run.leases?.group),
@@ -207,7 +216,7 @@ function stateOf(member: Member): State {
 
 /** The autoscaler leaves no mark, but names its servers after the pool. */
 function creatorOf({ labels, name }: Server, groupId: string): string {
-  return labels[Label.origin] ?? (name.startsWith(`${groupId}-`) ? "autoscaler" : "unknown");
+  return labels[Label.origin] ?? (isNamedAfter(groupId, name) ? "autoscaler" : "unknown");
 }
 
 function tables(groups: readonly GroupRow[], currency: string, now: number): string {
@@ -221,7 +230,7 @@ function tables(groups: readonly GroupRow[], currency: string, now: number): str
       `${group.minSize}`,
       `${group.maxSize ?? "-"}`,
       group.serverType,
-      group.location,
+      describeLocations(group),
       money(group.monthlyCost),
       servers.filter(({ outdated }) => outdated.length > 0).length +
         (group.paused || group.pause ? " (paused)" : ""),
@@ -263,6 +272,16 @@ function tables(groups: readonly GroupRow[], currency: string, now: number): str
     "OUTDATED",
   ];
   return `${overview}\n\n${table(headings, rows)}`;
+}
+
+function describeLocations({
+  location,
+  locations,
+  imbalance,
+}: Pick<GroupRow, "location" | "locations" | "imbalance">): string {
+  if (!locations) return location;
+  const counts = locations.map(({ name, servers }) => `${name}=${servers}`).join(",");
+  return imbalance > 1 ? paint("yellow", `${counts} (uneven)`) : counts;
 }
 
 function describeState(server: ServerRow): string {

@@ -141,7 +141,7 @@ export function describeDrainWarning(warning: DrainWarning): string {
       return (
         `servers stay in the load balancers that select them while they shut down, because the ` +
         `label ${Label.excluded} would also lift the firewall ${warning.firewall}. Apply that ` +
-        `firewall to ${Label.group}=${warning.groupId} instead`
+        `firewall to ${warning.selector} instead`
       );
     case "still a target": {
       const { server, routes, timeoutMs } = warning;

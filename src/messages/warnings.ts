@@ -1,4 +1,4 @@
-import { Label } from "../model/keys";
+import { poolSelector } from "../model/pools";
 import { REPAIRABLE_SHARE } from "../plan/outage";
 import type { Warning } from "../reconcile/events";
 import { describeUntoldController, MAY_NOT_KEEP_USER_DATA } from "./backOff";
@@ -22,6 +22,7 @@ import {
   describeUntriedToken,
 } from "./previewWarnings";
 import { describePausedServers, describeUnaccepted } from "./pause";
+import { describeSelectorGap } from "./selectorGaps";
 import { describeSkew } from "./versionSkew";
 
 export function describeWarning(warning: Warning): string {
@@ -130,10 +131,12 @@ export function describeWarning(warning: Warning): string {
     case "version skew":
     case "node version skew":
       return describeSkew(warning);
+    case "pools not selected":
+      return describeSelectorGap(warning);
     case "namesake":
       return (
         `the group ${warning.groupId} has servers with this cluster and name. If its stack is ` +
-        `lost, take them over with adopt: "${Label.group}=${warning.groupId}". Otherwise they are ` +
+        `lost, take them over with adopt: "${poolSelector(warning.poolIds)}". Otherwise they are ` +
         `left alone`
       );
     case "no SSH key": {

@@ -74,6 +74,7 @@ export interface LoadBalancer {
 export interface Firewall {
   readonly id: number;
   readonly name: string;
+  readonly labels?: Labels;
   readonly applied_to: readonly {
     readonly label_selector?: { readonly selector: string } | null;
   }[];

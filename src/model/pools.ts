@@ -1,7 +1,7 @@
 // The autoscaler knows a pool by the label `hcloud/node-group`, and a pool has one location. So a
 // group has a pool for each of its locations, and a member is a server in any of them.
 
-import { idInLocation } from "./groupId";
+import { groupId as makeGroupId, idInLocation } from "./groupId";
 import type { Group } from "./groupRecord";
 import type { Server } from "./hetzner";
 import { Label } from "./keys";
@@ -35,7 +35,7 @@ export function shortMemberSelector(groupId: string, hasPools: boolean): string 
 }
 
 /** The location that a pool id ends in. A group's own id ends in a longer, random word. */
-export function locationOfPool(poolId: string): string | undefined {
+function locationOfPool(poolId: string): string | undefined {
   const word = poolId.slice(poolId.lastIndexOf("-") + 1);
   return POOL_LOCATIONS.includes(word) ? word : undefined;
 }
@@ -44,6 +44,14 @@ export function isPoolOf(groupId: string, poolId: string): boolean {
   if (poolId === groupId) return true;
   const location = locationOfPool(poolId);
   return location !== undefined && poolId === idInLocation(groupId, location);
+}
+
+/** The group that has a pool. The names are needed for an id that was cut to make room. */
+export function groupIdOfPool(poolId: string, clusterName: string, name: string): string {
+  if (locationOfPool(poolId) === undefined) return poolId;
+  const words = poolId.split("-").slice(0, -1);
+  const whole = makeGroupId(clusterName, name, words.at(-1) ?? "");
+  return isPoolOf(whole, poolId) ? whole : words.join("-");
 }
 
 export function isMemberOf(groupId: string, { labels }: Pick<Server, "labels">): boolean {

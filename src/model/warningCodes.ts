@@ -42,6 +42,7 @@ export const WARNING_CODES = [
   "fixed-target",
   "firewall-in-the-way",
   "still-a-target",
+  "pools-not-selected",
   "deleting-undrained",
   "controller-left-behind",
   "controller-check-unreadable",

@@ -9,7 +9,11 @@ export type DrainWarning = { readonly kind: "drain" } & (
   /** No exclusion ends this route. */
   | { readonly problem: "fixed target"; readonly route: Route }
   /** The exclusion would lift this firewall from the server. */
-  | { readonly problem: "firewall in the way"; readonly firewall: string; readonly groupId: string }
+  | {
+      readonly problem: "firewall in the way";
+      readonly firewall: string;
+      readonly selector: string;
+    }
   | {
       readonly problem: "still a target";
       readonly server: string;

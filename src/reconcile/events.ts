@@ -13,6 +13,7 @@ import type { ExhaustedBudget } from "../plan/evictees";
 import type { Blockage, DrainObstacle } from "../plan/obstacles";
 import type { Phase } from "../plan/phases";
 import type { Outage } from "../plan/members";
+import type { SelectorGap } from "../plan/selectorGaps";
 import type { PausedServers } from "../plan/pause";
 import type { Hold } from "../plan/holds";
 import type { Shortfall } from "../plan/workloads";
@@ -149,7 +150,8 @@ export type Warning =
   | ({ readonly kind: "not safe to evict"; readonly pods: readonly string[] } & DrainLimit)
   | { readonly kind: "budgets not previewed" }
   | SkewWarning
-  | { readonly kind: "namesake"; readonly groupId: string }
+  | { readonly kind: "namesake"; readonly groupId: string; readonly poolIds: readonly string[] }
+  | ({ readonly kind: "pools not selected" } & SelectorGap)
   | { readonly kind: "no SSH key"; readonly hasSudo: boolean }
   | { readonly kind: "nothing to adopt" }
   | {

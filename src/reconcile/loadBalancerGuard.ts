@@ -1,7 +1,7 @@
 import { MINUTE, SECOND } from "../clients/clock";
 import type { Firewall, LoadBalancer, Server } from "../model/hetzner";
 import { Label } from "../model/keys";
-import { isMemberOf } from "../model/pools";
+import { isMemberOf, shortMemberSelector } from "../model/pools";
 import {
   dropsExcluded,
   endsOnExclusion,
@@ -77,7 +77,8 @@ export class LoadBalancerGuard {
       applied_to.some(({ label_selector: by }) => by && dropsExcluded(by.selector, server)),
     )?.name;
     if (firewall !== undefined) {
-      this.warnOnce({ kind: "drain", problem: "firewall in the way", firewall, groupId: group.id });
+      const selector = shortMemberSelector(group.id, group.template.pools !== undefined);
+      this.warnOnce({ kind: "drain", problem: "firewall in the way", firewall, selector });
       return false;
     }
     await inventory.relabel(server.id, (latest) =>

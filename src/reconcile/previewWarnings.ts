@@ -5,9 +5,11 @@ import { readInstalledController } from "../clients/kubernetes/installedControll
 import type { Group } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
+import { groupIdOfPool, isMemberOf } from "../model/pools";
 import { isLongUnavailable } from "../plan/controllerStatus";
 import { pausedServers } from "../plan/pause";
 import { heldData } from "../plan/rollout";
+import { addedPools, findSelectorGaps } from "../plan/selectorGaps";
 import type { Clients } from "./context";
 import { warnOfDeadNodes } from "./deadNodeWarnings";
 import type { Warning } from "./events";
@@ -26,6 +28,7 @@ export async function previewWarnings(findings: Findings, clients: Clients): Pro
     warnings.push(...(await warnNewGroup(new Servers(clients.hetzner.api), record, adoptees)));
   }
   if (stored) warnings.push(...(await warnOfController(kubernetes, record)));
+  if (stored) warnings.push(...(await warnOfSelectors(clients.hetzner, stored, record)));
   const left = pausedServers(record.id, findings.pause, plan);
   if (left) warnings.push({ kind: "paused", ...left });
   for (const data of heldData(plan)) warnings.push({ kind: "local volumes held", ...data });
@@ -55,6 +58,18 @@ async function warnOfController(
   return [{ kind: "controller unavailable", controller, isBackground }];
 }
 
+async function warnOfSelectors(
+  { api }: Clients["hetzner"],
+  before: Group,
+  after: Group,
+): Promise<Warning[]> {
+  if (addedPools(before, after).length === 0) return [];
+  const hetzner = new Servers(api);
+  const [firewalls, balancers] = await Promise.all([hetzner.firewalls(), hetzner.loadBalancers()]);
+  const gaps = findSelectorGaps(before, after, firewalls, balancers);
+  return gaps.map((gap) => ({ kind: "pools not selected", ...gap }));
+}
+
 /** A lost stack's servers go on running, and being billed, beside a new group of the same name. */
 async function warnNewGroup(
   hetzner: Servers,
@@ -63,11 +78,14 @@ async function warnNewGroup(
 ): Promise<Warning[]> {
   const selector = `${Label.cluster}=${settings.clusterName},${Label.name}=${settings.name}`;
   const strangers = (await hetzner.list(selector)).filter(
-    (server) =>
-      server.labels[Label.group] !== ownId && !adoptees.some(({ id }) => id === server.id),
+    (server) => !isMemberOf(ownId, server) && !adoptees.some(({ id }) => id === server.id),
   );
-  const ids = new Set(strangers.flatMap(({ labels }) => labels[Label.group] ?? []));
-  const warnings = [...ids].map((groupId): Warning => ({ kind: "namesake", groupId }));
+  const pools = [...new Set(strangers.flatMap(({ labels }) => labels[Label.group] ?? []))].sort();
+  const groupOf = (pool: string): string =>
+    groupIdOfPool(pool, settings.clusterName, settings.name);
+  const warnings = [...new Set(pools.map(groupOf))].map((groupId): Warning => {
+    return { kind: "namesake", groupId, poolIds: pools.filter((id) => groupOf(id) === groupId) };
+  });
   if (settings.adopt && adoptees.length === 0) warnings.push({ kind: "nothing to adopt" });
   return warnings;
 }

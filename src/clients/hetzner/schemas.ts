@@ -73,6 +73,7 @@ export const loadBalancer = z.object({
 export const firewall = z.object({
   id,
   name,
+  labels: z.record(z.string(), z.string()).optional(),
   applied_to: z.array(z.object({ label_selector: labelSelector })),
 });
 
