@@ -19,7 +19,8 @@ export type ReasonKind =
   | "expired"
   | "unhealthy"
   | "never joined"
-  | "interrupted";
+  | "interrupted"
+  | "balance";
 
 /** Why a server needs replacing. */
 export interface Reason {
@@ -48,6 +49,8 @@ export function describeReason(reason: RemovalReason | ArrivalReason): string {
       return "it did not join";
     case "interrupted":
       return "drained and shut down by a run that did not finish";
+    case "balance":
+      return `evening out the locations: ${reason.from} → ${reason.to}`;
     case "above maxSize":
       return `above maxSize ${reason.maxSize}`;
     case "trial over":

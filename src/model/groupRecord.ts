@@ -54,6 +54,8 @@ export interface PendingReplacement {
   readonly serverId: number;
   /** Set when it had a volume, which ties the successor to this location. */
   readonly location?: string;
+  /** In a group with `locations`: where the successor goes, unless that is sold out. */
+  readonly preferredLocation?: string;
   /** Missing if it had no Node, or if a release that kept none deleted it. */
   readonly baseline?: Baseline;
   /** Set from just before a rebuild until the server is available again. */
@@ -74,6 +76,11 @@ export interface GroupRecord extends Group {
   readonly undeclared: Undeclared;
   /** Left out when there are none. */
   readonly displaced?: readonly Displaced[];
+  /**
+   * Set from when a location is added until the servers that balance needs have moved. It lists
+   * where a move may still begin to, which is not where stock or joins have failed.
+   */
+  readonly rebalancing?: readonly string[];
   /** The fingerprints of its last few templates, by which a revert is known. Left out if none. */
   readonly earlierTemplates?: readonly string[];
   /** The last few changes of user data that a run has begun, accepted or not. Left out if none. */
@@ -180,7 +187,14 @@ const isNewer = (json: Parsed): boolean => Number(json?.formatVersion) > 1;
 
 function recordIn(json: Parsed): GroupRecord | undefined {
   if (!storedRecord.safeParse(json).success) return undefined;
-  const { owed, withdrawn, attemptedChanges, backOff: backOffs, ...rest } = json as StoredRecord;
+  const {
+    owed,
+    withdrawn,
+    attemptedChanges,
+    backOff: backOffs,
+    rebalancing,
+    ...rest
+  } = json as StoredRecord;
   const { userDataChanges, ...template } = rest.template;
   const [changes, attempted] = [userDataChanges, attemptedChanges].map(readUserDataChanges);
   const backOff = readBackOffs(backOffs);
@@ -189,6 +203,7 @@ function recordIn(json: Parsed): GroupRecord | undefined {
     template: { ...template, ...(changes && { userDataChanges: changes }) },
     ...(attempted && { attemptedChanges: attempted }),
     ...(backOff && { backOff }),
+    ...(texts.safeParse(rebalancing).success && { rebalancing }),
     pendingReplacements: owed,
     undeclared: withdrawn,
   };

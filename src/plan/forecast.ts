@@ -36,7 +36,10 @@ interface World {
   readonly deleted: readonly Member[];
 }
 
-type Sizing = Pick<GroupSettings, "minSize" | "maxSize" | "rollingUpdate" | "skipAwait">;
+type Sizing = Pick<
+  GroupSettings,
+  "minSize" | "maxSize" | "rollingUpdate" | "skipAwait" | "locations"
+>;
 
 export interface Start extends Pick<World, "members" | "pendingReplacements" | "run"> {
   readonly settings: Sizing;
@@ -153,11 +156,19 @@ function withBegun(run: RunState, id: number | undefined): RunState {
 /** A successor's id must be above its predecessor's, and no real one comes near this. */
 const FIRST_ID = 2 ** 52;
 
-function joinedServer({ predecessor }: Launch, index: number): Member {
+function joinedServer({ predecessor, location }: Launch, index: number): Member {
   const name = `new-${index}`;
   const labels = { ...(predecessor && { [Label.replaces]: `${predecessor.serverId}` }) };
   return {
-    server: { id: FIRST_ID + index, name, status: "running", created: "", labels, public_net: {} },
+    server: {
+      id: FIRST_ID + index,
+      name,
+      status: "running",
+      created: "",
+      labels,
+      public_net: {},
+      ...(location && { location: { name: location } }),
+    },
     node: { metadata: { name } },
     phase: "available",
     ready: true,

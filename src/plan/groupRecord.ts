@@ -4,6 +4,7 @@ import type { Server } from "../model/hetzner";
 import type { GroupSettings, Template } from "../model/types";
 import { fingerprintOf } from "../template/hardware";
 import { pairsOf } from "./labelEdits";
+import { nextRebalancing } from "./moves";
 import { withAttempt } from "./userDataChanges";
 
 /** How many undeclared labels, and taints, are remembered for nodes that are still booting. */
@@ -43,6 +44,7 @@ export function nextGroupRecord(
     template,
     pendingReplacements: previous?.pendingReplacements ?? [],
     displaced: displaced?.length ? displaced : undefined,
+    rebalancing: nextRebalancing(settings, previous),
     earlierTemplates: previous && templatesBefore(template, previous),
     attemptedChanges: withAttempt(previous?.attemptedChanges, template),
     owner: owner ?? previous?.owner,
@@ -90,11 +92,11 @@ function templatesBefore(
  * template is among the earlier ones already, so that going back to it counts as a revert.
  */
 export function recordDuringCanary(next: GroupRecord, accepted: GroupRecord): GroupRecord {
-  const { settings, template } = accepted;
+  const { settings, template, rebalancing } = accepted;
   const { undeclared } = nextGroupRecord(accepted, next, []);
   const { clusterUid, landmark, backOff } = accepted;
   const secretKeys = settings.controller && (next.secretKeys ?? accepted.secretKeys);
   const revision = settings.controller && (next.revision ?? accepted.revision);
   const controlled = { clusterUid, revision, landmark, secretKeys, backOff };
-  return { ...next, settings, template, undeclared, ...controlled };
+  return { ...next, settings, template, rebalancing, undeclared, ...controlled };
 }

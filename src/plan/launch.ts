@@ -14,6 +14,10 @@ export interface Launch {
   readonly predecessor?: PendingReplacement;
   /** It goes alone, to try the template. */
   readonly canary: boolean;
+  /** Set in a group with `locations`. If that one is sold out, the next plan names another. */
+  readonly location?: string;
+  /** Its predecessor goes to even out the locations, which a server elsewhere would not do. */
+  readonly isMove?: boolean;
 }
 
 /** The offers to try, in order. Volumes cannot move, so they can pin a successor to `location`. */

@@ -3,7 +3,7 @@
 import type { CanaryGoal } from "./canaryGoal";
 import { play, type Start } from "./forecast";
 import { hasRoomForProbe, type Launch } from "./launch";
-import { replacementOf, type Member } from "./members";
+import { moveOf, replacementOf, type Member } from "./members";
 import { needsSupplyCheck } from "./slots";
 
 /** The server that will try a change, if any will. */
@@ -35,7 +35,9 @@ export function forecastSupplyChecks(start: Start, hasCanaryRun: boolean): (stri
     if (checked.length === 0) continue;
     const isOrdering = steps.some(({ kind }) => kind === "launch");
     if (!isOrdering && hasRoomForProbe(plan, members.length)) {
-      return checked.map(({ outdated }) => replacementOf(outdated).location);
+      return checked.map(
+        ({ outdated }) => moveOf(outdated)?.to ?? replacementOf(outdated).location,
+      );
     }
     if (--runs === 0) break;
   }

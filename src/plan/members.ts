@@ -5,7 +5,7 @@ import type { Node } from "../model/kubernetes";
 import type { Unfitness } from "./availability";
 import { retiringMarks } from "./nodes";
 import type { Phase } from "./phases";
-import type { ReplacementReason } from "./reasons";
+import type { Move, ReplacementReason } from "./reasons";
 import type { ResetState } from "./reset";
 
 /** Too many nodes are down at once. */
@@ -46,6 +46,8 @@ export interface Member {
   readonly stoppedRepair?: StoppedRepair;
   /** Its volume is where the template has no server. Set only in a group with a controller. */
   readonly isPinned?: boolean;
+  /** One of its pods cannot run in another of the group's `locations`. Set once a plan needs it. */
+  readonly isTied?: boolean;
   /** How many pods a drain would move. */
   readonly pods: number;
   /** How many of those are not Ready. */
@@ -65,6 +67,11 @@ export const isProtected = ({ server }: Member): boolean => server.protection?.d
 
 export const hasLocalVolumes = ({ localVolumes }: Member): boolean => localVolumes !== undefined;
 
+export const locationOf = ({ server }: Member): string | undefined => server.location?.name;
+
+export const moveOf = ({ reasons }: Member): Move | undefined =>
+  reasons.find((reason) => reason.kind === "balance");
+
 /** A throwaway server, which only tries a template. Data on its disk makes it a regular one. */
 export const isTrial = (member: Member): boolean =>
   member.server.labels[Label.origin] === "trial" && !hasLocalVolumes(member);
@@ -74,8 +81,9 @@ export function predecessorId(server: Server): number | undefined {
 }
 
 /** What a member's successor must know of it, even once it is gone. */
-export function replacementOf({ server, node, baseline }: Member): PendingReplacement {
-  const hasVolume = server.volumes?.length || (node && retiringMarks(node).includes("volume"));
+export function replacementOf({ server, node, baseline, isTied }: Member): PendingReplacement {
+  const hasVolume =
+    isTied || server.volumes?.length || (node && retiringMarks(node).includes("volume"));
   return { serverId: server.id, ...(hasVolume && { location: server.location?.name }), baseline };
 }
 

@@ -9,8 +9,16 @@ import { drift, type Drift } from "../template/drift";
 import { ageOf } from "./time";
 import { differenceSince, type GroupWithChanges } from "./userDataChanges";
 
+/** It makes way for a server in an emptier location. Like drift, that comes of a change of args. */
+export interface Move {
+  readonly kind: "balance";
+  readonly from: string;
+  readonly to: string;
+}
+
 export type ReplacementReason =
   | Drift
+  | Move
   | { readonly kind: "marked"; readonly value: string }
   | { readonly kind: "expired"; readonly ageMs: number; readonly limitMs: number }
   | {
@@ -42,7 +50,7 @@ export type ArrivalReason =
 /** The value of `needs-update` that a paused group sets itself. Any other is a person's request. */
 export const OUTDATED_MARK = "outdated";
 
-const NOT_DRIFT: Readonly<Record<Exclude<ReplacementReason, Drift>["kind"], true>> = {
+const NOT_DRIFT: Readonly<Record<Exclude<ReplacementReason, Drift | Move>["kind"], true>> = {
   marked: true,
   expired: true,
   unhealthy: true,

@@ -3,6 +3,7 @@
 import type { PendingReplacement } from "../model/groupRecord";
 import { Label } from "../model/keys";
 import type { GroupSettings } from "../model/types";
+import { locationOfSlot, takeFromFullest, tallyOf } from "./balance";
 import { settleHeldSlot } from "./heldSlots";
 import { hasBegun, holdOn, type Held, type Policy } from "./holds";
 import type { LocalData } from "./localVolumes";
@@ -12,6 +13,7 @@ import {
   isProtected,
   isTrial,
   isUpToDate,
+  locationOf,
   type Member,
   type Outage,
 } from "./members";
@@ -21,7 +23,7 @@ import type { RemovalReason } from "./reasons";
 import type { RunState } from "./runState";
 import { limitsFor, type Limits } from "./size";
 import { findSlots, hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
-import { sortBy } from "./sortBy";
+import { sortBy, type Scores } from "./sortBy";
 
 export interface RolloutPlan extends Limits {
   /** The number of slots, raised to `minSize` and cut to `maxSize`. */
@@ -41,12 +43,14 @@ export interface RolloutPlan extends Limits {
   readonly hasRoomForTrial: boolean;
   /** The slots that are missing or yet to fill stay so in this run. */
   readonly cannotLaunch?: boolean;
+  /** Set if the group is spread over these. */
+  readonly locations?: readonly string[];
 }
 
-type Sizing = Pick<GroupSettings, "minSize" | "maxSize" | "rollingUpdate">;
+type Sizing = Pick<GroupSettings, "minSize" | "maxSize" | "rollingUpdate" | "locations">;
 
 export function planRollout(
-  { minSize, maxSize = Infinity, rollingUpdate }: Sizing,
+  { minSize, maxSize = Infinity, rollingUpdate, locations }: Sizing,
   members: readonly Member[],
   pendingReplacements: readonly PendingReplacement[],
   run: RunState,
@@ -59,7 +63,7 @@ export function planRollout(
   const target = Math.min(Math.max(slots.length, minSize), maxSize);
   const limits = limitsFor(rollingUpdate, target);
 
-  const surplus = chooseSurplus(slots, target, run);
+  const surplus = chooseSurplus(slots, target, run, locations);
   const staying = slots.filter((slot) => !surplus.has(slot));
   const outdated = staying.filter((slot): slot is OutdatedSlot => slot.outdated !== undefined);
   const removals = planRemovals(surplus);
@@ -82,34 +86,48 @@ export function planRollout(
     trials: members.filter(isTrial),
     hasRoomForTrial: regular.length < Math.max(target + limits.maxSurge, maxSize),
     ...(run.cannotLaunch && { cannotLaunch: true }),
+    ...(locations && { locations }),
   };
 }
 
 /** Gives up first what costs least: a slot that is going anyway, is broken, or is outdated. */
-function chooseSurplus(slots: readonly Slot[], target: number, run: RunState): Set<Slot> {
+function chooseSurplus(
+  slots: readonly Slot[],
+  target: number,
+  run: RunState,
+  locations: Sizing["locations"],
+): Set<Slot> {
   if (slots.length <= target) return new Set();
   // After a revert, a good server is cordoned only because of the roll that has been called off.
   const isRevert = slots.flatMap(membersOf).some(({ isReverted }) => isReverted);
   const isGoing = (member: Member): boolean =>
     member.scalingDown ||
     (isRetiring(member) && !(isRevert && member.phase === "waitingToDrain" && isUpToDate(member)));
-  const cheapestFirst = sortBy(slots, (slot) => {
+  const risk = (slot: Slot): Scores => {
     const members = membersOf(slot);
     // With a held node that is down among those that stay, the group could spare no other.
     const servesItsData = members.some((member) => hasLocalVolumes(member) && member.ready);
-    const hasData = members.some(hasLocalVolumes);
     return [
       slot.launching || members.some(isProtected) || servesItsData,
       !members.every(isGoing),
       members.some(({ ready }) => ready),
-      hasData,
+      members.some(hasLocalVolumes),
       members.some((member) => isOwnNode(member, run)),
+    ];
+  };
+  const cheapestFirst = sortBy(slots, (slot) => {
+    const members = membersOf(slot);
+    return [
+      ...risk(slot),
       slot.upToDate !== undefined,
-      hasData ? 0 : members.reduce((sum, { pods }) => sum + pods, 0),
+      members.some(hasLocalVolumes) ? 0 : members.reduce((sum, { pods }) => sum + pods, 0),
       -(members[0]?.server.id ?? 0),
     ];
   });
-  return new Set(cheapestFirst.slice(0, slots.length - target));
+  const count = slots.length - target;
+  if (!locations) return new Set(cheapestFirst.slice(0, count));
+  const tally = tallyOf(locations, slots, run, locationOfSlot);
+  return new Set(takeFromFullest(cheapestFirst, count, tally, risk));
 }
 
 interface Verdicts<S extends Slot> {
@@ -138,10 +156,12 @@ function planReplacements(
 
   // What has begun finishes first. Then broken nodes go, then those whose unready pods may be using
   // up a budget, then the emptiest. The run's own goes last, so that it is evicted only once.
+  // A location in which successors fail holds up no other.
   const queue = sortBy(slots, (slot) => {
     const { ready, unreadyPods, pods, server } = slot.outdated;
     return [
       !hasBegun(slot, run),
+      run.failingIn?.has(locationOf(slot.outdated) ?? "") ?? false,
       isOwnNode(slot.outdated, run),
       ready,
       !unreadyPods,
@@ -183,6 +203,12 @@ export function pausedByCommand({ held }: RolloutPlan): Held[] {
 export function slotsOf({ keep, replace, remove, held }: RolloutPlan): Slot[] {
   const heldSlots = held.filter(({ isExcess }) => !isExcess).map(({ slot }) => slot);
   return [...keep, ...replace, ...remove, ...heldSlots];
+}
+
+/** Those of them that no shrink takes. */
+export function stayingSlots(plan: RolloutPlan): Slot[] {
+  const surplus = new Set(plan.remove);
+  return slotsOf(plan).filter((slot) => !surplus.has(slot));
 }
 
 /** Every member that is in a slot. It runs at each step, and `flatMap` is several times slower. */
@@ -277,9 +303,10 @@ export function heldData({ held }: RolloutPlan): LocalData[] {
     .map(({ member }) => ({ server: member.server.name, claims: member.localVolumes ?? [] }));
 }
 
+export const needsServer = ({ upToDate, outdated, pendingReplacement }: Slot): boolean =>
+  !upToDate && Boolean(outdated ?? pendingReplacement);
+
 export function serversToCreate({ keep, replace, missing }: RolloutPlan): number {
-  const needsServer = ({ upToDate, outdated, pendingReplacement }: Slot): boolean =>
-    !upToDate && Boolean(outdated ?? pendingReplacement);
   return missing + [...keep, ...replace].filter(needsServer).length;
 }
 

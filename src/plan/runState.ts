@@ -42,6 +42,10 @@ export interface RunState {
   readonly cannotLaunch?: boolean;
   /** Set if the run's own process is on one of the cluster's nodes. */
   readonly ownNode?: OwnNode;
+  /** Those of the group's `locations` in which every offer has just been refused. */
+  readonly soldOutIn?: ReadonlySet<string>;
+  /** Those in which new servers have failed, and none has joined. */
+  readonly failingIn?: ReadonlySet<string>;
   /** The workloads that do not have their pods back. */
   readonly displaced: readonly Displaced[];
   /** The health checks have been seen to hold since the last step. */

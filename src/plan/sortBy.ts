@@ -1,4 +1,4 @@
-type Scores = readonly (number | boolean)[];
+export type Scores = readonly (number | boolean)[];
 
 /** Sorts by one score after another, lowest first. `false` comes before `true`. */
 export function sortBy<T>(items: readonly T[], scores: (item: T) => Scores): T[] {

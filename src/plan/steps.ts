@@ -4,6 +4,7 @@ import type { PendingReplacement } from "../model/groupRecord";
 import { DisruptionBudget } from "./budget";
 import { hasTriedTemplate, pauseHoldsCanary, withinCanary } from "./canary";
 import type { Launch } from "./launch";
+import { leavesForUntried, withLocations } from "./launchLocations";
 import { isGivenUp, replacementOf, type Member } from "./members";
 import { hasNowhereToGo, isOwnNode } from "./ownNode";
 import {
@@ -37,6 +38,10 @@ interface Situation {
 
 /** The steps that can start now, all at once. */
 export function nextSteps(plan: RolloutPlan, run: RunState): Step[] {
+  return withLocations(stepsWithinBudget(plan, run), plan, run);
+}
+
+function stepsWithinBudget(plan: RolloutPlan, run: RunState): Step[] {
   const situation = { plan, run, budget: new DisruptionBudget(plan, run) };
 
   const removals = removeUnneeded(situation);
@@ -174,6 +179,7 @@ function terminateEarly(
   const isInTheWay = !member.ready && !successorIsComing;
   const hasNothingToLose = !member.node && !isPending(member);
   let maxGaps = maxUnavailable;
+  if (maxGaps > 1 && leavesForUntried(member, plan, run)) maxGaps = 1;
   if (isInTheWay) maxGaps = hasNothingToLose ? Infinity : Math.max(maxUnavailable, 1);
 
   const step = stepOut(member, false, slot);

@@ -66,7 +66,7 @@ const onOrOff = (on: boolean): string => (on ? "on" : "off");
 
 const some = (id: number | undefined): readonly number[] => (id === undefined ? [] : [id]);
 
-function offerDrift(server: Server, { offers, requirements }: Expected): Drift[] {
+function offerDrift(server: Server, { offers, pools, requirements }: Expected): Drift[] {
   const hardware = server.server_type ?? undefined;
   const location = server.location?.name;
   const unmet = hardware && requirements && unmetRequirement(hardware, requirements);
@@ -75,13 +75,15 @@ function offerDrift(server: Server, { offers, requirements }: Expected): Drift[]
     meetsRequirements || offer.serverType === hardware?.name;
   if (offers.some((offer) => rightType(offer) && offer.location === location)) return [];
 
-  const [wanted] = offers;
+  // With `locations`, each has a first choice of its own.
+  const wanted = (pools && offers.find((offer) => offer.location === location)) ?? offers[0];
   const reasons: Drift[] = [];
   if (!rightType(wanted)) {
     reasons.push({ kind: "server type", actual: hardware?.name, wanted: wanted.serverType, unmet });
   }
   if (wanted.location !== location) {
-    reasons.push({ kind: "location", actual: location, wanted: wanted.location });
+    const anyOf = pools?.locations.join(" or ");
+    reasons.push({ kind: "location", actual: location, wanted: anyOf ?? wanted.location });
   }
   return reasons;
 }
