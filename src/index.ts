@@ -1,4 +1,4 @@
-export type { ImagesForArch, NodeConfig } from "./autoscaler/config";
+export type { AutoscalerPool, ImagesForArch, NodeConfig } from "./autoscaler/config";
 export { hashUserData } from "./bootstrap/shared/hashUserData";
 export type * from "./components/args";
 export { ClusterAutoscaler, type ClusterAutoscalerArgs } from "./components/clusterAutoscaler";

@@ -1,4 +1,4 @@
 name: three-locations
-description: One node group in each of three locations, under one autoscaler
+description: One autoscaled node group, spread over three locations
 runtime: nodejs
 main: index.ts

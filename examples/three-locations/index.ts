@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { ClusterAutoscaler, NodeGroup, type ClusterArgs } from "pulumi-hcloud-nodegroup";
+import { NodeGroup, type ClusterArgs } from "pulumi-hcloud-nodegroup";
 
 const config = new pulumi.Config();
 
@@ -13,20 +13,14 @@ const cluster: ClusterArgs = {
   externalCloudProvider: config.getBoolean("externalCloudProvider") ?? false,
 };
 
-const nodeGroups = ["fsn1", "nbg1", "hel1"].map(
-  (location) =>
-    new NodeGroup(`general-${location}`, {
-      cluster,
-      serverType: "cpx32",
-      location,
-      minSize: 1,
-      maxSize: 5,
-      // Pods spread over the region label. Hetzner's cloud controller gives it the same value.
-      nodeLabels: { "topology.kubernetes.io/region": location },
-    }),
-);
+const workers = new NodeGroup("general", {
+  cluster,
+  serverType: "cpx32",
+  locations: ["nbg1", "fsn1", "hel1"],
+  // The sizes are the whole group's, so each location has one to five servers.
+  minSize: 3,
+  maxSize: 15,
+  autoscaler: true,
+});
 
-// The groups are alike, so it grows them evenly.
-new ClusterAutoscaler("autoscaler", { cluster, nodeGroups });
-
-export const groupIds = nodeGroups.map((group) => group.groupId);
+export const groupId = workers.groupId;

@@ -197,10 +197,11 @@ describe("the examples", () => {
 
     const locations = ["fsn1", "nbg1", "hel1"];
     expect(world.hetzner.servers().map(({ location }) => location)).to.have.members(locations);
-    expect(stack.one("Release").inputs.values.extraArgs["balance-similar-node-groups"]).to.eql(
-      "true",
-    );
-    const added = await scaleEachPool(stack, "autoscaler");
+    expect(stack.one("Release").inputs.values.extraArgs).to.include({
+      "balance-similar-node-groups": "true",
+      "balancing-label": "hcloud-nodegroup/name",
+    });
+    const added = await scaleEachPool(stack, "general");
     expect(added.map(({ server }) => server.location)).to.have.members(locations);
     for (const { server, node } of added) {
       expect(node.metadata.labels).to.include({ "topology.kubernetes.io/region": server.location });

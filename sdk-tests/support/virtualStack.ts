@@ -3,7 +3,8 @@
 
 import YAML from "yaml";
 import type { EngineEvent } from "../../src/automation/engineEvents";
-import { nodeConfig, type Pool } from "../../src/autoscaler/config";
+import { autoscalerPool } from "../../src/autoscaler/config";
+import { splitIntoPools, type Pool, type Spread } from "../../src/autoscaler/pools";
 import type { RenderedUserData } from "../../src/bootstrap";
 import { readAsAccepted, templateAsAccepted } from "../../src/components/acceptedGroup";
 import { readGroup } from "../../src/components/groupSpec";
@@ -172,7 +173,7 @@ export class VirtualStack {
   rollout?: Saved<RolloutState>;
   controller?: Saved<CheckedController>;
   /** What an autoscaler has been given. */
-  pool?: Pool;
+  pool?: Pool & Spread;
 
   constructor(
     readonly world: World,
@@ -204,25 +205,35 @@ export class VirtualStack {
   }
 
   /** Adds a server as the autoscaler would, from the last template that it was given. */
-  scaleUp(options?: { ignoreServerLabels?: boolean }) {
-    const { groupId: id, template } = this.pool!;
-    const config = nodeConfig(this.pool!);
-    const { serverType, location } = template.offers[0];
-    return this.world.scaleUp(
-      { name: id, serverType, location, network: template.networkId },
-      config,
-      options,
-    );
+  scaleUp(options: { ignoreServerLabels?: boolean; location?: string } = {}) {
+    const whole = this.pool!;
+    const pools = splitIntoPools(whole, whole).map(autoscalerPool);
+    const sizeOf = ({ location }: (typeof pools)[0]) =>
+      this.members().filter((server) => server.location === location).length;
+    // Unless a pod asks for a location, it grows the smallest pool.
+    const pool = options.location
+      ? pools.find(({ location }) => location === options.location)!
+      : pools.reduce((a, b) => (sizeOf(b) < sizeOf(a) ? b : a));
+    return this.world.scaleUp({ ...pool, network: whole.template.networkId }, pool.config, options);
   }
 
   async upIn(process: VirtualProcess, args: Args, dryRun = false): Promise<Result> {
     const { placementGroupIds = [], firewallId, order, ...given } = args;
     const cluster = { ...this.world.clusterArgs, ...given.cluster };
     const type = given.requirements ? {} : { serverType: "cpx32" };
-    const read = readGroup(this.name, { ...type, location: "nbg1", ...given, cluster });
+    const place = given.locations ? {} : { location: "nbg1" };
+    const read = readGroup(this.name, { ...type, ...place, ...given, cluster });
     if (read.issues.length > 0) throw new InvalidArgsError(this.name, read.issues);
-    const { text, hash, equivalentHashes, hashedArgs, joinToken, forAutoscaler, registers } =
-      read.userData as RenderedUserData;
+    const {
+      text,
+      hash,
+      equivalentHashes,
+      hashedArgs,
+      joinToken,
+      forAutoscaler,
+      forPools,
+      registers,
+    } = read.userData as RenderedUserData;
     const common = {
       stateVersion: 1,
       packageDirectory: ".",
@@ -238,7 +249,12 @@ export class VirtualStack {
       userDataHash: hash,
       equivalentHashes,
       userDataHistory: [hashedArgs],
-      forAutoscaler: { userData: forAutoscaler, registers, hasSecretSettings: false },
+      forAutoscaler: {
+        userData: forAutoscaler,
+        ...(forPools && { forPools }),
+        registers,
+        hasSecretSettings: false,
+      },
       placementGroupIds,
       firewallId,
       order,
@@ -253,6 +269,7 @@ export class VirtualStack {
         groupId,
         template: templateAsAccepted(template, accepted),
         userData: (userData as RenderedUserData).forAutoscaler,
+        userDataIn: (userData as RenderedUserData).forPools,
       };
     }
     const second = await this.register(

@@ -4,32 +4,8 @@ import { newNodeLabels } from "../explain/nodeLabels";
 import { expectedOnNodes } from "../model/expectedOnNodes";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
-import type { Labels, NodeMarks, Taint, Template } from "../model/types";
-
-/** A node group as the autoscaler sees it. */
-export interface Pool {
-  readonly groupId: string;
-  readonly template: Template;
-  /** The autoscaler's copy, which may carry the labeler's startup taint. */
-  readonly userData: string;
-  readonly nodeLabels: Labels;
-  readonly taints: readonly Taint[];
-  readonly fromBootstrap?: NodeMarks;
-  readonly serverLabels: Labels;
-  readonly externalCloudProvider?: boolean;
-}
-
-/** A pool with what decides when it grows. */
-export interface ScaledPool extends Pool {
-  /** The value of its nodes' name label. */
-  readonly name: string;
-  readonly minSize: number;
-  readonly maxSize: number;
-  readonly priority?: number;
-  readonly joinTimeoutMs: number;
-  /** Told by a flag. In `nodeConfig`, they would keep an autoscaler without it from scaling up. */
-  readonly startupTaints?: readonly Taint[];
-}
+import type { Labels, Taint, Template } from "../model/types";
+import { poolId, type Pool } from "./pools";
 
 /** Image names or ids. */
 export interface ImagesForArch {
@@ -48,6 +24,19 @@ export interface NodeConfig {
   readonly imagesForArch: ImagesForArch;
   readonly placementGroup?: string;
   readonly subnetIPRange?: string;
+}
+
+/** What the autoscaler needs for one location of a group: a `--nodes` flag, and its config. */
+export interface AutoscalerPool {
+  /** The pool's id, which is also its key in `nodeConfigs`. */
+  readonly name: string;
+  readonly serverType: string;
+  readonly location: string;
+  /** This location's share of the group's `minSize`. */
+  readonly minSize: number;
+  /** Its share of `maxSize`. Left out if the group has none. */
+  readonly maxSize?: number;
+  readonly config: NodeConfig;
 }
 
 export interface ClusterConfig {
@@ -78,7 +67,7 @@ export function nodeConfig(pool: Pool): NodeConfig {
       effect,
     })),
     serverLabels: mergeLabels(pool.serverLabels, {
-      [Label.group]: pool.groupId,
+      [Label.group]: poolId(pool),
       [Label.userDataHash]: userDataHash,
     }),
     imagesForArch: imagesForArch(pool.template),
@@ -87,8 +76,15 @@ export function nodeConfig(pool: Pool): NodeConfig {
   };
 }
 
+export function autoscalerPool(pool: Pool): AutoscalerPool {
+  const { minSize, maxSize, template } = pool;
+  const [{ serverType, location }] = template.offers;
+  const sizes = { minSize, ...(maxSize !== undefined && { maxSize }) };
+  return { name: poolId(pool), serverType, location, ...sizes, config: nodeConfig(pool) };
+}
+
 export function clusterConfig(pools: readonly Pool[]): ClusterConfig {
-  const entries = pools.map((pool) => [pool.groupId, nodeConfig(pool)] as const);
+  const entries = pools.map((pool) => [poolId(pool), nodeConfig(pool)] as const);
   return {
     imagesForArch: entries.reduce(
       (all, [, { imagesForArch }]) => ({ ...all, ...imagesForArch }),

@@ -1,7 +1,7 @@
 import type { RenderedUserData } from "../bootstrap";
 import type { GroupSpec, Template } from "../model/types";
 import { isKnown, knownFields, type MaybeUnknown, type Unknown } from "../model/unknown";
-import type { ScaledPool } from "./config";
+import { isWithdrawn, splitIntoPools, type ScaledPool } from "./pools";
 
 /** A node group, as far as this run knows it. */
 export interface Group {
@@ -15,7 +15,7 @@ export interface Group {
   readonly userData: RenderedUserData | Unknown;
   readonly groupId: string;
   readonly template: Template | Unknown;
-  /** Its server type can no longer be ordered. */
+  /** Its server type can no longer be ordered, in any of its locations. */
   readonly withdrawn: boolean | Unknown;
   readonly nodesWithoutProviderId: readonly string[] | Unknown;
 }
@@ -25,11 +25,15 @@ export function registersItself({ userData, registers }: Group): boolean {
   return isKnown(userData) ? userData.registers : registers;
 }
 
-/** The group's pool, unless a preview does not know all of it yet. */
-export function poolOf(group: Group): ScaledPool | undefined {
+/** The pools that can grow, unless a preview does not know all of the group yet. */
+export function poolsOf(group: Group): ScaledPool[] | undefined {
+  // Up to 1.34, one pool whose type has left Hetzner's catalogue fails every pool's scale-up.
+  if (group.withdrawn === true) return [];
+
   const { groupId, template, userData, minSize, maxSize } = group;
   const spec = knownFields(group.parsed, [
     "name",
+    "locations",
     "nodeLabels",
     "taints",
     "startupTaints",
@@ -40,8 +44,8 @@ export function poolOf(group: Group): ScaledPool | undefined {
   ]);
   if (!spec || !isKnown(template) || !isKnown(userData)) return undefined;
   if (!isKnown([groupId, group.withdrawn])) return undefined;
-  const { rollingUpdate, ...settings } = spec;
-  return {
+  const { rollingUpdate, locations, ...settings } = spec;
+  const whole = {
     ...settings,
     groupId,
     template,
@@ -51,4 +55,6 @@ export function poolOf(group: Group): ScaledPool | undefined {
     maxSize,
     joinTimeoutMs: rollingUpdate.joinTimeoutMs,
   };
+  const pools = splitIntoPools(whole, { locations, userDataIn: userData.forPools });
+  return pools.filter((pool) => !isWithdrawn(pool));
 }

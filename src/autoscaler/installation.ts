@@ -1,10 +1,14 @@
 // What is put in the cluster. Each part is unknown in a preview that lacks any of its inputs.
 
+import { mergeLabels } from "../model/labels";
+import { firstChoices } from "../model/locations";
+import { poolIdIn } from "../model/pools";
+import { topologyLabels } from "../model/topology";
 import { isKnown, knownFields, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import { clusterConfig } from "./config";
-import { poolOf, registersItself, type Group } from "./group";
+import { poolsOf, registersItself, type Group } from "./group";
 import type { LabelerConfig } from "./labeler";
-import { labelerConfig } from "./labelerConfig";
+import { labelerConfig, type LabeledGroup } from "./labelerConfig";
 import type { AutoscalerOptions } from "./options";
 import type { Setup } from "./review";
 import { checksum, secretData, type SecretData } from "./secret";
@@ -25,8 +29,7 @@ export function planInstallation(
   const groups = setup.groups.toSorted((a, b) => (a.groupId < b.groupId ? -1 : 1));
   const labeler = planLabeler(groups);
 
-  // Up to 1.34, one pool whose type has left Hetzner's catalogue fails every pool's scale-up.
-  const pools = groups.filter((group) => group.withdrawn !== true).map(poolOf);
+  const pools = groups.flatMap(poolsOf);
   if (!pools.every((pool) => pool !== undefined) || !isKnown([release, token])) {
     return { secret: UNKNOWN, settings: UNKNOWN, labeler };
   }
@@ -38,11 +41,20 @@ export function planInstallation(
 }
 
 function planLabeler(groups: readonly Group[]): LabelerConfig | Unknown {
-  const labeled = groups.map((group) => {
-    const { groupId, parsed } = group;
-    const registers = registersItself(group);
-    const declared = knownFields(parsed, ["nodeLabels", "taints"]);
-    return declared && isKnown(groupId) ? { ...declared, groupId, registers } : undefined;
-  });
-  return labeled.every((group) => group !== undefined) ? labelerConfig(labeled) : UNKNOWN;
+  const labeled = groups.flatMap(labeledPools);
+  return labeled.every((pool) => pool !== undefined) ? labelerConfig(labeled) : UNKNOWN;
+}
+
+/** The labeler knows a node's pool by its name, and so its location. */
+function labeledPools(group: Group): LabeledGroup[] | undefined {
+  const { groupId: id, parsed, template } = group;
+  const declared = knownFields(parsed, ["nodeLabels", "taints", "locations"]);
+  if (!declared || !isKnown(id)) return undefined;
+  const whole = { ...declared, groupId: id, registers: registersItself(group) };
+  if (!isKnown(template)) return declared.locations ? undefined : [whole];
+  return firstChoices(template).map(({ location }) => ({
+    ...whole,
+    groupId: poolIdIn({ id, template }, location),
+    nodeLabels: mergeLabels(declared.nodeLabels, topologyLabels(declared, location)),
+  }));
 }

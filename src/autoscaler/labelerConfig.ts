@@ -4,6 +4,7 @@ import type { Labels, Taint } from "../model/types";
 import type { LabelerConfig } from "./labeler";
 
 export interface LabeledGroup {
+  /** The id of one of its pools. */
   readonly groupId: string;
   readonly nodeLabels: Labels;
   readonly taints: readonly Taint[];

@@ -4,9 +4,11 @@ import { setsProviderId } from "../bootstrap";
 import { SERVERS_PER_PLACEMENT_GROUP } from "../plan/placement";
 import { limitsFor } from "../plan/size";
 import type { ValidationIssue } from "../model/errors";
+import { firstChoices } from "../model/locations";
 import type { ClusterSpec, Taint, Template } from "../model/types";
 import { isKnown, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import { reportTo } from "../validate/check";
+import { tooFewForLocations } from "../validate/locations";
 import type { Group } from "./group";
 import { FIRST_WITH, isIn, supports, WORKING_RELEASES } from "./release";
 import { maxConfigBytes } from "./secret";
@@ -68,6 +70,8 @@ function groupIssues({ cluster }: Setup, group: Group): ValidationIssue[] {
         `pulumi up with the group not autoscaled.`,
     );
   }
+  const tooFew = tooFewForLocations(group.maxSize, parsed.locations);
+  if (tooFew) report("maxSize", `${tooFew}.`);
   const overflow = spreadOverflow(group);
   if (overflow) report("maxSize", overflow);
   return issues.map(({ path, message }) => ({ path: groupPath(group, path), message }));
@@ -182,37 +186,37 @@ function releaseIssues({ cluster, groups, release, endpoint }: Setup): Validatio
   if (!supports(release, "imagePerPool")) {
     const why = `Autoscaler ${release} has one image for each architecture. Use one, or ${upgrade("imagePerPool")}`;
     for (const architecture of ["x86", "arm"] as const) {
-      const read = fromTemplate(({ offers: [offer], images }) =>
-        offer.architecture === architecture ? `"${images[architecture]}"` : UNKNOWN,
+      const read = fromTemplate((template) =>
+        firstChoices(template).some((offer) => offer.architecture === architecture)
+          ? `"${template.images[architecture]}"`
+          : UNKNOWN,
       );
       issues.push(...differing(groups, "image", read, why));
     }
   }
+  const isSpread = groups.some(({ userData }) => isKnown(userData) && userData.forPools);
   const bytes = groups.reduce((sum, group) => sum + configBytes(group), 0);
   if (bytes > maxConfigBytes(release)) {
     const kib = (count: number): string => `${Math.ceil(count / 1024)} KiB`;
     report(
       "nodeGroups",
-      `their config takes about ${kib(bytes)}, and autoscaler ${release} can be given ` +
-        `${kib(maxConfigBytes(release))}. Shorten their user data, or ` +
+      `their config takes about ${kib(bytes)}${isSpread ? ", with a copy for each location" : ""}, ` +
+        `and autoscaler ${release} can be given ${kib(maxConfigBytes(release))}. Shorten their user data, or ` +
         (supports(release, "configFile") ? "autoscale fewer groups." : upgrade("configFile")),
     );
   }
   return issues;
 }
 
-/** No less than the group's entry takes, and known before its id and template are. */
+/** No less than the group's entries take, and known before its id and template are. */
 function configBytes({ userData, parsed }: Group): number {
-  const { forAutoscaler: text = "", fromBootstrap: added } = isKnown(userData) ? userData : {};
+  const { forAutoscaler = "", forPools, fromBootstrap: added } = isKnown(userData) ? userData : {};
+  const texts = forPools ? Object.values(forPools) : [forAutoscaler];
   const cloudLabels = (added?.externalCloudProvider ?? parsed.externalCloudProvider) ? 256 : 0;
-  const idsAndKeys = 512 + cloudLabels;
+  const topology = forPools ? 128 : 0;
+  const idsAndKeys = 512 + cloudLabels + topology;
   const emptyValues = (parsed.taints.length + (added?.taints.length ?? 0)) * `"value":"",`.length;
-  const json = JSON.stringify([
-    text,
-    parsed.nodeLabels,
-    parsed.serverLabels,
-    parsed.taints,
-    added ?? [],
-  ]);
-  return Buffer.byteLength(json) + emptyValues + idsAndKeys;
+  const marks = [parsed.nodeLabels, parsed.serverLabels, parsed.taints, added ?? []];
+  const entries = texts.map((text) => Buffer.byteLength(JSON.stringify([text, ...marks])));
+  return entries.reduce((sum, bytes) => sum + bytes + emptyValues + idsAndKeys, 0);
 }

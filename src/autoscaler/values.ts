@@ -4,8 +4,8 @@ import { isRecord } from "../validate/check";
 import { Label } from "../model/keys";
 import type { Toleration } from "../model/kubernetes";
 import type { Template } from "../model/types";
-import type { ScaledPool } from "./config";
 import { extraArgs, flagsFor, priorities, type Flags } from "./flags";
+import { onePerGroup, poolId, type ScaledPool } from "./pools";
 import { supports } from "./release";
 import { SecretKey } from "./secret";
 
@@ -43,12 +43,12 @@ export function helmValues(settings: ChartSettings, secretName: string): Values 
     // Objects are named `<release>-cluster-autoscaler`, so that two releases never share one.
     nameOverride: "cluster-autoscaler",
     image: { tag: `v${release}` },
-    autoscalingGroups: pools.map(({ groupId, minSize, maxSize, template }) => ({
-      name: groupId,
-      minSize,
-      maxSize,
-      instanceType: template.offers[0].serverType,
-      region: template.offers[0].location,
+    autoscalingGroups: pools.map((pool) => ({
+      name: poolId(pool),
+      minSize: pool.minSize,
+      maxSize: pool.maxSize,
+      instanceType: pool.template.offers[0].serverType,
+      region: pool.template.offers[0].location,
     })),
     extraArgs: extraArgs(flagsFor(pools, settings.flags)),
     ...(ranks && { expanderPriorities: ranks }),
@@ -69,7 +69,7 @@ export function helmValues(settings: ChartSettings, secretName: string): Values 
     updateStrategy: { type: "Recreate" },
     resources: { requests: { cpu: "50m", memory: "128Mi" } },
     tolerations: CONTROL_PLANE_TOLERATIONS,
-    affinity: preferOtherNodes(pools.map((pool) => pool.name)),
+    affinity: preferOtherNodes(onePerGroup(pools).map((pool) => pool.name)),
   };
   return mergeValues(ours, settings.values);
 }

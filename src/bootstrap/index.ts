@@ -1,6 +1,7 @@
 // From a group's spec to the user data of its servers, and the hash that tells when that changed.
 
 import type { ValidationIssue } from "../model/errors";
+import { TOPOLOGY_KEYS } from "../model/topology";
 import type { Bootstrap, GroupSpec } from "../model/types";
 import { isKnown, knownFields, type MaybeUnknown, type Unknown, UNKNOWN } from "../model/unknown";
 import { distributionOf } from "./distributions";
@@ -53,10 +54,9 @@ export function renderUserData(parsed: MaybeUnknown<GroupSpec>): {
   const fromBootstrap = isSettled ? userData?.fromBootstrap : UNKNOWN;
   if (!userData) return { userData: UNKNOWN, fromBootstrap, issues };
 
-  const bytes = Math.max(
-    Buffer.byteLength(userData.text),
-    Buffer.byteLength(userData.forAutoscaler),
-  );
+  if (spec.locations) issues.push(...fixedTopology(userData));
+  const texts = [userData.text, userData.forAutoscaler, ...Object.values(userData.forPools ?? {})];
+  const bytes = Math.max(...texts.map((text) => Buffer.byteLength(text)));
   if (bytes > MAX_USER_DATA_BYTES) {
     const excess = `makes ${bytes} bytes of user data, and Hetzner takes at most ${MAX_USER_DATA_BYTES}`;
     issues.push(distribution.tooLarge(excess, bootstrap, spec));
@@ -67,6 +67,16 @@ export function renderUserData(parsed: MaybeUnknown<GroupSpec>): {
     fromBootstrap,
     issues,
   };
+}
+
+/** One config serves all of a group's locations, so its region or zone would be wrong in some. */
+function fixedTopology({ fromBootstrap }: RenderedUserData): ValidationIssue[] {
+  return TOPOLOGY_KEYS.filter((key) => key in (fromBootstrap?.nodeLabels ?? {})).map((key) => ({
+    path: "locations",
+    message:
+      `gives each node the ${key} of its own location, but the bootstrap's config, kubeletArgs ` +
+      `or cloudInit sets that label too. Remove it there`,
+  }));
 }
 
 /** What works, but not as the args lead one to expect. */

@@ -1,6 +1,7 @@
 import { explainPod, type Explanation, type GroupFit } from "../explain/explain";
 import type { Workload } from "../explain/workload";
 import { NodeGroupError } from "../model/errors";
+import { firstChoices } from "../model/locations";
 import { noGroupsIn, openCluster } from "./connect";
 import { ExitCode, UsageError, type ClusterOptions, type Context } from "./context";
 import { warnIfLeftover } from "./leftovers";
@@ -47,13 +48,16 @@ export async function explain(
   const live = cluster.groups.filter(
     (group) => !warnIfLeftover(group, cluster.groups, nodes, terminal),
   );
-  const shapes = live.map((group) => groupShape(group, nodes));
+  // A group with several locations is judged in each.
+  const pools = live.flatMap((group) =>
+    firstChoices(group.template).map((offer) => ({ group, offer })),
+  );
+  const shapes = pools.map(({ group, offer }) => groupShape(group, nodes, offer));
   const verdicts = workloads.map((workload): Verdict => {
     const { kind, name, path } = workload;
     const namespace = workload.namespace || cluster.namespace;
     const explanation = explainPod({ ...workload, namespace }, shapes, daemonSets);
-    const groups = live.flatMap(({ id, template }, index) => {
-      const { serverType, location } = template.offers[0];
+    const groups = pools.flatMap(({ group: { id }, offer: { serverType, location } }, index) => {
       const fit = explanation.groups[index];
       return fit ? [{ id, serverType, location, ...fit }] : [];
     });
@@ -83,7 +87,7 @@ function describe(verdict: Verdict, all: readonly Verdict[]): string {
 }
 
 function describeGroup(group: GroupVerdict, all: readonly GroupVerdict[]): string[] {
-  const hasNamesake = all.some((other) => other !== group && other.name === group.name);
+  const hasNamesake = all.some((other) => other.id !== group.id && other.name === group.name);
   const answer = group.fits ? paint("green", "fits") : paint("red", "does not fit");
   return [
     "",

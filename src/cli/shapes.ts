@@ -2,6 +2,7 @@
 
 import { resourceListSchema } from "../explain/podSpec";
 import { amountOf, parseResources } from "../explain/resources";
+import { sizeByLocation } from "../explain/room";
 import type { GroupShape } from "../explain/types";
 import { cameFrom, isReady } from "../plan/nodes";
 import { expectedOnNodes } from "../model/expectedOnNodes";
@@ -17,8 +18,8 @@ const VISIBLE_SHARE = 0.85;
 export function groupShape(
   { id, settings, template }: GroupRecord,
   allNodes: readonly NodeWithCapacity[],
+  offer: Offer = template.offers[0],
 ): GroupShape {
-  const [offer] = template.offers;
   const nodes = allNodes.filter((node) => cameFrom(node, id));
   const model = nodes.find((node) => isReady(node) && hasHardwareOf(node, offer));
   return {
@@ -28,6 +29,7 @@ export function groupShape(
     offer,
     size: nodes.length,
     maxSize: settings.maxSize,
+    sizeByLocation: sizeByLocation(settings, nodes),
     allocatable: model?.status?.allocatable,
   };
 }

@@ -53,7 +53,7 @@ export function templateAsAccepted(next: Template, accepted: Accepted | undefine
 export function readAsAccepted(read: ReadGroup, accepted: Accepted | undefined): ReadGroup {
   if (!accepted) return read;
   const { nodeLabels, serverLabels, startupTaints, fromBootstrap } = accepted.settings;
-  const { externalCloudProvider, publicIpv4, publicIpv6 } = accepted.settings;
+  const { externalCloudProvider, publicIpv4, publicIpv6, locations } = accepted.settings;
   // The engine sorts an object's keys, and JSON in another order would restart the labeler.
   const taints = accepted.settings.taints.map(({ key, value, effect }) => ({
     key,
@@ -63,8 +63,8 @@ export function readAsAccepted(read: ReadGroup, accepted: Accepted | undefined):
   const marks = { nodeLabels, serverLabels, taints, startupTaints, externalCloudProvider };
   return {
     ...read,
-    parsed: { ...read.parsed, ...marks, publicIpv4, publicIpv6 },
-    settings: { ...read.settings, ...marks, publicIpv4, publicIpv6, fromBootstrap },
+    parsed: { ...read.parsed, ...marks, publicIpv4, publicIpv6, locations },
+    settings: { ...read.settings, ...marks, publicIpv4, publicIpv6, locations, fromBootstrap },
     userData: userDataAsAccepted(read.userData, accepted),
   };
 }
@@ -77,6 +77,7 @@ function userDataAsAccepted(
   // A program that needs no labeler any longer may have none to lift the labeler's taint.
   const hasLabeler = declared.forAutoscaler !== declared.text;
   const forAutoscaler = copy && hasLabeler ? copy.userData : text;
+  const forPools = forAutoscaler === copy?.userData ? copy.forPools : undefined;
   const { registers } = copy ?? declared;
-  return { ...declared, text, forAutoscaler, registers, fromBootstrap };
+  return { ...declared, text, forAutoscaler, forPools, registers, fromBootstrap };
 }

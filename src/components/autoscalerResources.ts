@@ -122,7 +122,8 @@ async function accept(
   };
   const issues = [...clusterIssues, ...optionIssues, ...rivalry, ...findIssues(setup)];
   await refuseSettled(component, name, subject(name), issues);
-  for (const warning of findWarnings(setup)) await warn(component, "autoscaler", warning);
+  const flags = isKnown(options.flags) ? options.flags : undefined;
+  for (const warning of findWarnings(setup, flags)) await warn(component, "autoscaler", warning);
 
   return { ...planInstallation(setup, options), kubeconfig, options };
 }

@@ -1,7 +1,8 @@
 // A NodeGroup's outputs. The class says what each one means.
 
 import * as pulumi from "@pulumi/pulumi";
-import { nodeConfig, type NodeConfig } from "../autoscaler/config";
+import { autoscalerPool, type AutoscalerPool, type NodeConfig } from "../autoscaler/config";
+import { splitIntoPools } from "../autoscaler/pools";
 import { expectedOnNodes } from "../model/expectedOnNodes";
 import { Label } from "../model/keys";
 import type { Taint, Template } from "../model/types";
@@ -21,6 +22,7 @@ export interface GroupOutputs {
   readonly serverSelector: pulumi.Output<string>;
   readonly userDataHash: pulumi.Output<string>;
   readonly autoscalerConfig: pulumi.Output<NodeConfig>;
+  readonly autoscalerPools: pulumi.Output<AutoscalerPool[]>;
   readonly lastRollout: pulumi.Output<RolloutReport>;
 }
 
@@ -33,11 +35,14 @@ export function groupOutputs(
     rollout.urn.apply(() => value);
 
   const nodeSelector = pulumi.output<Record<string, string>>({ [Label.name]: group.plain.name });
-  const autoscalerConfig = serverGroup.id.apply((id) =>
+  const pools = serverGroup.id.apply((id) =>
     accepted.template.apply((template) =>
-      fromSettled(accepted, (read) => poolConfig(id, template, read)),
+      fromSettled(accepted, (read) => autoscalerPools(id, template, read)),
     ),
   );
+  const autoscalerConfig = pulumi
+    .all([serverGroup.id, pools])
+    .apply(([id, all]) => configOf(id, all));
 
   return {
     groupId: serverGroup.id,
@@ -47,6 +52,7 @@ export function groupOutputs(
     serverSelector: pulumi.interpolate`${Label.group}=${serverGroup.id},!${Label.excluded}`,
     userDataHash: fromUserData(group, "hash"),
     autoscalerConfig: pulumi.secret(autoscalerConfig),
+    autoscalerPools: pulumi.secret(pools),
     lastRollout: rollout.lastRollout,
   };
 }
@@ -69,12 +75,20 @@ function toleration({ key, value = "", effect }: Taint): Toleration {
   return { key, operator: "Equal", value, effect };
 }
 
-function poolConfig(
+/** The pool that has the group's id, or else the first. */
+function configOf(groupId: string, pools: readonly AutoscalerPool[]): NodeConfig {
+  return pools.reduce((first, pool) => (pool.name === groupId ? pool : first)).config;
+}
+
+function autoscalerPools(
   groupId: string,
   template: Template | undefined,
   { parsed, userData }: ReadGroup,
-): NodeConfig | Unknown {
+): AutoscalerPool[] | Unknown {
   const declared = knownFields(parsed, [
+    "locations",
+    "minSize",
+    "maxSize",
     "nodeLabels",
     "taints",
     "serverLabels",
@@ -82,6 +96,7 @@ function poolConfig(
   ]);
   // Under `setMocks` nothing resolves a template.
   if (!template || !declared || userData === UNKNOWN) return UNKNOWN;
-  const { forAutoscaler, fromBootstrap } = userData;
-  return nodeConfig({ groupId, template, userData: forAutoscaler, fromBootstrap, ...declared });
+  const { forAutoscaler, forPools, fromBootstrap } = userData;
+  const whole = { groupId, template, userData: forAutoscaler, fromBootstrap, ...declared };
+  return splitIntoPools(whole, { ...declared, userDataIn: forPools }).map(autoscalerPool);
 }

@@ -82,6 +82,11 @@ export function createGroupResources(
 function autoscalerCopy(group: GroupDeclaration): pulumi.Output<AutoscalerCopy> {
   return pulumi.output({
     userData: fromUserData(group, "forAutoscaler"),
+    ...(group.args.locations !== undefined && {
+      forPools: fromSettled(group, ({ parsed, userData }) =>
+        userData === UNKNOWN || parsed.locations === UNKNOWN ? UNKNOWN : userData.forPools,
+      ),
+    }),
     registers: fromUserData(group, "registers"),
     hasSecretSettings: group.secretSettings,
   });

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { NodeConfig } from "../autoscaler/config";
+import type { AutoscalerPool, NodeConfig } from "../autoscaler/config";
 import type { RolloutReport, ServerInfo, Toleration } from "../model/report";
 import { limitInputs, throwIfOversized } from "./argLimits";
 import type { NodeGroupArgs } from "./args";
@@ -31,8 +31,14 @@ export class NodeGroup extends pulumi.ComponentResource {
   /**
    * The group's entry in `nodeConfigs`, for an autoscaler that you deploy yourself. A secret.
    * With a label that a kubelet may not set, its nodes stay tainted until the next `pulumi up`.
+   * With `locations`, it is the entry of one pool only: use `autoscalerPools`.
    */
   readonly autoscalerConfig: pulumi.Output<NodeConfig>;
+  /**
+   * The group's pool in each of its locations, with its sizes and its entry in `nodeConfigs`, for an
+   * autoscaler that you deploy yourself. A secret.
+   */
+  readonly autoscalerPools: pulumi.Output<AutoscalerPool[]>;
   /** What the last run created, replaced and left, and why. One with nothing to do leaves it. */
   readonly lastRollout: pulumi.Output<RolloutReport>;
 
@@ -47,7 +53,7 @@ export class NodeGroup extends pulumi.ComponentResource {
     const group = declareGroup(name, limited, plain, this);
     const resources = createGroupResources(group, this);
 
-    const outputs = groupOutputs(group, resources);
+    const { autoscalerPools, ...outputs } = groupOutputs(group, resources);
     this.groupId = outputs.groupId;
     this.servers = outputs.servers;
     this.nodeSelector = outputs.nodeSelector;
@@ -55,12 +61,14 @@ export class NodeGroup extends pulumi.ComponentResource {
     this.serverSelector = outputs.serverSelector;
     this.userDataHash = outputs.userDataHash;
     this.autoscalerConfig = outputs.autoscalerConfig;
+    this.autoscalerPools = autoscalerPools;
     this.lastRollout = outputs.lastRollout;
 
     poolSources.set(this, poolSource(resources));
     createGroupAutoscaler(name, limited, this);
     watchForRename({ component: this, declaration: group, id: resources.serverGroup.id });
 
+    // The pools would put the user data into the state once more for each location.
     this.registerOutputs(outputs);
   }
 }

@@ -1,5 +1,6 @@
 import { formatPath } from "../validate/check";
 import { NodeGroupError } from "../model/errors";
+import { sharesOf } from "../model/pools";
 import { misfitsOn } from "./misfits";
 import { type NewNode, newNode } from "./newNode";
 import { formatResources, podRequests } from "./resources";
@@ -95,10 +96,27 @@ function qualifiedName({ namespace, name }: Workload): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
-function sizeMisfits({ size, maxSize }: GroupShape): Misfit[] {
-  if (maxSize === undefined || size < maxSize) return [];
+function sizeMisfits(group: GroupShape): Misfit[] {
+  const { size, maxSize } = group;
+  if (maxSize === undefined) return [];
+  if (size < maxSize) return shareMisfits(group, maxSize);
   const message = `the group cannot grow: its size is ${size} and its maxSize is ${maxSize}`;
   return [{ code: "max-size", message, fix: `Raise maxSize, or size, to ${size + 1} or more.` }];
+}
+
+/** The autoscaler has a ceiling for each location. */
+function shareMisfits(
+  { offer: { location }, sizeByLocation = {} }: GroupShape,
+  maxSize: number,
+): Misfit[] {
+  const locations = Object.keys(sizeByLocation).sort();
+  const [size, share] = [sizeByLocation[location], sharesOf(maxSize, locations).get(location)];
+  if (size === undefined || share === undefined || size < share) return [];
+  const message =
+    `the group cannot grow in ${location}: its size there is ${size}, ` +
+    `and that location's share of maxSize ${maxSize} is ${share}`;
+  const enough = size * locations.length + locations.indexOf(location) + 1;
+  return [{ code: "max-size", message, fix: `Raise maxSize to ${enough} or more.` }];
 }
 
 function notesOn({ offer, allocatable }: GroupShape, { crowdedOut }: NewNode): string[] {

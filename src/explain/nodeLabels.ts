@@ -3,6 +3,7 @@
 import { isReservedKey, Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
 import { ZONES } from "../model/locations";
+import { REGION_LABEL, TOPOLOGY_KEYS, topologyOf, ZONE_LABEL } from "../model/topology";
 import type { Labels } from "../model/types";
 import { KUBERNETES_ARCH } from "../template/catalogue";
 import type { Expression, PodSpec } from "./podSpec";
@@ -15,8 +16,8 @@ const HOSTNAME = "kubernetes.io/hostname";
 const OS = ["kubernetes.io/os", "beta.kubernetes.io/os"];
 export const ARCH = ["kubernetes.io/arch", "beta.kubernetes.io/arch"];
 const TYPE = ["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"];
-const REGION = ["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"];
-const ZONE = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
+const REGION = [REGION_LABEL, "failure-domain.beta.kubernetes.io/region"];
+const ZONE = [ZONE_LABEL, "failure-domain.beta.kubernetes.io/zone"];
 const PROVIDED_BY = "instance.hetzner.cloud/provided-by";
 const CSI_LOCATION = "csi.hetzner.cloud/location";
 
@@ -25,7 +26,9 @@ function label(keys: readonly string[], value: string | undefined): Labels {
 }
 
 /** The kubelet's labels, then the group's, then the cloud controller's. */
-export function newNodeLabels({ offer, nodeLabels, externalCloudProvider }: GroupShape): Labels {
+export function newNodeLabels(group: GroupShape): Labels {
+  const { offer, nodeLabels, externalCloudProvider, sizeByLocation } = group;
+  const topology = sizeByLocation && topologyOf(offer.location);
   const fromKubelet = [
     { [HOSTNAME]: NEW_NODE_NAME },
     label(OS, "linux"),
@@ -37,7 +40,12 @@ export function newNodeLabels({ offer, nodeLabels, externalCloudProvider }: Grou
     label(REGION, offer.location),
     label(ZONE, ZONES[offer.location]),
   ];
-  return mergeLabels(...fromKubelet, nodeLabels, ...(externalCloudProvider ? fromCloud : []));
+  return mergeLabels(
+    ...fromKubelet,
+    nodeLabels,
+    topology,
+    ...(externalCloudProvider ? fromCloud : []),
+  );
 }
 
 /** What a DaemonSet's pod adds to its node. Hetzner's CSI driver is the one that we know. */
@@ -70,7 +78,9 @@ export function labelFix(
       `or add ${key} to nodeLabels.`
     );
   }
-  if (ARCH.includes(key) || key === CSI_LOCATION || (fromCloud && group.externalCloudProvider)) {
+  const isGiven =
+    group.externalCloudProvider || (group.sizeByLocation && TOPOLOGY_KEYS.includes(key));
+  if (ARCH.includes(key) || key === CSI_LOCATION || (fromCloud && isGiven)) {
     if (!["In", "NotIn"].includes(operator) || key === PROVIDED_BY)
       return `Drop the pod's condition on ${key}.`;
     if (ARCH.includes(key)) return `Choose a serverType whose architecture is ${wanted}.`;

@@ -27,18 +27,24 @@ interface Bin {
 export function leftOver<T extends Packable>(
   pods: readonly T[],
   rooms: readonly Room[],
-  successors?: Room,
+  successors: readonly Room[] = [],
 ): T[] {
   const left = firstFit(pods, binsOf(rooms, pods.length));
-  if (left.length === 0 || !successors?.count) return left;
+  if (left.length === 0 || successors.every(({ count }) => count === 0)) return left;
 
   const bins = binsOf(rooms, pods.length);
-  const empty = bins.filter(({ room }) => room === successors);
+  const empty = bins.filter(({ room }) => successors.includes(room));
   const fullestFirst = sortBy(
     groupBy(pods, ({ node }) => node),
     ({ length }) => [-length],
   );
-  const rest = fullestFirst.flatMap((own, index) => firstFit(own, empty.slice(index, index + 1)));
+  const rest = fullestFirst.flatMap((own) => {
+    // Successors differ in their location, which a pod may ask for.
+    const index = empty.findIndex(({ room }) =>
+      own.every(({ needs }) => admits(room, needs.placement)),
+    );
+    return firstFit(own, empty.splice(Math.max(0, index), 1));
+  });
   const leftByNode = firstFit(rest, bins);
   return leftByNode.length < left.length ? leftByNode : left;
 }

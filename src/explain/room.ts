@@ -4,7 +4,8 @@ import { expectedOnNodes } from "../model/expectedOnNodes";
 import type { Group } from "../model/groupRecord";
 import type { Node } from "../model/kubernetes";
 import { mergeLabels, sameKeyAndEffect } from "../model/labels";
-import type { Labels, Offer, Taint } from "../model/types";
+import { REGION_LABEL } from "../model/topology";
+import type { GroupSettings, Labels, Offer, Taint } from "../model/types";
 import { isReady, ownedOn } from "../plan/nodes";
 import type { Census } from "./census";
 import { newNode, type NewNode } from "./newNode";
@@ -41,6 +42,7 @@ export function roomOn(node: Node, census: Census, startupTaints: readonly Taint
 
 export interface Growth {
   readonly group: Group;
+  readonly offer: Offer;
   readonly count: number;
   /** The group's live nodes, which show what the cluster will add to a new one. */
   readonly peers: readonly Node[];
@@ -48,7 +50,8 @@ export interface Growth {
   readonly model?: Node;
 }
 
-export function roomOnNewNodes({ group, count, peers, model }: Growth, census: Census): NewRoom {
+export function roomOnNewNodes(growth: Growth, census: Census): NewRoom {
+  const { group, offer, count, peers, model } = growth;
   const { name, fromBootstrap } = group.settings;
   const { nodeLabels, taints, externalCloudProvider } = expectedOnNodes(group.settings);
   const daemonSets = census.daemonSetsOn(peers.map(({ metadata }) => metadata.name));
@@ -58,8 +61,9 @@ export function roomOnNewNodes({ group, count, peers, model }: Growth, census: C
     taints,
     fromBootstrap,
     externalCloudProvider,
-    offer: group.template.offers[0],
+    offer,
     size: peers.length,
+    sizeByLocation: sizeByLocation(group.settings, peers),
     allocatable: model?.status?.allocatable ?? beyondHardware(peers[0]),
   };
   const known = newNode(declared, daemonSets).labels;
@@ -67,6 +71,18 @@ export function roomOnNewNodes({ group, count, peers, model }: Growth, census: C
   const node = newNode(shape, daemonSets);
   const { labels, free } = node;
   return { name: NEW_NODE_NAME, labels, taints, free, count, group: shape, node };
+}
+
+export const isIn = ({ metadata }: Node, location: string): boolean =>
+  metadata.labels?.[REGION_LABEL] === location;
+
+/** Only for a group with `locations`, whose Nodes say where they are. */
+export function sizeByLocation(
+  { locations }: Pick<GroupSettings, "locations">,
+  nodes: readonly Node[],
+): GroupShape["sizeByLocation"] {
+  const sizeIn = (location: string): number => nodes.filter((node) => isIn(node, location)).length;
+  return locations && Object.fromEntries(locations.map((name) => [name, sizeIn(name)]));
 }
 
 export const isOfType = ({ metadata }: Node, { serverType }: Offer): boolean =>

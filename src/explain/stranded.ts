@@ -24,8 +24,8 @@ export interface Stranded {
 export interface Destinations {
   /** All the room that there is, `successors` included. */
   readonly rooms: readonly Room[];
-  /** The new nodes of the group that the pods leave. */
-  readonly successors?: NewRoom;
+  /** The new nodes of the group that the pods leave, in each of its locations. */
+  readonly successors?: readonly NewRoom[];
   /** The claims whose volumes go with their nodes. */
   readonly lostClaims?: ReadonlySet<string>;
 }
@@ -54,12 +54,13 @@ export function findStranded(movers: readonly Mover[], destinations: Destination
 
 function causeOf(
   { placement, requests }: Needs,
-  { rooms, successors }: Destinations,
+  { rooms, successors = [] }: Destinations,
 ): StrandedCause {
-  const [misfit] = successors?.count
-    ? misfitsOn(successors.node, successors.group, placement, requests)
-    : [];
-  if (misfit) return { kind: "misfit", misfit };
+  const misfits = successors
+    .filter(({ count }) => count > 0)
+    .map(({ node, group }) => misfitsOn(node, group, placement, requests)[0]);
+  const [misfit] = misfits;
+  if (misfit && !misfits.includes(undefined)) return { kind: "misfit", misfit };
   if (!rooms.some(({ count }) => count > 0)) return { kind: "no node" };
   const isAdmitted = rooms.some((room) => room.count > 0 && admits(room, placement));
   return { kind: isAdmitted ? "no room" : "not admitted" };

@@ -22,6 +22,13 @@ export interface GroupShape {
   /** @default no ceiling */
   readonly maxSize?: number;
   /**
+   * For a group with `locations`: all of them, with how many servers it has in each. Its nodes then
+   * have a region and a zone, and `maxSize` is shared out. Pass one shape for each location.
+   *
+   * @default the group has one location
+   */
+  readonly sizeByLocation?: Readonly<Record<string, number>>;
+  /**
    * Whether Hetzner's cloud controller manager runs, and labels nodes with type, region and zone.
    *
    * @default false

@@ -35,7 +35,7 @@ export function shortMemberSelector(groupId: string, hasPools: boolean): string 
 }
 
 /** The location that a pool id ends in. A group's own id ends in a longer, random word. */
-function locationOfPool(poolId: string): string | undefined {
+export function locationOfPool(poolId: string): string | undefined {
   const word = poolId.slice(poolId.lastIndexOf("-") + 1);
   return POOL_LOCATIONS.includes(word) ? word : undefined;
 }

@@ -25,6 +25,7 @@ export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) =
   }
   return (member) => ({
     serverId: member.server.id,
+    location: member.server.location?.name,
     going: going.has(member) || isBusy(member) || isTerminating(member),
     shielded: shielded.has(member),
     upToDate: isUpToDate(member),

@@ -1,7 +1,9 @@
+import { expectedOnNodes } from "../model/expectedOnNodes";
 import { Annotation, Label, TaintKey } from "../model/keys";
 import type { Node, NodePatch } from "../model/kubernetes";
 import { formatTaint, mergeLabels, sameKeyAndEffect } from "../model/labels";
 import type { GroupRecord } from "../model/groupRecord";
+import { TOPOLOGY_KEYS, topologyLabels } from "../model/topology";
 import type { Labels, Taint } from "../model/types";
 import { entriesFor, labelChanges, pairsOf, type Entries, type LabelChange } from "./labelEdits";
 import { hasTaint, knownServerId, ownedOn, retiringMarks, type Owned } from "./nodes";
@@ -9,6 +11,7 @@ import { hasTaint, knownServerId, ownedOn, retiringMarks, type Owned } from "./n
 /** A node's part in the roll. */
 export interface NodeRole {
   readonly serverId: number;
+  readonly location?: string;
   /** It is going, so evicted pods should land elsewhere. */
   readonly going: boolean;
   /** It is a successor that the autoscaler must leave alone while it is empty. */
@@ -45,16 +48,17 @@ const STEERING_TAINT: Taint = { key: TaintKey.outdated, effect: "PreferNoSchedul
 
 /** What brings a member's Node in line with its group and its role, if anything must. */
 export function nodeEdit(node: Node, record: GroupRecord, role: NodeRole): NodeEdit | undefined {
-  const { nodeLabels, startupTaints = [] } = record.settings;
+  const { startupTaints = [] } = record.settings;
+  const { wanted, owned } = labelsFor(node, record, role);
   const ours = putThereByGroup(node, record);
   const groupTaints = applicableTaints(node, record.settings.taints, role);
 
   const { patch, changes } = combine([
-    syncLabels(node, nodeLabels, ours.labels),
+    syncLabels(node, wanted, ours.labels),
     syncTaints(node, [...groupTaints, ...steeringTaints(node, role)], ours.taints, startupTaints),
     recordOwnership(node, {
       group: record.id,
-      labels: mergeLabels(nodeLabels),
+      labels: owned,
       taints: groupTaints.map(formatTaint),
     }),
     recordServerId(node, role.serverId),
@@ -65,6 +69,25 @@ export function nodeEdit(node: Node, record: GroupRecord, role: NodeRole): NodeE
   const hasBookkeeping = Object.keys(patch.metadata?.annotations ?? {}).length > 0;
   if (changes.length === 0 && !hasBookkeeping) return undefined;
   return { patch, changes };
+}
+
+/** A cloud controller's region and zone are filled in where they lack, and never changed or removed. */
+function labelsFor(
+  node: Node,
+  { settings }: GroupRecord,
+  { location }: NodeRole,
+): { wanted: Labels; owned: Labels } {
+  const wanted = mergeLabels(settings.nodeLabels, topologyLabels(settings, location));
+  if (!settings.locations || !expectedOnNodes(settings).externalCloudProvider) {
+    return { wanted, owned: wanted };
+  }
+  const given = Object.entries(node.metadata.labels ?? {}).filter(([key]) =>
+    TOPOLOGY_KEYS.includes(key),
+  );
+  return {
+    wanted: mergeLabels(wanted, Object.fromEntries(given)),
+    owned: mergeLabels(settings.nodeLabels),
+  };
 }
 
 /** Where two parts set the same key, the later one wins. */

@@ -12,8 +12,9 @@ export function withSavedCopy(
   current: ServerGroupInputs["forAutoscaler"],
 ): CheckedServerGroup["forAutoscaler"] {
   if (!saved || !isKnown(current)) return current;
-  const { userData, registers, hasSecretSettings } = saved;
-  return { ...current, saved: { userData, registers, hasSecretSettings } };
+  const { userData, forPools, registers, hasSecretSettings } = saved;
+  const copy = { userData, ...(forPools && { forPools }), registers, hasSecretSettings };
+  return { ...current, saved: copy };
 }
 
 /** What stays accepted if the canary of `news` does not pass. */

@@ -49,6 +49,8 @@ export type PlacementState = Pick<CheckedPlacement, "packageDirectory" | "owner"
 /** What an autoscaler takes from the program, besides the settings. */
 export interface AutoscalerCopy {
   readonly userData: string;
+  /** By location. Left out for a group without `locations`. */
+  readonly forPools?: Readonly<Record<string, string>>;
   readonly registers: boolean;
   readonly hasSecretSettings: boolean;
 }

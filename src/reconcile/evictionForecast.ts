@@ -7,7 +7,9 @@ import { findRelabelings } from "../explain/relabeling";
 import { roomOnNewNodes } from "../explain/room";
 import { findStranded, type Stranded } from "../explain/stranded";
 import type { Node } from "../model/kubernetes";
+import { firstChoices } from "../model/locations";
 import { aftermathOf, type Aftermath, type Outlook } from "../plan/aftermath";
+import { arrivalsByLocation } from "../plan/arrivals";
 import { findExhaustedBudgets } from "../plan/evictees";
 import { isUnreachable } from "../plan/nodes";
 import { mayGrow } from "../plan/size";
@@ -88,16 +90,19 @@ async function forecastStranded(
   // The group's growth is judged from its args, since this `up` may be what gives it an autoscaler.
   const headroom = mayGrow(settings) ? (settings.maxSize ?? 0) - plan.target : 0;
   const peers = members.flatMap(({ node }) => node ?? []);
-  const model = members.find(
-    ({ server, ready }) => ready && server.server_type?.name === template.offers[0].serverType,
-  )?.node;
-  const successors = roomOnNewNodes(
-    { group: record, count: arriving + headroom, peers, model },
-    census,
-  );
+  const offers = firstChoices(template);
+  const locations = offers.map(({ location }) => location);
+  const counts = arrivalsByLocation(arriving + headroom, locations, members, plan);
+  const successors = offers.map((offer) => {
+    const model = members.find(
+      ({ server, ready }) => ready && server.server_type?.name === offer.serverType,
+    )?.node;
+    const count = counts.get(offer.location) ?? 0;
+    return roomOnNewNodes({ group: record, offer, count, peers, model }, census);
+  });
   const surroundings = { nodes, leaving: namesOf(drained), fixedGroups: new Set([id]) };
   const { live, addable } = await readFreeRoom(kubernetes, census, surroundings);
-  return findStranded(census.movers, { rooms: [successors, ...live, ...addable], successors });
+  return findStranded(census.movers, { rooms: [...successors, ...live, ...addable], successors });
 }
 
 /** A roll waits for the pods of the nodes that it replaces, and not for those of a shrink. */

@@ -1,11 +1,14 @@
 import { forEachLimited } from "../clients/concurrency";
 import type { KubernetesClient } from "../clients/kubernetes/client";
-import { getGroupRecord } from "../clients/kubernetes/groupRecords";
+import { findGroupIds, getGroupRecord } from "../clients/kubernetes/groupRecords";
 import { scanPods } from "../clients/kubernetes/pods";
 import { Census } from "../explain/census";
-import { isOfType, roomOn, roomOnNewNodes, takesPods, type Room } from "../explain/room";
+import { isIn, isOfType, roomOn, roomOnNewNodes, takesPods, type Room } from "../explain/room";
+import { MAX_ID_LENGTH } from "../model/groupId";
 import type { GroupRecord } from "../model/groupRecord";
 import type { Node, Pod } from "../model/kubernetes";
+import { firstChoices } from "../model/locations";
+import { isPoolOf, locationOfPool, poolIdIn } from "../model/pools";
 import { cameFrom, isReady, ownedOn } from "../plan/nodes";
 
 const READS_AT_ONCE = 10;
@@ -47,23 +50,42 @@ export async function readFreeRoom(
 ): Promise<FreeRoom> {
   const staying = nodes.filter(({ metadata }) => !leaving.has(metadata.name));
   const open = staying.filter(takesPods);
-  const pools = [...census.pools].filter(([id]) => !fixedGroups?.has(id));
+  const isFixed = (poolId: string): boolean =>
+    [...(fixedGroups ?? [])].some((id) => isPoolOf(id, poolId));
+  const pools = new Map([...census.pools].filter(([id]) => !isFixed(id)));
   // Only a group's record tells a startup taint from one that stays.
   const tainted = open.filter(({ spec }) => spec?.taints?.length);
-  const groups = await readGroups(kubernetes, [...pools.map(([id]) => id), ...groupIdsOf(tainted)]);
+  const scaled = await groupIdsOfPools(kubernetes, [...pools.keys()]);
+  const groups = await readGroups(kubernetes, [...scaled, ...groupIdsOf(tainted)]);
 
   const live = open.map((node) =>
     roomOn(node, census, groups.get(ownedOn(node)?.group)?.settings.startupTaints),
   );
-  const addable = pools.flatMap(([id, maxSize]) => {
-    const group = groups.get(id);
-    const count = maxSize - staying.filter((node) => cameFrom(node, id)).length;
-    if (!group || count <= 0) return [];
-    const peers = nodes.filter((node) => cameFrom(node, id));
-    const model = peers.find((node) => isReady(node) && isOfType(node, group.template.offers[0]));
-    return [roomOnNewNodes({ group, count, peers, model }, census)];
+  const addable = [...groups.values()].flatMap((group) => {
+    const peers = nodes.filter((node) => cameFrom(node, group.id));
+    const kept = peers.filter(({ metadata }) => !leaving.has(metadata.name));
+    return firstChoices(group.template).flatMap((offer) => {
+      const own = kept.filter((node) => !group.settings.locations || isIn(node, offer.location));
+      const count = (pools.get(poolIdIn(group, offer.location)) ?? 0) - own.length;
+      if (count <= 0) return [];
+      const model = peers.find((node) => isReady(node) && isOfType(node, offer));
+      return [roomOnNewNodes({ group, offer, count, peers, model }, census)];
+    });
   });
   return { live, addable };
+}
+
+/** A pool's id is its group's and a location, unless that would be too long. */
+async function groupIdsOfPools(
+  kubernetes: KubernetesClient,
+  poolIds: readonly string[],
+): Promise<string[]> {
+  const mayBeCut = poolIds.filter((id) => locationOfPool(id) && id.length >= MAX_ID_LENGTH - 1);
+  const all = mayBeCut.length > 0 ? await findGroupIds(kubernetes) : [];
+  return [
+    ...poolIds.map((id) => (locationOfPool(id) ? id.slice(0, id.lastIndexOf("-")) : id)),
+    ...all.filter((id) => mayBeCut.some((poolId) => isPoolOf(id, poolId))),
+  ];
 }
 
 /** An annotation is anyone's to write, and an id goes into a URL. */

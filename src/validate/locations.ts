@@ -1,13 +1,12 @@
 // `location` or `locations`, and what cannot stand beside the latter.
 
+import { TOPOLOGY_KEYS } from "../model/topology";
 import type { GroupSpec, Labels } from "../model/types";
 import { isKnown, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import { formatPath, type Report } from "./check";
 
 type Place = MaybeUnknown<Pick<GroupSpec, "location" | "locations" | "locationsAsListed">>;
 type Given = MaybeUnknown<Pick<GroupSpec, "location" | "locations" | "fallbacks" | "nodeLabels">>;
-
-const TOPOLOGY_KEYS = ["topology.kubernetes.io/region", "topology.kubernetes.io/zone"];
 
 export function readLocations(
   { location, locations, fallbacks, nodeLabels }: Given,

@@ -83,6 +83,6 @@ describe("packing", () => {
     const pods = census.movers.map(({ node, needs }) => ({ node, needs: needs! }));
     const successors = { ...room(census, "new", "10"), count: 2 };
     expect(leftOver(pods, [successors])).to.have.length(1);
-    expect(leftOver(pods, [successors], successors)).to.be.empty;
+    expect(leftOver(pods, [successors], [successors])).to.be.empty;
   });
 });

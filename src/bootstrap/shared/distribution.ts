@@ -28,6 +28,8 @@ export interface RenderedUserData extends Hashes {
   readonly text: string;
   /** The same, with the labeler's taint if it has labels to add. */
   readonly forAutoscaler: string;
+  /** With `locations`: the latter for each of them, with its region and zone among the labels. */
+  readonly forPools?: Readonly<Record<string, string>>;
   /** Secret. What went into the hash. */
   readonly hashedArgs: HashedArgs;
   /** The credential that the hash leaves out. Empty for a custom bootstrap. */

@@ -13,6 +13,7 @@ export interface NodeSpec extends Pick<
   | "kubeletArgs"
   | "kubeletArgsAsHashed"
   | "cloudInit"
+  | "locations"
 > {
   // These two are absent while a preview does not know them. Only the issues count then.
   readonly kubernetesVersion?: KubernetesVersion;
@@ -38,6 +39,7 @@ export function nodeSpecOf(parsed: MaybeUnknown<GroupSpec>): NodeSpec {
     kubeletArgs: known(parsed.kubeletArgs) ?? {},
     kubeletArgsAsHashed: known(parsed.kubeletArgsAsHashed),
     cloudInit: known(parsed.cloudInit),
+    locations: known(parsed.locations),
   };
 }
 

@@ -3,7 +3,8 @@
 import type { ValidationIssue } from "../../model/errors";
 import { Label, TaintKey } from "../../model/keys";
 import { kubeletMaySet, mergeLabels } from "../../model/labels";
-import type { Bootstrap, Registration } from "../../model/types";
+import { topologyOf } from "../../model/topology";
+import type { Bootstrap, Labels, Registration } from "../../model/types";
 import { type Additions, lasting } from "./additions";
 import type { RenderedUserData, Rendering } from "./distribution";
 import { hashDecisions, hashesOf } from "./hash";
@@ -53,14 +54,24 @@ export function renderBoth(
   spec: NodeSpec,
   hash: string,
   renderOne: (registration: Registration) => string,
-): Pick<RenderedUserData, "text" | "forAutoscaler"> {
+): Pick<RenderedUserData, "text" | "forAutoscaler" | "forPools"> {
   const labels = Object.entries(spec.nodeLabels);
   const allowed = labels.filter(([key]) => kubeletMaySet(key));
   const nodeLabels = mergeLabels(Object.fromEntries(allowed), { [Label.userDataHash]: hash });
   const taints = initialTaints(spec);
   const text = renderOne({ nodeLabels, taints });
-  if (allowed.length === labels.length) return { text, forAutoscaler: text };
 
+  const needsLabeler = allowed.length < labels.length;
   const unlabeled = { key: TaintKey.unlabeled, effect: "NoSchedule" } as const;
-  return { text, forAutoscaler: renderOne({ nodeLabels, taints: [...taints, unlabeled] }) };
+  const forPool = (topology?: Labels): string =>
+    renderOne({
+      nodeLabels: mergeLabels(nodeLabels, topology),
+      taints: needsLabeler ? [...taints, unlabeled] : taints,
+    });
+  const pools = spec.locations?.map((name) => [name, forPool(topologyOf(name))] as const);
+  return {
+    text,
+    forAutoscaler: needsLabeler ? forPool() : text,
+    ...(pools && { forPools: Object.fromEntries(pools) }),
+  };
 }

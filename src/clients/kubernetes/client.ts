@@ -163,9 +163,12 @@ export class KubernetesClient {
   }
 
   /** Undefined when the kubeconfig's user may not list them. */
-  async listIfAllowed<T>(path: string): Promise<T[] | undefined> {
+  async listIfAllowed<T>(
+    path: string,
+    query: Readonly<Record<string, string>> = {},
+  ): Promise<T[] | undefined> {
     try {
-      return await this.list<T>(path);
+      return await this.list<T>(path, query);
     } catch (error) {
       if (isForbidden(error)) return undefined;
       throw error;

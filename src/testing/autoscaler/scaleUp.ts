@@ -13,7 +13,7 @@ export interface ImagesForArch {
 
 /** What the autoscaler knows of a pool from its flags and environment. */
 export interface AutoscalerPool {
-  /** The group id. */
+  /** The group id, or the id of its pool in this location. */
   readonly name: string;
   readonly serverType: string;
   readonly location: string;
