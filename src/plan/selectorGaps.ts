@@ -48,7 +48,7 @@ export function findSelectorGaps(
     return selector && poolIds.length > 0 ? [{ resource, name, selector, poolIds }] : [];
   };
 
-  // The `up` extends the firewall of the arg `firewall` by itself.
+  // The `up` extends the firewall of the arg `firewallRules` by itself.
   const isOwn = ({ labels }: Firewall): boolean =>
     labels?.[Label.cluster] === before.settings.clusterName &&
     labels[Label.name] === before.settings.name;
