@@ -58,6 +58,9 @@ function groupRules(groupId: string): PolicyRule[] {
   ];
 }
 
+/** Their names come from the servers', and RBAC knows no patterns. It lets nobody read a Secret. */
+const NODE_PASSWORDS = rule(CORE, ["secrets"], ["delete"]);
+
 /** The rights that do not depend on which groups it serves. */
 export function commonRights(installation: InstallationRef): InstalledObject[] {
   const metadata = { name: installation.name, labels: labelsOf(installation.name) };
@@ -81,9 +84,10 @@ export function groupObjects(
   installation: InstallationRef,
   groupId: string,
   checked: readonly CheckedResource[],
+  deletesNodePasswords = false,
 ): InstalledObject[] {
   const rulesIn = new Map<string | undefined, PolicyRule[]>([
-    [HOME_NAMESPACE, groupRules(groupId)],
+    [HOME_NAMESPACE, [...groupRules(groupId), ...(deletesNodePasswords ? [NODE_PASSWORDS] : [])]],
   ]);
   for (const { apiGroup, resource, namespace, name } of checked) {
     const read = name

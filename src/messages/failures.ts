@@ -26,6 +26,7 @@ import {
   describeSetback,
 } from "./obstacles";
 import { describeAnotherProject } from "./project";
+import { describeRebuildFault, describeRebuiltNotJoined, WITHOUT_SPARE } from "./rebuildFailures";
 import { describeHealthTimeout, describeStrandedPods, describeWorkloadTimeout } from "./workloads";
 
 const STILL_CORDONED = "The node is still cordoned and its server was kept.";
@@ -44,6 +45,7 @@ export function describeError(error: unknown, retry?: string): string | undefine
 }
 
 export function describeFailure(failure: Failure, retry?: string): string {
+  if ("isRebuilt" in failure && failure.isRebuilt) return describeRebuiltNotJoined(failure);
   switch (failure.code) {
     case "blocked":
       return describeBlockage(failure.blockage);
@@ -122,6 +124,13 @@ export function describeFailure(failure: Failure, retry?: string): string {
         `${failure.server} has delete protection, so it was kept. Lift that with ` +
         `hcloud server disable-protection ${failure.server} delete rebuild, then try again.`
       );
+    case "rebuild-protection":
+      return (
+        `${failure.server} has rebuild protection, so its disk was kept. Lift that with ` +
+        `hcloud server disable-protection ${failure.server} delete rebuild, then try again.`
+      );
+    case "rebuild-failed":
+      return describeRebuildFault(failure.server, failure.fault);
     case "edit-undone":
       return (
         `something keeps undoing this edit of the node ${failure.node}: ` +
@@ -175,6 +184,12 @@ function describeSoldOut(failure: Failure & { code: "sold-out" | "order-refused"
           `refused ${tried.join(", and ")}`,
           "Correct what the answer names. If that is the type or the location, add",
         ];
+  if (failure.isSpare) {
+    return (
+      `no spare server could be created: Hetzner ${what}${tie}. The servers that are left were ` +
+      `not touched. ${WITHOUT_SPARE}. Or add fallbacks, or try again later.`
+    );
+  }
   return (
     `no server could be created: Hetzner ${what}${tie}. ${state}. ` +
     `${advice} fallbacks, choose another type or image, or try again later.`
@@ -186,7 +201,13 @@ export function describeShortage({ offer, objection, answer }: Shortage): string
   return `${describeOffer(offer)} (${evidence.join("; ")})`;
 }
 
-function describeQuota({ purpose, refusal }: Failure & { code: "quota" }): string {
+function describeQuota({ purpose, refusal, isSpare }: Failure & { code: "quota" }): string {
+  if (isSpare) {
+    return (
+      `the project's quota has no room for a spare server, so the servers that are left were not ` +
+      `touched. ${WITHOUT_SPARE}. Or ask Hetzner for a higher limit. ${refusal.message}`
+    );
+  }
   return purpose === "surge"
     ? `the project's quota has no room for a surge, so the old nodes stay. Set ` +
         `rollingUpdate.maxUnavailable to 1 to delete before creating, or ask Hetzner for a higher ` +

@@ -23,12 +23,15 @@ import {
 } from "./previewWarnings";
 import { describePausedServers, describeUnaccepted } from "./pause";
 import { describeSelectorGap } from "./selectorGaps";
+import { describeKeptPasswords, describeRepeatedRebuild } from "./rebuildFailures";
 import { describeSkew } from "./versionSkew";
 
 export function describeWarning(warning: Warning): string {
   switch (warning.kind) {
     case "gave up":
       return `giving up on ${warning.server}: ${describeSetback(warning.setback)}`;
+    case "rebuild repeated":
+      return describeRepeatedRebuild(warning.server, warning.setback);
     case "drain cut short":
       return `${describeDrainTimeout(warning)} Deleting it, as deleteAfterDrainTimeout asks.`;
     case "drain":
@@ -95,11 +98,14 @@ export function describeWarning(warning: Warning): string {
         "the kubeconfig's user may not create events in kube-system, so kubectl describe node " +
         "will not show what was done. Nothing else is affected. Grant that right"
       );
-    case "may not delete pods":
-      return (
-        "the kubeconfig's user may not delete pods, so a budget can hold up a rollback for pods " +
-        "that are not even Ready. Grant that right"
-      );
+    case "may not delete pods": {
+      const effect = warning.isForRebuild
+        ? "each rebuild waits until the cluster has collected the pods of the deleted Node"
+        : "a budget can hold up a rollback for pods that are not even Ready";
+      return `the kubeconfig's user may not delete pods, so ${effect}. Grant that right`;
+    }
+    case "may not delete node passwords":
+      return describeKeptPasswords(warning.bootstrapKind);
     case "may not get pause":
       return (
         "the kubeconfig's user may not get the ConfigMap kube-system/<group id>.pause, so " +

@@ -25,6 +25,8 @@ export const FAILURE_CODES = [
   "pods-stranded",
   "health-check-timeout",
   "delete-protection",
+  "rebuild-protection",
+  "rebuild-failed",
   "edit-undone",
   "evacuation-timeout",
   "another-cluster",

@@ -40,6 +40,8 @@ export interface Server {
   readonly labels: Labels;
   readonly location?: { readonly name: string } | null;
   readonly server_type?: Hardware | null;
+  /** In GB. It is below its type's after a rescale that kept the disk. */
+  readonly primary_disk_size?: number;
   readonly image?: { readonly id: number; readonly name: string | null } | null;
   readonly public_net: {
     readonly ipv4?: { readonly ip: string } | null;

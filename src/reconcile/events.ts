@@ -18,7 +18,7 @@ import type { PausedServers } from "../plan/pause";
 import type { Hold } from "../plan/holds";
 import type { Shortfall } from "../plan/workloads";
 import type { DrainWarning } from "./drainWarnings";
-import type { DrainTimeout, Setback, Shortage } from "./failures";
+import type { DrainTimeout, RebuildSetback, Setback, Shortage } from "./failures";
 import type { SkewWarning } from "./versionSkew";
 
 /** A server that a run is at work on. */
@@ -106,6 +106,7 @@ export interface Rename {
 
 export type Warning =
   | { readonly kind: "gave up"; readonly server: string; readonly setback: Setback }
+  | { readonly kind: "rebuild repeated"; readonly server: string; readonly setback: RebuildSetback }
   | ({ readonly kind: "drain cut short" } & DrainTimeout)
   | DrainWarning
   | { readonly kind: "order refused"; readonly shortage: Shortage }
@@ -130,7 +131,8 @@ export type Warning =
   | { readonly kind: "daemon sets not previewed" }
   | ({ readonly kind: "renamed without alias" } & Rename)
   | { readonly kind: "unknown kind"; readonly check: HealthCheck }
-  | { readonly kind: "may not delete pods" }
+  | { readonly kind: "may not delete pods"; readonly isForRebuild?: boolean }
+  | { readonly kind: "may not delete node passwords"; readonly bootstrapKind: string }
   | { readonly kind: "may not create events" }
   | { readonly kind: "may not write status" }
   | { readonly kind: "may not get pause" }

@@ -95,6 +95,15 @@ function causeOf(failure: Failure): Evidence {
       };
     case "quota":
       return { hetznerCode: classify(failure.refusal).hetznerCode };
+    case "rebuild-failed": {
+      const { fault } = failure;
+      return {
+        obstacle: codeOf(fault.kind),
+        ...("code" in fault && { hetznerCode: fault.code }),
+        ...("node" in fault && { node: fault.node }),
+        ...("timeoutMs" in fault && { timeoutMs: fault.timeoutMs }),
+      };
+    }
     case "drain-timeout":
       return evidenceOfObstacle(failure.obstacle);
     case "hook-timeout":

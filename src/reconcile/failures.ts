@@ -17,6 +17,8 @@ export interface JoinTimeout {
   readonly server: string;
   /** It joined, and has since been out of service for the time. */
   readonly hasRelapsed?: boolean;
+  /** It has been rebuilt, and so is never deleted for this. */
+  readonly isRebuilt?: boolean;
   readonly timeoutMs: number;
   readonly obstacle: JoinObstacle;
 }
@@ -43,6 +45,30 @@ export type Setback =
   | { readonly kind: "create failed"; readonly code: string; readonly detail: string }
   | ({ readonly kind: "join timeout" } & JoinTimeout)
   | { readonly kind: "outdated"; readonly reasons: readonly ReplacementReason[] };
+
+interface HetznerAnswer {
+  readonly code: string;
+  readonly answer: string;
+}
+
+/** Why a server could not be rebuilt. */
+export type RebuildFault =
+  | { readonly kind: "image"; readonly objection: Objection }
+  | { readonly kind: "stays on" }
+  | { readonly kind: "Node stays"; readonly node: string; readonly timeoutMs: number }
+  /** Only a request that is `refused` is known to have left the disk as it was. */
+  | ({ readonly kind: "refused" | "unanswered" | "action failed" } & HetznerAnswer)
+  | { readonly kind: "unfinished"; readonly timeoutMs: number }
+  | {
+      readonly kind: "still outdated";
+      readonly wipes: number;
+      readonly reasons: readonly ReplacementReason[];
+    };
+
+/** Why a run rebuilds a server a second time. */
+export type RebuildSetback =
+  | ({ readonly kind: "action failed" } & HetznerAnswer)
+  | ({ readonly kind: "join timeout" } & JoinTimeout);
 
 /** Why an offer cannot be had: the catalogue's word, Hetzner's answer to a create, or both. */
 export interface Shortage {
@@ -80,8 +106,14 @@ export type Failure =
       readonly shortages: readonly Shortage[];
       /** The location that a volume ties the server to. */
       readonly pinned?: string;
+      readonly isSpare?: boolean;
     }
-  | { readonly code: "quota"; readonly purpose: Launch["purpose"]; readonly refusal: Error }
+  | {
+      readonly code: "quota";
+      readonly purpose: Launch["purpose"];
+      readonly refusal: Error;
+      readonly isSpare?: boolean;
+    }
   | ({ readonly code: "drain-timeout"; readonly deletingGroup: boolean } & DrainTimeout)
   | ({ readonly code: "hook-timeout"; readonly deletingGroup: boolean } & HookTimeout)
   | ({ readonly code: "workload-timeout" } & WorkloadTimeout)
@@ -98,7 +130,8 @@ export type Failure =
       readonly answer: string;
     }
   | { readonly code: "no-user-data"; readonly groupId: string; readonly fault: UserDataFault }
-  | { readonly code: "delete-protection"; readonly server: string }
+  | { readonly code: "delete-protection" | "rebuild-protection"; readonly server: string }
+  | { readonly code: "rebuild-failed"; readonly server: string; readonly fault: RebuildFault }
   | { readonly code: "edit-undone"; readonly node: string; readonly changes: readonly EditChange[] }
   | {
       readonly code: "another-project";

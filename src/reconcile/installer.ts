@@ -23,6 +23,7 @@ import { sameJson } from "../model/json";
 import { Label } from "../model/keys";
 import { HOME_NAMESPACE, INSTALLATION_LEASE, rolloutStatusName } from "../model/objectNames";
 import type { HealthCheckTarget } from "../model/types";
+import { deletesNodePasswords } from "../plan/reinstall";
 import type { Clients, Controls } from "./context";
 import { underGroupLease } from "./underGroupLease";
 
@@ -42,6 +43,7 @@ export async function wantedBy(
   groupId: string,
   installation: Installation,
   healthChecks: readonly HealthCheckTarget[],
+  deletesPasswords = false,
 ): Promise<Wanted> {
   // While a pause holds a canary, the record keeps the earlier checks, and the controller reads it.
   const record = await getGroupRecord(kubernetes, groupId);
@@ -52,7 +54,9 @@ export async function wantedBy(
     if (resource) checked.push(resource);
     else unreadable.push(check);
   }
-  const own = groupObjects(installation, groupId, distinct([checked]));
+  const deletes =
+    deletesPasswords || (record !== undefined && deletesNodePasswords(record.settings));
+  const own = groupObjects(installation, groupId, distinct([checked]), deletes);
   const { name, namespace, objects } = installation;
   return { installation: { name, namespace }, objects: [...objects, ...own], unreadable };
 }

@@ -52,6 +52,11 @@ export class LoadBalancerGuard {
     return true;
   }
 
+  /** It has been rebuilt, and may be a target again. */
+  forget(id: number): void {
+    this.leaving.delete(id);
+  }
+
   /** Returns the routes that will end. The Node has been excluded by its cordon. */
   private async exclude(server: Server, balancers: readonly LoadBalancer[]): Promise<Route[]> {
     const all = routesTo(server, balancers);

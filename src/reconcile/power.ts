@@ -4,7 +4,7 @@ import { memberSelector } from "../model/pools";
 import type { ReconcileContext } from "./context";
 
 /** systemd gives a stuck unit 90 seconds. A server that takes longer ignores the button. */
-const SHUTDOWN_TIMEOUT = 2 * MINUTE;
+export const SHUTDOWN_TIMEOUT = 2 * MINUTE;
 const SHORTEST_PAUSE = SECOND / 4;
 const LONGEST_PAUSE = 15 * SECOND;
 

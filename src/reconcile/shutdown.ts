@@ -20,45 +20,57 @@ export interface ShutdownOptions {
 
 type OnWait = (obstacle: DrainObstacle) => void;
 
-/** Stops servers ahead of their deletion, and frees what a dead node could not give up. */
-export class Shutdown {
-  private readonly power: PowerWatch;
+/** What a server is stopped for. Hetzner has a protection against each. */
+type Purpose = "delete" | "rebuild";
 
-  constructor(private readonly context: ReconcileContext) {
-    this.power = new PowerWatch(context);
-  }
+/** Stops servers ahead of their deletion or rebuild, and frees what a dead node could not give up. */
+export class Shutdown {
+  constructor(
+    private readonly context: ReconcileContext,
+    private readonly purpose: Purpose = "delete",
+    private readonly power: Pick<PowerWatch, "untilOff"> = new PowerWatch(context),
+  ) {}
 
   /**
-   * `server` is the member's, as just read. It returns whether that may be deleted. One that leaves
-   * the group, gets delete protection or is needed meanwhile is started again.
+   * `server` is the member's, as just read. It returns that as it is afterwards, if its disk may go.
+   * One that leaves the group, gets protection or is needed meanwhile is started again.
    */
   async stop(
     member: Member,
     server: Server,
     { beforeShutdown, isNeededAgain }: ShutdownOptions,
     onWait: OnWait,
-  ): Promise<boolean> {
+  ): Promise<Server | undefined> {
     const { hetzner, inventory } = this.context;
     await this.editNode(member, (node) => stoppingPatch(node, true));
     await beforeShutdown?.();
     // One that is still booting has nothing to lose, and must not get the time to join.
-    if (member.phase === "provisioning") return true;
+    if (member.phase === "provisioning" && this.purpose === "delete") return server;
 
     const wasOff = server.status === "off";
     const stopped = wasOff ? server : await this.switchOff(member);
     const isSpared = (latest: Server | undefined): boolean =>
-      !latest || Boolean(latest.protection?.delete) || (!wasOff && Boolean(isNeededAgain?.()));
+      !latest || this.isProtected(latest) || (!wasOff && Boolean(isNeededAgain?.()));
     const latest =
       stopped?.status === "off" && !isSpared(stopped)
         ? await this.freeIfDead(member, stopped, onWait)
         : stopped;
-    if (!isSpared(latest)) return true;
+    if (!isSpared(latest)) return latest;
 
     await this.editNode(member, backInServicePatch);
     if (!wasOff) await hetzner.power(server.id, "poweron");
     await this.editNode(member, (node) => stoppingPatch(node, false));
-    if (latest) refuseProtected(inventory.note(server.id, latest) ?? latest);
-    return false;
+    if (latest) this.refuseProtected(inventory.note(server.id, latest) ?? latest);
+    return undefined;
+  }
+
+  refuseProtected(server: Server): void {
+    if (!this.isProtected(server)) return;
+    throw new RolloutError({ code: `${this.purpose}-protection`, server: server.name });
+  }
+
+  private isProtected({ protection }: Server): boolean {
+    return protection?.[this.purpose] ?? false;
   }
 
   /** It returns the server as it is then, which may still be running. */
@@ -72,8 +84,9 @@ export class Shutdown {
     events.about(member, { reason: "ShuttingDown" });
     const server = await press("shutdown");
     // A hung server ignores the button. Deleted running, it would keep its volumes for minutes.
-    const mustBeOff = server && !server.protection?.delete && holdsVolumes(this.deadNode(member));
-    if (!mustBeOff || server.status === "off") return server;
+    // Before a rebuild, its agent would register the Node again that has just been deleted.
+    const mustBeOff = this.purpose === "rebuild" || holdsVolumes(this.deadNode(member));
+    if (!server || server.status === "off" || this.isProtected(server) || !mustBeOff) return server;
     events.about(member, { reason: "PoweringOff" });
     return press("poweroff");
   }

@@ -34,9 +34,11 @@ export class SilenceWatch {
     return Math.min(...[...this.contacts.values()].map(nextQuestionAt));
   }
 
-  async check(inventory: Inventory): Promise<void> {
+  /** The servers that a run is `rebuilding` lose their Node on purpose. */
+  async check(inventory: Inventory, rebuilding: readonly number[] = []): Promise<void> {
     const now = this.clock.now();
     this.follow(inventory, now);
+    for (const id of rebuilding) this.contacts.delete(id);
     const due = [...this.contacts].filter(([, contact]) => nextQuestionAt(contact) <= now);
     for (const [, contact] of due) contact.askedAt.push(now);
 

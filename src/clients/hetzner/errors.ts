@@ -3,7 +3,7 @@ import { NodeGroupError } from "../../model/errors";
 import { failure, fieldDetails } from "./schemas";
 
 /** The code of a HetznerError when the API could not be reached, or made no sense. */
-const NO_ANSWER = "no_answer";
+export const NO_ANSWER = "no_answer";
 
 const TRANSIENT: ReadonlySet<string> = new Set([
   NO_ANSWER,

@@ -44,6 +44,7 @@ export const server = z.object({
   labels: z.record(z.string(), z.string()),
   location: z.object({ name }),
   server_type: hardware,
+  primary_disk_size: z.number().optional(),
   image: z.object({ id, name: name.nullable() }).nullable(),
   public_net: z.object({ ipv4: address, ipv6: address }),
   private_net: z.array(z.object({ network: id, ip: z.string() })),

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Firewall, LoadBalancer, Server } from "../../model/hetzner";
 import type { Labels } from "../../model/types";
 import { PAGE_SIZE, type HetznerApi } from "./api";
-import { hasCode } from "./errors";
+import { hasCode, HetznerError, NO_ANSWER } from "./errors";
 import * as schemas from "./schemas";
 
 export interface ServerRequest {
@@ -103,18 +103,21 @@ export class Servers {
   }
 
   /**
-   * Wipes the disk, so it is sent once. It returns the action's id, if the reply has one. Nothing
-   * else is taken from the reply, which holds a root password.
+   * Wipes the disk, so it is sent once. It returns the action's id, and takes nothing else from the
+   * reply, which holds a root password.
    */
-  async rebuild(id: number, image: string, userData: string): Promise<number | undefined> {
+  async rebuild(id: number, image: string, userData: string): Promise<number> {
+    const path = `/servers/${id}/actions/rebuild`;
     const reply = await this.api.call(anything, {
       method: "POST",
-      path: `/servers/${id}/actions/rebuild`,
+      path,
       body: { image, user_data: userData },
       signal: this.signal,
       isSentOnce: true,
     });
-    return oneAction.safeParse(reply).data?.action.id;
+    const action = oneAction.safeParse(reply).data?.action;
+    if (!action) throw new HetznerError(`POST ${path}`, NO_ANSWER, "the reply names no action");
+    return action.id;
   }
 
   /** The server's latest rebuild, if that began at `since` or later, by Hetzner's clock. */

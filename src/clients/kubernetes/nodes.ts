@@ -110,6 +110,13 @@ export class NodeStore {
     }
   }
 
+  /** Asks the API, which may be ahead of the watch. It returns even a Node that is being deleted. */
+  async reload(name: string): Promise<Node | undefined> {
+    const node = await this.client.get<Node>(`${NODES}/${name}`);
+    if (node) this.store(trim(node));
+    return node;
+  }
+
   async delete(node: Node): Promise<void> {
     const { name, uid } = node.metadata;
     const body = { preconditions: { uid } };

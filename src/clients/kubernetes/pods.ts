@@ -135,3 +135,17 @@ export async function deletePod(
   });
   return status === 403 ? "forbidden" : undefined;
 }
+
+/** Waits for no kubelet, so it is only for a pod whose machine is off. */
+export async function forceDeletePod(
+  client: KubernetesClient,
+  pod: Pod,
+): Promise<"forbidden" | undefined> {
+  const { status } = await client.call({
+    method: "DELETE",
+    path: podPath(pod),
+    body: { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } },
+    expect: [403, 404, 409],
+  });
+  return status === 403 ? "forbidden" : undefined;
+}
