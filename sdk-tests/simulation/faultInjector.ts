@@ -3,8 +3,9 @@
 import { Random } from "../../src/testing";
 import type { HetznerFault, KubernetesFault, SimulatedServer, Transport } from "../../src/testing";
 import type { VirtualStack, World } from "../support/virtualStack";
-import { FLAWED_TYPE } from "./flaws";
+import { FLAWED_IMAGE, hasFlawedTemplate } from "./flaws";
 import type { InvariantChecker } from "./invariantChecker";
+import { RebuildFaults } from "./rebuildFaults";
 import type { Scenario, Trouble } from "./scenario";
 import { APP } from "./workloadChecker";
 
@@ -53,6 +54,16 @@ export class FaultInjector {
       fault
     );
 
+    const rebuilds =
+      scenario.rebuild &&
+      new RebuildFaults(
+        world,
+        scenario.rebuild,
+        new Random(scenario.seed + 16_002),
+        (trouble) => this.has(trouble),
+        (text) => checker.note(text),
+      );
+
     for (const api of [hetzner, kubernetes])
       Object.assign(api, { transport: this.between(api.transport) });
     hetzner.faults.request = (call) => {
@@ -65,7 +76,7 @@ export class FaultInjector {
       }
       const fault = strikes("flaky Hetzner", 0.15)
         ? told(random.pick(HETZNER_FAULTS), call.route)
-        : undefined;
+        : rebuilds?.faultFor(call);
       if (!fault || fault.kind === "lose-reply") checker.judgeHetzner(call);
       return fault;
     };
@@ -103,6 +114,7 @@ export class FaultInjector {
       if (this.has("sold out")) hetzner.setStock(type, "sold-out", "nbg1");
       if (this.has("withdrawn")) this.sometime(() => hetzner.setStock(type, "withdrawn", "nbg1"));
     }
+    if (this.has("the image is unavailable")) this.sometime(() => this.setImages("unavailable"));
     if (this.has("quota is full"))
       hetzner.serverLimit = hetzner.servers().length + random.int(0, 1);
     if (this.has("budget blocks")) kubernetes.setBudget(APP, { maxUnavailable: 0 });
@@ -118,7 +130,10 @@ export class FaultInjector {
     this.strike(
       "delete protection",
       () => this.stack.members(),
-      (server) => (server.protected = true),
+      (server) => {
+        server.protected = true;
+        this.checker.rebuilds?.protects(server);
+      },
     );
     this.strike("volumes stick", withNode, (server) => machines.holdVolume(server));
     this.strike("nodes die", withNode, (server) => {
@@ -140,18 +155,24 @@ export class FaultInjector {
     this.active.clear();
     this.timers.forEach((cancel) => cancel());
     hetzner.serverLimit = Infinity;
+    this.setImages("available");
     for (const type of TYPES) hetzner.setStock(type, "available", "nbg1");
     if (this.scenario.troubles.includes("budget blocks")) kubernetes.setBudget(APP, undefined);
     await clock.run(Promise.all(this.pending));
     if (this.scenario.troubles.length > 0) await clock.advance(31_000);
     for (const server of this.stack.members()) {
       server.protected = false;
-      const isFlawed = this.scenario.flaw && server.serverType.name === FLAWED_TYPE;
+      const isFlawed = this.scenario.flaw && hasFlawedTemplate(server);
       if (machines.get(server)?.state === "dead" && !isFlawed)
         await clock.run(machines.revive(server));
     }
     if (this.scenario.troubles.includes("a person uncordons")) await this.uncordonAll();
     this.checker.note("the troubles are over");
+  }
+
+  private setImages(status: "available" | "unavailable") {
+    for (const name of ["ubuntu-24.04", FLAWED_IMAGE])
+      this.world.hetzner.image(name)!.status = status;
   }
 
   /** After a failed run, someone puts every node that still runs back to work. */

@@ -1,6 +1,7 @@
-// Templates whose servers join the cluster, and then do not serve. A flaw lasts as long as its type.
+// Templates whose servers join the cluster, and then do not serve. A flaw lasts as long as its type
+// or its image.
 
-import { Random } from "../../src/testing";
+import { Random, type SimulatedServer } from "../../src/testing";
 import { CNI_TAINT } from "../support/badTemplates";
 import type { World } from "../support/virtualStack";
 import type { InvariantChecker } from "./invariantChecker";
@@ -19,11 +20,16 @@ export const FLAWS = [
 export type Flaw = (typeof FLAWS)[number];
 
 export const FLAWED_TYPE = "cpx42";
+export const FLAWED_IMAGE = "debian-13";
+
+/** Whether it has the scenario's flaw, if there is one. */
+export const hasFlawedTemplate = (server?: SimulatedServer) =>
+  server?.serverType.name === FLAWED_TYPE || server?.image.name === FLAWED_IMAGE;
 
 export function injectFlaw(flaw: Flaw, world: World, checker: InvariantChecker, seed: number) {
   const { kubernetes, hetzner, machines, clock } = world;
   const random = new Random(seed + 3);
-  const isFlawed = (name = "") => hetzner.server(name)?.serverType.name === FLAWED_TYPE;
+  const isFlawed = (name = "") => hasFlawedTemplate(hetzner.server(name));
   const report = (name: string, status: object) =>
     kubernetes.systemTransport({
       method: "PATCH",
@@ -49,7 +55,7 @@ export function injectFlaw(flaw: Flaw, world: World, checker: InvariantChecker, 
     if (flaw === "dies") clock.after(random.int(500, 20_000), () => die(name));
   };
   const die = (name: string) => {
-    if (machines.get(name)?.state !== "joined") return;
+    if (machines.get(name)?.state !== "joined" || !isFlawed(name)) return;
     checker.note(`flaw: ${name} dies`);
     checker.nodeGoesDown();
     void machines.kill(name);

@@ -4,6 +4,10 @@
 import { expect } from "chai";
 import type { ApiCall, KubernetesCall, SimulatedServer } from "../../src/testing";
 import type { Args, VirtualStack, World } from "../support/virtualStack";
+import { hasFlawedTemplate } from "./flaws";
+import { hasDelays } from "./pauser";
+import { RebuildChecker } from "./rebuildChecker";
+import type { Scenario } from "./scenario";
 import { APP, WorkloadChecker } from "./workloadChecker";
 
 const ORIGIN = "hcloud-nodegroup/origin";
@@ -14,17 +18,22 @@ const DECISION_LAG = 150_000;
 const FAILURE_LIMIT = 3;
 
 const predecessorOf = ({ labels }: SimulatedServer) => Number(labels["hcloud-nodegroup/replaces"]);
+const templateIn = ({ serverType, image, kubeletArgs, expireAfter, cluster }: Args) =>
+  JSON.stringify([serverType, image, kubeletArgs, expireAfter, cluster?.bootstrap]);
 const isTrial = (server: SimulatedServer) => server.labels[ORIGIN] === "trial";
 
 export class InvariantChecker {
   readonly trace: string[] = [];
   readonly broken: string[] = [];
   readonly workloads: WorkloadChecker;
+  readonly rebuilds?: RebuildChecker;
   /** The one stranger that may be touched. */
   adoptee?: SimulatedServer;
   private args: Args = {};
   /** The servers that the runs under way have ordered, and how many runs those are. */
   private ordered: SimulatedServer[] = [];
+  /** The servers that those runs have had rebuilt. */
+  private rebuilt = new Set<SimulatedServer>();
   private runs = 1;
   private removed = 0;
   /** Bounds on the number of slots, which others change without telling. */
@@ -40,7 +49,9 @@ export class InvariantChecker {
   constructor(
     private readonly world: World,
     private readonly stack: VirtualStack,
+    scenario: Scenario,
   ) {
+    this.rebuilds = scenario.rebuild && this.checkRebuilds(scenario);
     this.startedAt = world.clock.now();
     this.workloads = new WorkloadChecker(world, (evidence) => this.fail(10, evidence));
     world.hetzner.onCreate((server) => this.judgeCreate(server));
@@ -48,11 +59,38 @@ export class InvariantChecker {
       if (kind !== "Node") return;
       const { name, annotations } = object.metadata;
       if (type !== "MODIFIED") this.note(`Node ${name} ${type}`);
+      const server = world.hetzner.server(name);
+      if (type === "DELETED" && server) this.rebuilds?.judgeNodeDeletion(server);
       const isCordon = object.spec?.unschedulable && !previous?.spec?.unschedulable;
       if (isCordon && annotations?.["hcloud-nodegroup/retiring"] && this.isBeingReplaced(name)) {
         this.workloads.judgeCordon(name);
         this.judgePause(`${name} is cordoned`);
       }
+    });
+  }
+
+  private checkRebuilds(scenario: Scenario) {
+    const { flaw } = scenario;
+    const isFlawed = (server: SimulatedServer) => flaw !== undefined && hasFlawedTemplate(server);
+    this.world.hetzner.onRebuild((server) => this.judgeRebuild(server));
+    // Its old Node has gone by then, so only the next one can make it count as Ready.
+    this.world.hetzner.onWipe(({ id }) => this.shutDown.delete(id));
+    return new RebuildChecker(this.world, {
+      members: () => this.stack.members(),
+      hasSurge: () => this.args.rollingUpdate.maxSurge !== 0,
+      expires: () => this.args.expireAfter !== undefined,
+      mayDelete: (server) =>
+        this.args.rollingUpdate.strategy !== "rebuild" ||
+        this.mayShrink ||
+        this.isDestroying ||
+        server === this.adoptee ||
+        server.serverType.name !== (this.args.serverType ?? "cpx32") ||
+        (!this.rebuilds!.isRebuilt(server) && (isTrial(server) || predecessorOf(server) > 0)),
+      isFlawed,
+      showsFlaw: (server) =>
+        isFlawed(server) && (flaw === "keeps a taint" || flaw === "is under pressure"),
+      lag: () => (hasDelays(scenario) ? DECISION_LAG : 3000),
+      fail: (rule, evidence) => this.fail(rule, evidence),
     });
   }
 
@@ -62,14 +100,19 @@ export class InvariantChecker {
   }
 
   runStarts(args: Args, runs = 1) {
-    if (args.serverType !== this.args.serverType) this.workloads.templateChanges();
-    Object.assign(this, { args, runs, ordered: [], removed: 0 });
+    if (args.serverType !== this.args.serverType || args.image !== this.args.image)
+      this.workloads.templateChanges();
+    if (templateIn(args) !== templateIn(this.args)) this.rebuilds?.templateChanges();
+    Object.assign(this, { args, runs, ordered: [], rebuilt: new Set(), removed: 0 });
     const members = this.members();
     const slots = members.filter((server) => !this.hasPredecessor(server)).length;
     const record = this.world.kubernetes
       .configMaps()
       .find(({ metadata }) => metadata.name === this.stack.serverGroup?.id);
-    const owed = JSON.parse(record?.data?.["summary.json"] ?? "{}").owed?.length ?? 0;
+    const pending: any[] = JSON.parse(record?.data?.["summary.json"] ?? "{}").owed ?? [];
+    const owed = pending.filter(
+      ({ serverId, rebuild }) => !rebuild || !members.some(({ id }) => id === serverId),
+    ).length;
     const adoptees = this.adoptee && !this.adoptee.labels["hcloud/node-group"] ? 1 : 0;
     this.size = { low: slots, high: slots + owed + adoptees };
     this.added = 0;
@@ -121,7 +164,8 @@ export class InvariantChecker {
     const server = name === undefined ? undefined : this.world.hetzner.server(name);
     if (!server || server.status === "deleting") return;
     if (!this.isMember(server)) this.fail(1, `${name} is no member`);
-    if (method === "DELETE") this.fail(7, `the Node ${name} was deleted, but its server exists`);
+    if (method === "DELETE" && !this.rebuilds)
+      this.fail(7, `the Node ${name} was deleted, but its server exists`);
   }
 
   private judgePod(method: string, path: string) {
@@ -136,14 +180,16 @@ export class InvariantChecker {
   }
 
   /** Called for each request that Hetzner is about to carry out. */
-  judgeHetzner({ method, route, id }: ApiCall) {
+  judgeHetzner(call: ApiCall) {
+    const { method, route, id } = call;
     const server = id === undefined ? undefined : this.world.hetzner.server(id);
     if (method === "GET" || !server || server.status === "deleting") return;
     this.note(`${route.replace("{id}", server.name)}`);
     const isAdoption = server === this.adoptee && method === "PUT";
     if (!this.isMember(server) && !isAdoption) this.fail(1, `${server.name} is no member`);
     if (route.endsWith("poweron")) this.shutDown.delete(server.id);
-    if (method !== "DELETE" && !route.endsWith("shutdown")) return;
+    this.rebuilds?.judgeHetzner(call, server);
+    if (method !== "DELETE" && !/shutdown|rebuild/.test(route)) return;
 
     this.judgeDrained(server);
     this.judgeLocalVolumes(server);
@@ -162,7 +208,18 @@ export class InvariantChecker {
     if (this.args.rollingUpdate.paused) this.fail(6, `${server.name} goes, in a paused group`);
     this.judgePause(`${server.name} goes`);
     const hasSuccessor = this.members().some((each) => predecessorOf(each) === server.id);
-    this.workloads.judgeShutdown(server, !hasSuccessor);
+    // A spare serves one server after another, and its label names only the first.
+    const hasSpare = this.rebuilds && this.window().unavailable === 0 && this.hasReadySpare;
+    this.workloads.judgeShutdown(server, !hasSuccessor && !hasSpare);
+  }
+
+  private get hasReadySpare() {
+    return this.members().some((each) => this.hasPredecessor(each) && this.isReady(each));
+  }
+
+  private judgeRebuild(server: SimulatedServer) {
+    this.rebuilt.add(server);
+    this.judgeBrake();
   }
 
   private judgeDrained({ id, name }: SimulatedServer) {
@@ -201,17 +258,21 @@ export class InvariantChecker {
     const planned = this.target(this.size.high) + this.added + this.removed;
     if (this.ordered.length > this.runs * (planned + FAILURE_LIMIT))
       this.fail(4, `${this.ordered.length} servers were ordered, for ${planned} slots`);
+    this.judgeBrake();
+  }
 
+  private judgeBrake() {
     const { paused, maxReplacements = paused ? 0 : Infinity } = this.args.rollingUpdate;
-    const replaced = new Set(this.ordered.map(predecessorOf).filter(Boolean)).size;
+    const rebuilt = [...this.rebuilt].map(({ id }) => id);
+    const replaced = new Set([...this.ordered.map(predecessorOf), ...rebuilt].filter(Boolean)).size;
     if (replaced > this.runs * maxReplacements)
       this.fail(6, `${replaced} servers are replaced, and ${maxReplacements} may be`);
   }
 
-  /** No run succeeds while a successor that it has made is down, but for one that it must leave. */
+  /** No run succeeds while a server that it has put in place of another is down, but for one that it must leave. */
   judgeSuccess() {
     const left = this.stack.rollout?.outputs.lastRollout.left.map(({ name }) => name) ?? [];
-    for (const server of this.ordered.filter(predecessorOf)) {
+    for (const server of [...this.ordered.filter(predecessorOf), ...this.rebuilt]) {
       const isDown = this.members().includes(server) && !this.isReady(server);
       if (isDown && !left.includes(server.name) && this.blowsOfLate(5000) === 0)
         this.fail(4, `up succeeded, and ${server.name} is not Ready`);
@@ -224,11 +285,12 @@ export class InvariantChecker {
     const members = this.stack.members();
     const hash = this.stack.serverGroup?.outputs.userDataHash;
     expect(members.length, "size").to.be.within(args.minSize, args.maxSize);
-    for (const { name, labels, serverType, placementGroup } of members) {
+    for (const { name, labels, serverType, image, placementGroup } of members) {
       expect(`${placementGroup}`).to.be.oneOf(args.placementGroupIds ?? [`${placementGroup}`]);
       const node = kubernetes.node(name);
       expect(kubernetes.isReady(name), `${name} is Ready`).to.equal(true);
       expect(serverType.name).to.equal(args.serverType ?? "cpx32");
+      expect(image.name).to.equal(args.image ?? "ubuntu-24.04");
       expect(labels).to.include({ ...args.serverLabels, "hcloud-nodegroup/user-data-hash": hash });
       expect(labels).to.not.have.any.keys(
         "hcloud-nodegroup/needs-update",
@@ -251,6 +313,10 @@ export class InvariantChecker {
         /scale-down|retiring|shield/,
       );
     }
+    expect(
+      members.filter((each) => this.hasPredecessor(each)),
+      "spares",
+    ).to.have.length(0);
     const nodes = kubernetes
       .nodes()
       .filter(
@@ -273,8 +339,14 @@ export class InvariantChecker {
     const server = this.members().find((each) => each.name === name);
     if (!server || !this.isReady(server) || this.hasPredecessor(server)) return false;
     const isOnProbation =
-      predecessorOf(server) && server.serverType.name === (this.args.serverType ?? "cpx32");
-    return !isOnProbation && this.size.high + this.added <= this.args.maxSize;
+      (predecessorOf(server) || this.rebuilds?.isRebuilt(server)) &&
+      server.serverType.name === (this.args.serverType ?? "cpx32") &&
+      server.image.name === (this.args.image ?? "ubuntu-24.04");
+    return !isOnProbation && !this.mayShrink;
+  }
+
+  private get mayShrink() {
+    return this.size.high + this.added > this.args.maxSize;
   }
 
   private blowsOfLate(ms: number) {
@@ -301,8 +373,10 @@ export class InvariantChecker {
     return { surge: Math.ceil(count(maxSurge)), unavailable: Math.floor(count(maxUnavailable)) };
   }
 
-  private fail(promise: number, evidence: string) {
-    const text = `promise ${promise} is broken: ${evidence}`;
+  /** A number stands for one of the promises. */
+  private fail(rule: number | string, evidence: string) {
+    const name = typeof rule === "number" ? `promise ${rule}` : `the rule "${rule}"`;
+    const text = `${name} is broken: ${evidence}`;
     this.broken.push(text);
     this.note(`!!! ${text}`);
   }

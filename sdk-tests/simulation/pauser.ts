@@ -11,7 +11,10 @@ const DELAYS: readonly Trouble[] = [
   "flaky Hetzner",
   "flaky API server",
   "API server restarts",
+  "rebuilds get no reply",
 ];
+
+export const hasDelays = ({ troubles }: Scenario) => troubles.some((each) => DELAYS.includes(each));
 
 export class Pauser {
   /** Whether the group has been paused at any time. */
@@ -52,7 +55,7 @@ export class Pauser {
     if (!maps.some(({ metadata }) => metadata.name === stack.serverGroup?.id)) return;
     this.hasStruck = true;
     await pause(stack);
-    checker.pauseBegins(scenario.troubles.some((trouble) => DELAYS.includes(trouble)));
+    checker.pauseBegins(hasDelays(scenario));
   }
 
   private async resume() {

@@ -2,7 +2,8 @@
 
 import { expect } from "chai";
 import { JOIN_SERVER, JOIN_TOKEN, KubernetesCluster, Random } from "../../src/testing";
-import type { Args, ProcessOptions } from "../support/virtualStack";
+import type { SimulatedServer } from "../../src/testing";
+import type { Args, Call, ProcessOptions } from "../support/virtualStack";
 import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
 import { InvariantChecker } from "./invariantChecker";
 import { LocalData } from "./localData";
@@ -11,6 +12,7 @@ import { FaultInjector } from "./faultInjector";
 import { injectFlaw } from "./flaws";
 import { runHealthSource } from "./healthSource";
 import { Pauser } from "./pauser";
+import { withStrategy } from "./rebuildDraw";
 import { Setting, withPlacementGroups } from "./setting";
 import { APP } from "./workloadChecker";
 
@@ -23,6 +25,7 @@ export async function play(scenario: Scenario): Promise<{ killed: boolean; trace
   const game = new Game(scenario);
   try {
     await game.play();
+    game.checker.rebuilds?.judgeText("a log or an error", game.checker.trace.join());
     expect(game.checker.broken).to.deep.equal([]);
     return { killed: game.killed, trace: game.checker.trace };
   } catch (error) {
@@ -57,8 +60,17 @@ class Game {
     const about = (seconds: number) => () => random.int(seconds * 500, seconds * 1500);
     this.world = createWorld({
       seed: scenario.seed,
-      hetzner: { durations: { create: about(3), shutdown: about(1), delete: about(2) } },
-      kubernetes: { durations: { podStart: about(1), podStop: about(1), volumeDetach: about(1) } },
+      hetzner: {
+        durations: { create: about(3), shutdown: about(1), delete: about(2), rebuild: about(4) },
+      },
+      kubernetes: {
+        durations: {
+          podStart: about(1),
+          podStop: about(1),
+          volumeDetach: about(1),
+          orphanedPods: scenario.rebuild?.orphanedPods,
+        },
+      },
       machines: {
         durations: { join: about(4), nodeLost: about(5) },
         cloudController: random.chance(0.3) || scenario.before.cluster.externalCloudProvider,
@@ -68,7 +80,7 @@ class Game {
     this.world.machines.faults.clockSkew = ({ id }) => inTurn(scenario.skews?.kubelets, id);
     this.scenario = scenario.spread ? withPlacementGroups(this.world, scenario) : scenario;
     this.stack = new VirtualStack(this.world);
-    this.checker = new InvariantChecker(this.world, this.stack);
+    this.checker = new InvariantChecker(this.world, this.stack, scenario);
     this.setting = new Setting(this.world, this.stack, this.checker, scenario);
     this.injector = new FaultInjector(this.world, this.stack, this.checker, scenario);
     this.pauser = new Pauser(this.stack, this.checker, scenario);
@@ -83,7 +95,8 @@ class Game {
       await this.up(scenario.before);
       await this.setting.populate();
     }
-    const sizeBefore = stack.members().length;
+    const old = stack.members();
+    const sizeBefore = old.length;
     const readyBefore = world.kubernetes.availableReplicas(APP);
     if (scenario.change === "expiry") await world.clock.advance(2 * DAY);
     const after = scenario.firstUp ? scenario.before : this.change();
@@ -97,7 +110,11 @@ class Game {
     this.pauser.begin();
     await this.troubledUp({
       ...after,
-      rollingUpdate: { ...after.rollingUpdate, ...scenario.brake },
+      rollingUpdate: {
+        ...after.rollingUpdate,
+        ...scenario.brake,
+        ...(scenario.rebuild?.replacesIn === "the troubled run" && { strategy: "replace" }),
+      },
     });
     localData.clear();
     await this.injector.clear();
@@ -107,7 +124,7 @@ class Game {
 
     if (scenario.then !== "destroy") {
       const back = scenario.then === "revert" || this.isBad;
-      const args = back ? scenario.before : after;
+      const args = this.lastArgs(back ? scenario.before : after);
       await this.settle(args);
       const resized =
         back && after.minSize + "-" + after.maxSize !== args.minSize + "-" + args.maxSize;
@@ -115,6 +132,7 @@ class Game {
       if (!this.injector.changedSize && !mayHaveGrown && !resized) {
         const size = Math.min(Math.max(sizeBefore, args.minSize), args.maxSize);
         expect(stack.members().length, "the group kept its size").to.equal(size);
+        this.judgeKept(old, Math.min(size, after.maxSize));
       }
     }
 
@@ -134,6 +152,35 @@ class Game {
     return this.scenario.change === "bad template" || this.scenario.flaw !== undefined;
   }
 
+  private lastArgs(args: Args) {
+    const { replacesIn, thirdTemplate } = this.scenario.rebuild ?? {};
+    const last = thirdTemplate ? { ...args, kubeletArgs: { "max-pods": "150" } } : args;
+    return replacesIn === "the last run" ? withStrategy(last, "replace") : last;
+  }
+
+  /** Nothing asks for another server in place of an old one. */
+  private get keepsServers() {
+    const { rebuild, change, troubles, flaw } = this.scenario;
+    const hasDeaths = troubles.includes("nodes die") || flaw === "dies";
+    return rebuild !== undefined && !rebuild.replacesIn && change !== "type" && !hasDeaths;
+  }
+
+  /** Even a shrink in mid-roll takes a spare before it takes a server that is to be kept. */
+  private judgeKept(old: SimulatedServer[], leastSize: number) {
+    if (!this.keepsServers) return;
+    const kept = old.filter((server) => this.stack.members().includes(server));
+    expect(kept.length, "servers that were kept").to.be.at.least(Math.min(old.length, leastSize));
+  }
+
+  /** A rebuild with no surge orders nothing, so no lack of servers stops it. */
+  private troublesFor(args: Args) {
+    const { troubles, adoptee } = this.scenario;
+    const size = this.stack.members().length;
+    const isInPlace = this.keepsServers && args.rollingUpdate.maxSurge === 0 && !adoptee;
+    if (!isInPlace || size === 0 || size < args.minSize || args.maxSize === 0) return troubles;
+    return troubles.filter((each) => !["sold out", "withdrawn", "quota is full"].includes(each));
+  }
+
   private change(): Args {
     const { change, after } = this.scenario;
     const joining = (server: string, token: string) => ({
@@ -143,6 +190,7 @@ class Game {
     if (change === "marks") {
       for (const server of this.stack.members().slice(1)) {
         server.labels = { ...server.labels, "hcloud-nodegroup/needs-update": "" };
+        this.checker.rebuilds?.marks(server);
       }
     }
     if (change === "bad template") return joining(BAD_SERVER, JOIN_TOKEN);
@@ -181,7 +229,11 @@ class Game {
       ids: stack.members().map(({ id }) => id),
     };
     let calls = 0;
-    const kill = () => (++calls === scenario.kill?.call ? scenario.kill.when : undefined);
+    const kill = ({ request }: Call) => {
+      if (scenario.kill?.fromShutdown && calls === 0 && !request.path.endsWith("/shutdown")) return;
+      return ++calls === scenario.kill?.call ? scenario.kill.when : undefined;
+    };
+    const troubles = this.troublesFor(args);
     const hasTwin = this.injector.has("second run") && stack.serverGroup;
     const runs = [this.startUp(args, { kill }, hasTwin ? 2 : 1)];
     if (hasTwin) {
@@ -200,7 +252,7 @@ class Game {
       expect(result.reason.message)
         .to.match(/^(killed|node group "workers")/)
         .and.not.include("unexpected failure");
-      const excused = this.killed || scenario.troubles.length > 0 || this.isBad;
+      const excused = this.killed || troubles.length > 0 || this.isBad;
       expect(excused, "nothing was wrong, yet up failed").to.equal(true);
     }
     if (scenario.change === "bad template" && !scenario.firstUp)
@@ -244,6 +296,8 @@ class Game {
       .map(({ id }) => id);
     expect(before.ids).to.include.members(left);
     const lost = args.rollingUpdate.maxSurge === 0 ? 1 : 0;
+    const wiped = stack.members().filter((server) => this.checker.rebuilds?.isRebuilt(server));
+    expect(wiped.length, "wiped servers").to.be.at.most(lost);
     expect(stack.members().length, "old servers").to.be.at.least(
       Math.min(before.ids.length, args.maxSize) - lost,
     );
@@ -264,6 +318,8 @@ class Game {
       changed: false,
     });
     for (const node of this.setting.theirs.flatMap((name) => world.kubernetes.node(name) ?? [])) {
+      // They were the old Node's.
+      if (this.checker.rebuilds?.hasLostNode(node.metadata.name)) continue;
       expect(node.metadata.labels, "others' labels").to.include({ theirs: "yes" });
       expect(
         node.spec?.taints?.map(({ key }) => key),
@@ -290,8 +346,12 @@ class Game {
       ...options,
       ...this.nextMachine(),
       onLog: this.log,
+      onEvent: (event) => this.checker.rebuilds?.judgeText("an event", JSON.stringify(event)),
     });
-    const result = await this.stack.upIn(process, args);
+    const result = await this.stack.upIn(process, args).finally(() => {
+      const { serverGroup, rollout } = this.stack;
+      this.checker.rebuilds?.judgeText("the state", JSON.stringify([serverGroup, rollout]));
+    });
     if (runs !== 2) this.checker.judgeSuccess();
     return result;
   }

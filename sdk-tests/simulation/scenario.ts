@@ -4,6 +4,8 @@ import { Random } from "../../src/testing";
 import type { Args } from "../support/virtualStack";
 import { FLAWED_TYPE, FLAWS, type Flaw } from "./flaws";
 import { HEALTH_CHECKS } from "./healthSource";
+import type { RebuildDraw } from "./rebuildDraw";
+import type { RebuildTrouble } from "./rebuildFaults";
 import { POOL } from "./workloadChecker";
 
 export const TROUBLES = [
@@ -28,7 +30,7 @@ export const TROUBLES = [
   "a person uncordons",
 ] as const;
 
-export type Trouble = (typeof TROUBLES)[number];
+export type Trouble = (typeof TROUBLES)[number] | RebuildTrouble | "the image is unavailable";
 
 const CHANGES = [
   "type",
@@ -46,7 +48,7 @@ export interface Scenario {
   seed: number;
   before: Args;
   after: Args;
-  change: (typeof CHANGES)[number];
+  change: (typeof CHANGES)[number] | "image";
   /** Servers that the autoscaler has added before the change. */
   extraServers: number;
   budget?: { minAvailable: number } | { maxUnavailable: number };
@@ -55,12 +57,12 @@ export interface Scenario {
   mistake?: "another project's token" | "another cluster's kubeconfig";
   /** The troubles and the kill strike the first `up`, and there is no change. */
   firstUp: boolean;
-  /** Counts the calls that change something, from 1. */
-  kill?: { call: number; when: "before" | "after" };
+  /** Counts the calls that change something, from 1: all of them, or from the first shutdown on. */
+  kill?: { call: number; when: "before" | "after"; fromShutdown?: boolean };
   then: "up" | "revert" | "destroy";
   /** How many are bound to members, before the troubled run or during it. */
   localVolumes?: number;
-  /** What is wrong with every server of the new type. */
+  /** What is wrong with every server of the new type or image. */
   flaw?: Flaw;
   /** Holds back part of the roll, in the troubled run only. */
   brake?: { paused: true } | { maxReplacements: number };
@@ -70,6 +72,8 @@ export interface Scenario {
   spread?: boolean;
   /** A server that `adopt` matches appears before the troubled run. */
   adoptee?: boolean;
+  /** The group has the strategy "rebuild". */
+  rebuild?: RebuildDraw;
   /** By how many milliseconds clocks are ahead: those of the runs in turn, and of the kubelets. */
   skews?: { runs: number[]; kubelets: number[] };
 }

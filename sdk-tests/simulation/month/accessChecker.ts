@@ -37,7 +37,8 @@ export class AccessChecker {
     if (!/\/leases|\/events$|\.rollout$/.test(path)) trace.note(`${actor.name}: ${what}`);
     if (actor.kind === "preview") trace.fail(6, `a preview sent ${what}`);
     if (actor.kind === "controller") this.lastControllerWrite = { at: now, what };
-    if (what !== "POST /servers" && !path.includes("/secrets")) this.judgeText(what, body);
+    const takesUserData = /^POST \/servers$|\/rebuild$|\/secrets/.test(what);
+    if (!takesUserData) this.judgeText(what, body);
   }
 
   private judgeHetzner(actor: Actor, { id }: ApiCall) {
@@ -57,8 +58,14 @@ export class AccessChecker {
 
     if (kind === "Node") {
       const server = world.hetzner.server(name);
-      if (type === "DELETED" && server) trace.fail(7, `the Node ${name} goes before its server`);
+      const rebuilds = this.groupOf(name)?.rebuilds;
+      if (type === "DELETED" && server) {
+        if (rebuilds) rebuilds.judgeNodeDeletion(server);
+        else trace.fail(7, `the Node ${name} goes before its server`);
+      }
       this.judgeAct(actor, this.groupOf(name), `the Node ${name}`);
+    } else if (name.includes(".node-password.")) {
+      this.judgeAct(actor, this.groupOf(name), `the Secret ${name}`);
     } else if (kind === "Pod") {
       const { nodeName = "" } = (object as { spec?: { nodeName?: string } }).spec ?? {};
       this.judgeAct(actor, this.groupOf(nodeName), `a pod of ${nodeName}`);

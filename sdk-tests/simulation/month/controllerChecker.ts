@@ -8,7 +8,7 @@ import { predecessorOf, type Group } from "./group";
 import type { History } from "./history";
 import type { Actor } from "./network";
 import type { Stage } from "./stage";
-import { nameOf, templateOf } from "./templates";
+import { nameOf, templateIn, templateOf } from "./templates";
 import { isOpen } from "./windows";
 
 /** How many new servers may fail in one pass of a small group, and be ordered again. */
@@ -20,7 +20,7 @@ export class ControllerChecker {
   /** When anybody last worked on the replacement of each server. */
   private readonly begun = new Map<number, number>();
   private readonly resets = new Map<number, number>();
-  /** The orders since a new server last joined, or an `up` last ended. */
+  /** The orders and rebuilds since a new server last joined, or an `up` last ended. */
   private orders: number[] = [];
 
   constructor(
@@ -31,6 +31,7 @@ export class ControllerChecker {
   ) {
     const { network, world } = stage;
     network.onWrite.push((actor, request) => this.judgeOrder(actor, request));
+    network.onWrite.push((_, request) => this.judgeRebuild(request));
     network.onHetznerWrite.push((actor, call) => this.judgeReset(actor, call));
     disruptions.onReplacementCordon.push((server) => this.judgeBeginning(server));
     world.hetzner.onCreate((server) => this.judgeCreate(server));
@@ -53,10 +54,24 @@ export class ControllerChecker {
     const succeeds = predecessor ? `, succeeds ${predecessor.name}` : "";
     stage.trace.note(`  creates ${server.name} (${server.id}, ${template}${succeeds})`);
 
+    this.judgeTemplate(server, template);
+    if (predecessor) this.judgeBeginning(predecessor);
+  }
+
+  private judgeRebuild({ path, body = "" }: HttpRequest) {
+    const server = this.group.members().find(({ id }) => path === `/servers/${id}/actions/rebuild`);
+    if (!server) return;
+    const template = nameOf(templateIn(server.serverType.name, body));
+    this.stage.trace.note(`  rebuilds ${server.name} (${template})`);
+    this.judgeTemplate(server, template);
+    if (this.isController) this.judgeBackOff();
+  }
+
+  private judgeTemplate(server: SimulatedServer, template: string) {
+    const { group, stage } = this;
     const accepted = [...group.accepted, group.savedTemplate ?? []].flat().map(nameOf);
     if (this.isController && !accepted.includes(template))
       stage.trace.fail(12, `${server.name} is made from ${template}, and not from ${accepted}`);
-    if (predecessor) this.judgeBeginning(predecessor);
   }
 
   /** Called at each cordon of a live server, and at each order of a successor. */
@@ -81,8 +96,12 @@ export class ControllerChecker {
 
   /** An order that Hetzner refuses counts too. */
   private judgeOrder(actor: Actor, { path, body = "" }: HttpRequest) {
+    const isOrder = path === "/servers" && body.includes(`${this.group.id}`);
+    if (actor.kind === "controller" && isOrder) this.judgeBackOff();
+  }
+
+  private judgeBackOff() {
     const { group, stage } = this;
-    if (actor.kind !== "controller" || path !== "/servers" || !body.includes(`${group.id}`)) return;
     this.orders = [...this.orders.filter((at) => at > group.lastUpAt), stage.now];
     const hours = (stage.now - this.orders[0]) / HOUR;
     const perPass = group.limits.ceiling + FAILURE_LIMIT;

@@ -83,26 +83,36 @@ export class DisruptionChecker {
       this.workloads.judgeEviction(server.name);
   }
 
-  private judgeHetzner({ method, route, id }: ApiCall) {
+  private judgeHetzner(call: ApiCall) {
+    const { method, route, id } = call;
     const { group, history, stage } = this;
     const server = group.stack.members().find((each) => each.id === id);
     if (!server) return;
     const action = method === "DELETE" ? "delete" : route.split("/").at(-1)!;
     if (action === "poweron") history.stopped.delete(server.id);
-    if (!["delete", "shutdown", "poweroff", "reset"].includes(action)) return;
+    group.rebuilds?.judgeHetzner(call, server);
+    if (!["delete", "rebuild", "shutdown", "poweroff", "reset"].includes(action)) return;
 
-    if (action === "delete" && !group.isBeingDeleted) this.judgeLocalVolumes(server);
+    if (["delete", "rebuild"].includes(action) && !group.isBeingDeleted)
+      this.judgeLocalVolumes(server);
     if (history.isLive(server)) {
       const pods = stage.world.kubernetes.pods(server.name).map(({ metadata }) => metadata.name);
       const left = pods.filter((name) => !name.startsWith("logs"));
       if (left.length > 0) stage.trace.fail(3, `${server.name} gets a ${action}, and has ${left}`);
       if (this.isBeingReplaced(server)) {
         this.judgePause(`${server.name} goes`);
-        this.workloads.judgeShutdown(server, !group.hasSuccessor(server));
+        this.workloads.judgeShutdown(server, !group.hasSuccessor(server) && !this.hasSpare);
       }
       if (!group.isBeingDeleted && !isTrial(server)) this.judgeFloor(server);
     }
     if (action !== "reset") history.stopped.add(server.id);
+  }
+
+  /** A spare serves one server after another, and its label names only the first. */
+  private get hasSpare() {
+    const { group, history } = this;
+    if (!group.rebuilds || group.args.rollingUpdate.maxUnavailable > 0) return false;
+    return group.members().some((each) => group.hasPredecessor(each) && history.serves(each));
   }
 
   private judgeFloor(going: SimulatedServer) {

@@ -3,6 +3,9 @@
 import { Random } from "../../../src/testing";
 import { DAY, HOUR, MINUTE, SECOND } from "../../support/group";
 import type { Args } from "../../support/virtualStack";
+import { withStrategy } from "../rebuildDraw";
+import { drawSurroundings, REBUILD_TROUBLES } from "../rebuildFaults";
+import type { RebuildSurroundings, RebuildTrouble } from "../rebuildFaults";
 
 /** These give the controller or an `up` something to do. */
 const CAUSES = [
@@ -45,7 +48,7 @@ const OBSTACLES = [
   "a second controller runs",
 ] as const;
 
-export type Kind = (typeof CAUSES)[number] | (typeof OBSTACLES)[number];
+export type Kind = (typeof CAUSES)[number] | (typeof OBSTACLES)[number] | RebuildTrouble;
 
 /** Rolls and kills have the most ways to go wrong, so they are drawn more often. */
 const FREQUENT_CAUSES: Kind[] = ["up with a new template", "a server is marked", "a node dies"];
@@ -95,6 +98,8 @@ export interface Month {
   end: { isBusy: boolean; killAt?: number };
   /** By how many milliseconds clocks are ahead, for each process and each kubelet in turn. */
   skews: number[];
+  /** The first group has the strategy "rebuild". */
+  rebuild?: RebuildSurroundings;
 }
 
 /** America and Europe both change to summer time in the 30 days from then. */
@@ -128,6 +133,22 @@ export function drawMonth(seed: number): Month {
     end: { isBusy: random.chance(0.5), killAt: random.chance(0.3) ? random.int(1, 15) : undefined },
     skews: random.chance(0.5) ? [skew(), skew(), 0] : [0],
   };
+}
+
+/** In a third of the months the first group rebuilds, and is given more occasion to. */
+export function withRebuilds(month: Month, random: Random): Month {
+  if (!random.chance(1 / 3)) return month;
+  const [first, ...others] = month.groups;
+  const args = withStrategy(first.args, "rebuild");
+  const sometimes = (chance: number, kinds: readonly Kind[]): Happening[] =>
+    random.chance(chance) ? [{ kind: random.pick(kinds), group: 0, afterMs: 0 }] : [];
+  const incidents = month.incidents.map((incident) => {
+    const cause = sometimes(0.3, ["a server is marked", "up with a new template"]);
+    const trouble = sometimes(0.3, REBUILD_TROUBLES);
+    return { ...incident, happenings: [...incident.happenings, ...cause, ...trouble] };
+  });
+  const groups = [{ ...first, args }, ...others];
+  return { ...month, groups, incidents, rebuild: drawSurroundings(random) };
 }
 
 function drawGroup(name: string, host: Month["host"], random: Random): GroupDraw {

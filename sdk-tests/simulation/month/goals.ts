@@ -30,6 +30,7 @@ export function whyNotCurrent(stage: Stage, group: Group): string | undefined {
 
   for (const server of members) {
     const { metadata, spec } = kubernetes.node(server.name) ?? {};
+    const installedAt = group.rebuilds?.installedAt(server) ?? server.created;
     const made = templateOf(server);
     const ours = (labels: object = {}, prefix: RegExp) =>
       `${Object.keys(labels)
@@ -39,7 +40,7 @@ export function whyNotCurrent(stage: Stage, group: Group): string | undefined {
     const faults = {
       "is outdated": made.serverType !== template.serverType || made.maxPods !== template.maxPods,
       "is marked": MARK in server.labels,
-      "has expired": stage.now - server.created > parseInt(args.expireAfter) * DAY,
+      "has expired": stage.now - installedAt > parseInt(args.expireAfter) * DAY,
       "has a successor": members.some((each) => predecessorOf(each) === server.id),
       "is a throwaway": server.labels["hcloud-nodegroup/origin"] === "trial",
       "is cordoned": spec?.unschedulable,

@@ -4,10 +4,11 @@ import type { SimulatedServer } from "../../../src/testing";
 import type { ConfigMap } from "../../../src/testing/kubernetes";
 import { Killed, VirtualProcess, VirtualStack } from "../../support/virtualStack";
 import type { Args } from "../../support/virtualStack";
+import { RebuildChecker } from "../rebuildChecker";
 import type { GroupDraw } from "./draw";
 import type { Actor } from "./network";
 import type { Stage } from "./stage";
-import { argsFor, isBad, nameOf, templateIn, type Template } from "./templates";
+import { argsFor, isBad, nameOf, templateIn, templateOf, type Template } from "./templates";
 
 export const predecessorOf = ({ labels }: SimulatedServer) =>
   Number(labels["hcloud-nodegroup/replaces"]);
@@ -17,6 +18,7 @@ export const isTrial = ({ labels }: SimulatedServer) =>
 export class Group {
   readonly name: string;
   readonly stack: VirtualStack;
+  readonly rebuilds?: RebuildChecker;
   /** The owner's program is these two. */
   args: Args;
   template: Template;
@@ -42,6 +44,7 @@ export class Group {
   private wasDestroyed = false;
   private secretHash?: string;
   private revisions = 0;
+  private lastTried?: string;
 
   constructor(
     private readonly stage: Stage,
@@ -52,9 +55,27 @@ export class Group {
     this.args = { ...draw.args, ...this.nextLabels() };
     this.template = { serverType: "cpx32", maxPods: 110, token: this.nextToken() };
     this.size = { low: draw.args.minSize, high: draw.args.minSize };
+    if (draw.args.rollingUpdate.strategy === "rebuild") this.rebuilds = this.checkRebuilds();
     stage.world.kubernetes.onChange(({ object }) => {
       if (object.metadata.name !== `${this.id}.user-data`) return;
       this.secretHash = atob((object as ConfigMap).data!["user-data-hash"]);
+    });
+  }
+
+  private checkRebuilds() {
+    const { world, network, trace } = this.stage;
+    return new RebuildChecker(world, {
+      members: () => this.stack.members(),
+      hasSurge: () => this.args.rollingUpdate.maxSurge !== 0,
+      expires: () => this.args.expireAfter !== undefined,
+      mayDelete: (server) =>
+        this.wasDestroyed ||
+        this.limits.mayShrink ||
+        this.accepted.some(({ serverType }) => serverType !== server.serverType.name) ||
+        (!this.rebuilds!.isRebuilt(server) && (isTrial(server) || predecessorOf(server) > 0)),
+      isFlawed: (server) => isBad(templateOf(server)),
+      lag: () => network.lag,
+      fail: (rule, evidence) => trace.fail(rule, evidence),
     });
   }
 
@@ -147,6 +168,8 @@ export class Group {
       this.stage.trace.note(
         `  with ${nameOf(template)}, ${args.minSize} to ${args.maxSize} servers`,
       );
+      if (this.lastTried !== nameOf(template)) this.rebuilds?.templateChanges();
+      this.lastTried = nameOf(template);
       this.inForce.push(args);
       this.size.low = Math.min(this.size.low, args.maxSize);
       this.size.high = Math.max(this.size.high, args.minSize);
@@ -197,6 +220,8 @@ export class Group {
         (reason: Error) => reason,
       );
       trace.note(`${kind} of ${this.name} ${error ? `fails: ${error.message}` : "succeeds"}`);
+      const { serverGroup, rollout } = this.stack;
+      this.rebuilds?.judgeText("the state", JSON.stringify([serverGroup, rollout]));
       const isWorded = /^node group "(?!.*unexpected failure)/s.test(error?.message ?? "");
       if (error && !(error instanceof Killed) && !isWorded) trace.fail("no crash", error.stack!);
       return error;

@@ -149,6 +149,8 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
   "the API server is down": spell("API server down", 10 * MINUTE),
   "the API server is flaky": spell("API server flaky", 30 * MINUTE),
   "the network is slow": spell("slow", 30 * MINUTE),
+  "rebuilds fail": spell("rebuilds fail", 24 * HOUR),
+  "rebuilds get no reply": spell("rebuilds get no reply", 24 * HOUR),
 
   "the group is paused": async ({ stage, group }) => {
     const { id } = group;
@@ -185,6 +187,7 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
     const server = pickSettled(scene);
     if (!server) return;
     server.protected = true;
+    scene.group.rebuilds?.protects(server);
     await hold(scene, server);
     server.protected = false;
   },
@@ -255,6 +258,7 @@ function mark(scene: Scene) {
   if (!server) return;
   scene.stage.trace.note(`  ${server.name} is marked`);
   server.labels = { ...server.labels, [MARK]: "" };
+  scene.group.rebuilds?.marks(server);
 }
 
 /** Makes the controller want a server for some hours, in which it cannot have one. */

@@ -22,6 +22,7 @@ export class History {
       this.changes.set(name, { at: stage.now, status });
       if (status === "Unknown") this.everSilent.add(name);
     });
+    world.hetzner.onWipe(({ name }) => this.everSilent.delete(name));
     world.hetzner.onPowerOn(({ id }) => this.stopped.delete(id));
   }
 

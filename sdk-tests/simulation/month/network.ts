@@ -5,6 +5,7 @@ import type { ApiCall, HttpRequest, Random, Transport } from "../../../src/testi
 import { SECOND } from "../../support/group";
 import type { World } from "../../support/virtualStack";
 import { HETZNER_FAULTS, KUBERNETES_FAULTS } from "../faultInjector";
+import type { RebuildFaults, RebuildTrouble } from "../rebuildFaults";
 
 /** One process of the product. */
 export interface Actor {
@@ -15,7 +16,12 @@ export interface Actor {
 }
 
 export type Condition =
-  "Hetzner down" | "Hetzner flaky" | "API server down" | "API server flaky" | "slow";
+  | "Hetzner down"
+  | "Hetzner flaky"
+  | "API server down"
+  | "API server flaky"
+  | "slow"
+  | RebuildTrouble;
 
 /** A call is decided, and may then be retried for this long. */
 export const RETRY_LAG = 150 * SECOND;
@@ -28,6 +34,7 @@ export class Network {
   /** They hear of each request that may change something, just before it is carried out. */
   readonly onWrite: ((actor: Actor, request: HttpRequest) => void)[] = [];
   readonly onHetznerWrite: ((actor: Actor, call: ApiCall) => void)[] = [];
+  rebuilds?: RebuildFaults;
   private request?: HttpRequest;
   private readonly spells: { condition: Condition; from: number; until: number }[] = [];
 
@@ -39,7 +46,9 @@ export class Network {
       const { sender } = this;
       if (!sender) return undefined;
       if (this.has("Hetzner down")) return { kind: "gateway", status: 503 };
-      const fault = this.strikes("Hetzner flaky", 0.15) ? random.pick(HETZNER_FAULTS) : undefined;
+      const fault = this.strikes("Hetzner flaky", 0.15)
+        ? random.pick(HETZNER_FAULTS)
+        : this.rebuilds?.faultFor(call);
       if (this.letsThrough(fault)) this.onHetznerWrite.forEach((hear) => hear(sender, call));
       return fault;
     };

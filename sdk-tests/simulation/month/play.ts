@@ -87,6 +87,7 @@ class Game {
     await this.destroy();
     await stage.sleep(DAY);
     this.judgeLeftovers(bystanders);
+    this.groups[0].rebuilds?.judgeText("a log or an error", stage.trace.lines.join());
   }
 
   /** One has no label, and one looks like a member. Neither is ever to be touched. */

@@ -2,6 +2,7 @@
 
 import { Random } from "../../../src/testing";
 import { createWorld, type ProcessOptions, type World } from "../../support/virtualStack";
+import { RebuildFaults } from "../rebuildFaults";
 import type { Month } from "./draw";
 import { Network } from "./network";
 import { NEVER_JOINS, PODS_CRASH, templateOf } from "./templates";
@@ -17,14 +18,23 @@ export class Stage {
   private processes = 0;
 
   constructor(readonly month: Month) {
-    const { seed, skews, hasCloudController } = month;
+    const { seed, skews, hasCloudController, rebuild } = month;
     this.random = new Random(seed + 1).fork();
     const pace = this.random.fork();
     const about = (seconds: number) => () => pace.int(seconds * 500, seconds * 1500);
     this.world = createWorld({
       seed,
-      hetzner: { durations: { create: about(2), shutdown: about(1), delete: about(1) } },
-      kubernetes: { durations: { podStart: about(1), podStop: about(1), volumeDetach: about(1) } },
+      hetzner: {
+        durations: { create: about(2), shutdown: about(1), delete: about(1), rebuild: about(3) },
+      },
+      kubernetes: {
+        durations: {
+          podStart: about(1),
+          podStop: about(1),
+          volumeDetach: about(1),
+          orphanedPods: rebuild?.orphanedPods,
+        },
+      },
       machines: {
         durations: { join: about(3), nodeLost: about(5) },
         cloudController: hasCloudController,
@@ -32,6 +42,15 @@ export class Stage {
     });
     this.network = new Network(this.world, this.random.fork());
     this.trace = new Trace(this.world.clock);
+    this.network.rebuilds =
+      rebuild &&
+      new RebuildFaults(
+        this.world,
+        rebuild,
+        new Random(seed + 16_002),
+        (trouble) => this.network.has(trouble),
+        (text) => this.trace.note(text),
+      );
 
     const { hetzner, kubernetes, machines } = this.world;
     machines.faults.clockSkew = ({ id }) => skews[id % skews.length];
