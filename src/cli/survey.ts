@@ -2,6 +2,8 @@ import type { Project } from "../clients/hetzner/project";
 import { Servers } from "../clients/hetzner/servers";
 import { NodeStore } from "../clients/kubernetes/nodes";
 import { assess, type Assessment } from "../plan/assess";
+import { withMoves } from "../plan/moves";
+import { initialRunState } from "../plan/runState";
 import { describeProjectEvidence } from "../messages/project";
 import type { Clients } from "../reconcile/context";
 import { RolloutError } from "../reconcile/failures";
@@ -48,7 +50,9 @@ export async function survey(
 
 export function surveyOf(group: GroupRecord, inventory: Inventory, orphans: Node[]): Survey {
   const seen = { ...inventory.observe(), pendingReplacements: group.pendingReplacements };
-  return { group, inventory, orphans, ...assess(group, seen) };
+  const run = initialRunState(seen.now.hetzner);
+  const { members, outage } = assess(group, seen, run);
+  return { group, inventory, orphans, outage, members: withMoves(members, group, run) };
 }
 
 /** Why the token seems another project's. That is no failure: a cluster may have groups in several. */

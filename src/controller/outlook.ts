@@ -5,6 +5,7 @@ import type { Node } from "../model/kubernetes";
 import { assess, type Observation } from "../plan/assess";
 import { withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
 import type { Member } from "../plan/members";
+import { isRebalanced, withMoves } from "../plan/moves";
 import { findOwnNode } from "../plan/ownNode";
 import { stoppedRepairs } from "../plan/repair";
 import { isBehind } from "../plan/revision";
@@ -46,7 +47,7 @@ export function outlookOf(known: Known, laterMs = 0): Outlook {
     ownNode: findOwnNode(ownNode, seen.nodes),
   };
   const assessed = assess(record, { ...seen, now, pendingReplacements }, run);
-  const members = withLocalVolumes(assessed.members, volumes);
+  const members = withMoves(withLocalVolumes(assessed.members, volumes), record, run);
   const plan = planRollout(settings, members, pendingReplacements, run);
 
   const tasks = findTasks(record, members, plan, run);
@@ -54,6 +55,7 @@ export function outlookOf(known: Known, laterMs = 0): Outlook {
   if (rollingTo && rollingTo === fingerprintOf(template)) {
     tasks.push({ kind: "resume", subject: record.id });
   }
+  if (record.rebalancing && isRebalanced(plan)) tasks.push({ kind: "settle", subject: record.id });
   if (seen.servers.some(saysGroupIsDeleted)) tasks.push({ kind: "give up", subject: record.id });
   if (isBehind(record, seen.servers)) tasks.push({ kind: "check record", subject: record.id });
   return { members, plan, tasks };

@@ -172,7 +172,8 @@ function didNotJoin(timeout: JoinTimeout): string {
 function describeSoldOut(failure: Failure & { code: "sold-out" | "order-refused" }): string {
   const { code, purpose, shortages, pinned } = failure;
   const tried = shortages.map(describeShortage);
-  const tie = pinned ? `, and a volume ties the node to ${pinned}` : "";
+  const bond = failure.isSpread ? "a volume or a pod's selector" : "a volume";
+  const tie = pinned ? `, and ${bond} ties the node to ${pinned}` : "";
   const state =
     purpose === "refill"
       ? "One node was removed to make room, and the next up makes that good"

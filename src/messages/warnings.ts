@@ -2,6 +2,7 @@ import { poolSelector } from "../model/pools";
 import { REPAIRABLE_SHARE } from "../plan/outage";
 import type { Warning } from "../reconcile/events";
 import { describeUntoldController, MAY_NOT_KEEP_USER_DATA } from "./backOff";
+import { describePassedOver, describeUnmovable } from "./balance";
 import { describeUnavailableController } from "./installedController";
 import { describeDrainWarning } from "./drain";
 import { describeShortage } from "./failures";
@@ -38,6 +39,10 @@ export function describeWarning(warning: Warning): string {
       return describeDrainWarning(warning);
     case "order refused":
       return `a fallback is used, because Hetzner refused ${describeShortage(warning.shortage)}`;
+    case "location passed over":
+      return describePassedOver(warning);
+    case "cannot move":
+      return describeUnmovable(warning.servers);
     case "volume left behind":
       return `a deleted node had a volume in ${warning.location}, which its successor cannot attach`;
     case "local volumes held":

@@ -12,6 +12,8 @@ export interface BackOff {
   readonly until: number;
   /** Of the last one that failed. `code` is a `FailureCode`, or one that a later release has added. */
   readonly failure: Evidence & { readonly code: string };
+  /** The one of the group's `locations` in which that failed. The next attempt tries it last. */
+  readonly location?: string;
 }
 
 export interface BackOffs {
@@ -24,7 +26,12 @@ export interface BackOffs {
 export type BackOffScope = keyof BackOffs;
 
 const backOff = z
-  .object({ attempts: z.number().min(1), until: time, failure: storedFailure })
+  .object({
+    attempts: z.number().min(1),
+    until: time,
+    failure: storedFailure,
+    location: z.string().optional(),
+  })
   .optional()
   .catch(undefined);
 const backOffs = z.object({ launches: backOff, replacements: backOff });

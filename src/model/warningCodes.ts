@@ -26,6 +26,8 @@ export const WARNING_CODES = [
   "local-volumes-lost",
   "restarting-for-local-volumes",
   "volume-left-behind",
+  "location-passed-over",
+  "cannot-move",
   "unknown-kind",
   "template-untried",
   "join-token-untried",

@@ -54,6 +54,8 @@ export interface Attempt {
   readonly hasPlanned: boolean;
   /** The launch of a server that the group lacks, or that replaces a broken one. */
   readonly hasLaunchedNeeded: boolean;
+  /** The one of the group's `locations` in which a new server last failed. */
+  readonly failedIn?: string;
 }
 
 export function activeBackOffs(backOffs: BackOffs | undefined, now: number): BackOffs {
@@ -90,18 +92,20 @@ export function afterPass(before: BackOffs | undefined, plan: RolloutPlan): Back
 export function afterFailure(
   before: BackOffs | undefined,
   failure: CodedEvidence,
-  { hasPlanned, hasLaunchedNeeded }: Attempt,
+  { hasPlanned, hasLaunchedNeeded, failedIn }: Attempt,
   now: number,
 ): BackOffs | undefined {
   const { code } = failure;
   if (CUT_SHORT.includes(code)) return undefined;
   const pace = PACES[code];
   const blamesLaunches = hasLaunchedNeeded ? !pace : OF_NO_SERVER.includes(code) && !hasPlanned;
+  const next = (last: BackOff | undefined, at: Pace): BackOff => ({
+    ...oneMore(last, failure, at, now),
+    ...(failedIn && OF_NO_SERVER.includes(code) && { location: failedIn }),
+  });
   return someBackOffs({
-    launches: blamesLaunches ? oneMore(before?.launches, failure, OF_LAUNCHES, now) : undefined,
-    replacements: hasPlanned
-      ? oneMore(before?.replacements, failure, pace ?? OF_LAUNCHES, now)
-      : undefined,
+    launches: blamesLaunches ? next(before?.launches, OF_LAUNCHES) : undefined,
+    replacements: hasPlanned ? next(before?.replacements, pace ?? OF_LAUNCHES) : undefined,
   });
 }
 

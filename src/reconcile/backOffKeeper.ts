@@ -63,7 +63,8 @@ export class BackOffKeeper {
     if (isCutShort || tasks.signal.aborted || !holdsGroup) return;
 
     const { before, hasPlanned, hasLaunchedNeeded, now } = this;
-    const begun = afterFailure(before, evidenceOf(error), { hasPlanned, hasLaunchedNeeded }, now);
+    const attempt = { hasPlanned, hasLaunchedNeeded, failedIn: this.run.progress.failedIn };
+    const begun = afterFailure(before, evidenceOf(error), attempt, now);
     if (!begun) return;
     const { maintenanceWindows } = group.settings;
     const counted: BackOffs = {

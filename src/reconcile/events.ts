@@ -110,6 +110,15 @@ export type Warning =
   | ({ readonly kind: "drain cut short" } & DrainTimeout)
   | DrainWarning
   | { readonly kind: "order refused"; readonly shortage: Shortage }
+  | {
+      readonly kind: "location passed over";
+      readonly location: string;
+      /** Missing if servers can be had there, and fail. */
+      readonly shortages?: readonly Shortage[];
+      /** Servers were to move there, and now stay. */
+      readonly endsMoves: boolean;
+    }
+  | { readonly kind: "cannot move"; readonly servers: readonly string[] }
   | { readonly kind: "volume left behind"; readonly location: string }
   | ({ readonly kind: "local volumes held" | "local volumes lost" } & LocalData)
   | { readonly kind: "restarting for local volumes"; readonly server: string }

@@ -42,7 +42,13 @@ export interface HookTimeout {
 /** Why a run gives up on a server that it has created. */
 export type Setback =
   | { readonly kind: "vanished" }
-  | { readonly kind: "create failed"; readonly code: string; readonly detail: string }
+  | {
+      readonly kind: "create failed";
+      readonly code: string;
+      readonly detail: string;
+      /** It was ordered before a shortage came to light that another server has met too. */
+      readonly isRepeat?: boolean;
+    }
   | ({ readonly kind: "join timeout" } & JoinTimeout)
   | { readonly kind: "outdated"; readonly reasons: readonly ReplacementReason[] };
 
@@ -106,6 +112,8 @@ export type Failure =
       readonly shortages: readonly Shortage[];
       /** The location that a volume ties the server to. */
       readonly pinned?: string;
+      /** The group has `locations`, where a pod that selects its own ties the server too. */
+      readonly isSpread?: boolean;
       readonly isSpare?: boolean;
     }
   | {

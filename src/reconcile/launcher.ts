@@ -5,12 +5,14 @@ import { retry } from "../clients/http/retry";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import { mergeLabels } from "../model/labels";
+import { poolIdIn } from "../model/pools";
 import type { Offer } from "../model/types";
 import { hasRoomForProbe, offersIn, placementGroupFor, type Launch } from "../plan/launch";
 import type { RolloutPlan } from "../plan/rollout";
 import { ageOf } from "../plan/time";
 import type { ReconcileContext } from "./context";
 import { RolloutError, type Setback, type Shortage } from "./failures";
+import { LocationHealth } from "./locationHealth";
 import { onceUnlocked } from "./onceUnlocked";
 import { SubnetAttacher } from "./subnetAttacher";
 import { Supply } from "./supply";
@@ -26,6 +28,12 @@ interface Order {
   readonly staysOff?: boolean;
 }
 
+interface Placed extends CreatedServer {
+  readonly offer: Offer;
+  /** The last refusal of the offer when it was ordered, if that was recent. */
+  readonly knownShortage?: Shortage;
+}
+
 /** An order that only finds out whether Hetzner takes it. As a trial, it outlives no later run. */
 const PROBE: Order = {
   launch: { kind: "launch", purpose: "trial", canary: false },
@@ -34,10 +42,11 @@ const PROBE: Order = {
 
 /** Creates a group's servers, and notices those that fail after Hetzner has accepted them. */
 export class Launcher {
+  readonly locations: LocationHealth;
   /** Requests under way, by the server's name. */
   private readonly orders = new Map<string, Order>();
   /** Servers whose create may still fail, by id. */
-  private readonly building = new Map<number, CreatedServer & { offer: Offer }>();
+  private readonly building = new Map<number, Placed>();
   private readonly supply: Supply;
   private readonly attacher: SubnetAttacher;
   private versionChecked?: Promise<void>;
@@ -48,11 +57,16 @@ export class Launcher {
     private readonly revision?: number,
   ) {
     this.supply = new Supply(context);
+    this.locations = new LocationHealth(context.group, this.supply);
     this.attacher = new SubnetAttacher(context);
   }
 
   get isBuilding(): boolean {
     return this.building.size > 0;
+  }
+
+  private get isSpread(): boolean {
+    return this.context.group.settings.locations !== undefined;
   }
 
   /** The launches whose server is not in the inventory yet. A list can be quicker than a reply. */
@@ -62,20 +76,24 @@ export class Launcher {
     return [...this.orders].filter(([name]) => !listed.has(name)).map(([, { launch }]) => launch);
   }
 
-  /** `onCreated` is called in the same turn as the inventory learns of the server. */
+  /**
+   * `onCreated` is called in the same turn as the inventory learns of the server. It is not called if
+   * the launch's location is sold out, and the next plan can do without that one.
+   */
   async launch(launch: Launch, onCreated: (server: Server) => void): Promise<void> {
     const { group, inventory } = this.context;
-    const name = this.newName();
+    const name = this.newName(launch.location);
     const pending = [...this.orders.values()].map((order) => order.placementGroup);
     const order = {
       launch,
       placementGroup: placementGroupFor(group.template, inventory.servers(), pending),
     };
     this.orders.set(name, order);
-    let created: CreatedServer & { offer: Offer };
+    let created: Placed | undefined;
     try {
       await this.checkVersion();
       created = await this.createAnywhere(name, order);
+      if (!created) return;
       inventory.note(created.server.id, created.server);
       onCreated(created.server);
       this.context.phases.launched(created.server);
@@ -104,15 +122,23 @@ export class Launcher {
     const due = [...this.building.values()].filter(({ server }) => ageOf(server, now) >= ageMs);
     const actions = await this.context.hetzner.actions(due.flatMap(({ actionIds }) => actionIds));
     const failures = new Map<Server, Setback>();
-    for (const { server, offer, actionIds } of due) {
+    for (const { server, offer, actionIds, knownShortage } of due) {
       const own = actions.filter(({ id }) => actionIds.includes(id));
       const failed = own.find(({ status }) => status === "error");
       if (failed) {
         const { code = "error", message = "no reason given" } = failed.error ?? {};
         const detail = `${message}, action ${failed.id}`;
-        failures.set(server, { kind: "create failed", code, detail });
-        const answer = `${code}: ${detail}`;
-        if (SHORTAGE_CODES.includes(code)) this.supply.noteShortage({ offer, answer });
+        const isShortage = SHORTAGE_CODES.includes(code);
+        const isNews = knownShortage || !this.supply.recentShortage(offer);
+        const isRepeat = isShortage && !isNews && this.isSpread;
+        failures.set(server, {
+          kind: "create failed",
+          code,
+          detail,
+          ...(isRepeat && { isRepeat }),
+        });
+        if (isShortage) this.supply.noteShortage({ offer, answer: `${code}: ${detail}` });
+        else this.locations.noteFailure(offer.location);
       }
       if (failed || !own.some(({ status }) => status === "running")) this.forget(server.id);
     }
@@ -121,10 +147,26 @@ export class Launcher {
 
   /** Before a node is given up with no successor: it throws unless one can likely be had. */
   async refuseHopeless(pinned: string | undefined, plan: RolloutPlan): Promise<void> {
+    const shortages = await this.findShortages(pinned, plan);
+    if (shortages) throw this.noServer("surge", shortages, pinned);
+  }
+
+  /** The same for a node that is to move. If none can be had, its destination counts as sold out. */
+  async canMoveTo(location: string, plan: RolloutPlan): Promise<boolean> {
+    const shortages = await this.findShortages(location, plan);
+    for (const shortage of shortages ?? []) this.supply.noteShortage(shortage);
+    return !shortages;
+  }
+
+  /** Why no server can be had in `location`, or anywhere. It is missing if one likely can. */
+  private async findShortages(
+    location: string | undefined,
+    plan: RolloutPlan,
+  ): Promise<Shortage[] | undefined> {
     const { supply } = this;
     const { clock, group, tasks, inventory } = this.context;
     await this.checkVersion();
-    const offers = offersIn(group.template, pinned);
+    const offers = offersIn(group.template, location);
     const listings = await Promise.all(offers.map((offer) => supply.lookUp(offer)));
     const hasHope = (): boolean => supply.hasHope(listings);
     const mayProbe = (): boolean => hasRoomForProbe(plan, inventory.servers().length);
@@ -133,7 +175,7 @@ export class Launcher {
     const isWorthWaiting = (): boolean =>
       this.orders.size > 0 || (!mayProbe() && clock.now() < deadline);
     while (!hasHope() && isWorthWaiting()) await tasks.sleep(SECOND);
-    if (hasHope()) return;
+    if (hasHope()) return undefined;
 
     const shortages: Shortage[] = [];
     for (const listing of listings) {
@@ -141,16 +183,16 @@ export class Launcher {
         mayProbe() && supply.outlook(listing) === "doubtful"
           ? await this.probe(listing.offer)
           : (supply.recentShortage(listing.offer) ?? listing);
-      if (!shortage) return;
+      if (!shortage) return undefined;
       shortages.push({ ...listing, ...shortage });
     }
-    throw noServer("surge", shortages, pinned);
+    return shortages;
   }
 
   /** Orders a server and deletes it again. It returns why that could not be done. */
   private async probe(offer: Offer): Promise<Shortage | undefined> {
     const { hetzner, inventory } = this.context;
-    const name = this.newName();
+    const name = this.newName(offer.location);
     this.orders.set(name, PROBE);
     try {
       const outcome = await this.place(name, offer, PROBE);
@@ -166,9 +208,9 @@ export class Launcher {
     }
   }
 
-  private newName(): string {
+  private newName(location = ""): string {
     const { group, randomText } = this.context;
-    return `${group.id}-${randomText(8)}`;
+    return `${poolIdIn(group, location)}-${randomText(8)}`;
   }
 
   private checkVersion(): Promise<void> {
@@ -176,12 +218,9 @@ export class Launcher {
     return (this.versionChecked ??= refuseNewerAgent(kubernetes, group.settings));
   }
 
-  private async createAnywhere(
-    name: string,
-    order: Order,
-  ): Promise<CreatedServer & { offer: Offer }> {
+  private async createAnywhere(name: string, order: Order): Promise<Placed | undefined> {
     const { group, report } = this.context;
-    const { purpose, predecessor } = order.launch;
+    const { purpose, predecessor, location, isMove } = order.launch;
     let pinned = predecessor?.location;
     // Its predecessor is gone, so there is nothing left to refuse the move for.
     if (pinned && purpose === "refill" && offersIn(group.template, pinned).length === 0) {
@@ -189,16 +228,39 @@ export class Launcher {
       pinned = undefined;
     }
     const shortages: Shortage[] = [];
-    for (const offer of this.supply.rank(offersIn(group.template, pinned))) {
-      const outcome = await this.place(name, offer, order);
+    for (const offer of this.supply.rank(offersIn(group.template, pinned ?? location))) {
+      const knownShortage = this.supply.recentShortage(offer);
+      const place = (): Promise<CreatedServer | Shortage> => this.place(name, offer, order);
+      const outcome = await (this.isSpread ? this.supply.afterFirstOrder(offer, place) : place());
       if ("server" in outcome) {
         const unexplained = shortages.filter(({ isUnexplained }) => isUnexplained);
         for (const shortage of unexplained) report.warn({ kind: "order refused", shortage });
-        return { ...outcome, offer };
+        return { ...outcome, offer, knownShortage };
       }
       shortages.push(outcome);
     }
-    throw noServer(purpose, shortages, pinned);
+    if (!location || pinned) throw this.noServer(purpose, shortages, pinned);
+    const everywhere = this.locations.shortagesEverywhere();
+    if (everywhere && !isMove) throw this.noServer(purpose, everywhere, pinned);
+    return undefined;
+  }
+
+  private noServer(
+    purpose: Launch["purpose"],
+    shortages: readonly Shortage[],
+    pinned: string | undefined,
+  ): RolloutError {
+    this.locations.noteFailure(pinned);
+    const code = shortages.some(({ isUnexplained }) => isUnexplained)
+      ? "order-refused"
+      : "sold-out";
+    return new RolloutError({
+      code,
+      purpose,
+      shortages,
+      pinned,
+      ...(this.isSpread && { isSpread: true }),
+    });
   }
 
   /** It throws a refusal that any other offer would meet too. */
@@ -228,7 +290,7 @@ export class Launcher {
       image,
       user_data: this.userData,
       labels: mergeLabels(group.settings.serverLabels, {
-        [Label.group]: group.id,
+        [Label.group]: poolIdIn(group, offer.location),
         [Label.userDataHash]: template.userDataHash,
         [Label.image]: image,
         [Label.origin]: purpose === "trial" ? "trial" : "pulumi",
@@ -248,13 +310,4 @@ export class Launcher {
     const policy = { patienceMs: QUOTA_LAG - 10 * SECOND, isTransient, signal: tasks.signal };
     return retry(clock, policy, () => hetzner.create(request));
   }
-}
-
-function noServer(
-  purpose: Launch["purpose"],
-  shortages: readonly Shortage[],
-  pinned: string | undefined,
-): RolloutError {
-  const code = shortages.some(({ isUnexplained }) => isUnexplained) ? "order-refused" : "sold-out";
-  return new RolloutError({ code, purpose, shortages, pinned });
 }

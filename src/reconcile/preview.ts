@@ -24,6 +24,8 @@ import { costChange } from "../plan/cost";
 import { findDeadlock } from "../plan/forecast";
 import { nextGroupRecord, recordDuringCanary } from "../plan/groupRecord";
 import { asIfRestarted, withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
+import { moveOf } from "../plan/members";
+import { isRebalanced, unmovable, withMoves } from "../plan/moves";
 import { findOwnNode } from "../plan/ownNode";
 import {
   needsLocalVolumes,
@@ -36,6 +38,7 @@ import { repairSteps } from "../plan/repairSteps";
 import { isBehind } from "../plan/revision";
 import { initialRunState, type RunState } from "../plan/runState";
 import { saysGroupIsDeleted } from "../plan/served";
+import { withTies } from "../plan/ties";
 import { volumeIssues } from "../plan/volumes";
 import { findAdoptees } from "./adopt";
 import type { Clients, DesiredGroup } from "./context";
@@ -47,6 +50,7 @@ import type { Hints } from "./findings";
 import { previewWarnings } from "./previewWarnings";
 import type { Restraint } from "./reconciler";
 import { requireSameProject } from "./sameProject";
+import { readTiedNodes } from "./tieReader";
 
 export interface Preview {
   /** What `up` would do. None means that there is nothing to do. */
@@ -134,7 +138,8 @@ export async function preview(
   const warn = (warning: Warning): void => void warnings.push(warning);
   const picksCanary = isShared && hints.canary !== undefined;
   const planned = await planSparingly(kubernetes, { record, seen, run, picksCanary }, warn);
-  const { members, outage, plan: whole } = planned;
+  const { members, outage, plan: whole, stuck } = planned;
+  if (stuck.length > 0) warn({ kind: "cannot move", servers: stuck });
   const start = { settings, members, pendingReplacements, run };
   const ownRun = isShared ? shareOfUp(start, hints.canary) : run;
   const plan = isShared ? planRollout(settings, members, pendingReplacements, ownRun) : whole;
@@ -150,7 +155,9 @@ export async function preview(
     ...orphans.map(({ metadata }): Change => ({ kind: "delete Node", node: metadata.name })),
   ];
   const isRecorded =
-    sameJson(stored, accepted) && settledReplacements(plan, pendingReplacements).length === 0;
+    sameJson(stored, accepted) &&
+    settledReplacements(plan, pendingReplacements).length === 0 &&
+    !(accepted.rebalancing && isRebalanced(plan));
   if (!isPass && isAccepted && settings.controller && stored?.settings.controller) {
     const servers = inventory.servers();
     const known = { stored, servers, userData, hasOtherChanges: changes.length > 0 };
@@ -202,6 +209,8 @@ interface Question {
 
 interface Planned extends Assessment {
   readonly plan: RolloutPlan;
+  /** The servers that balance would move, and that cannot. */
+  readonly stuck: readonly string[];
 }
 
 /** Lists volumes and pods only where they can change the plan, since that is costly. */
@@ -211,12 +220,19 @@ async function planSparingly(
   warn: (warning: Warning) => void,
 ): Promise<Planned> {
   const { settings, pendingReplacements } = record;
-  const planFrom = (observation: Observation, volumes?: LocalVolumes): Planned => {
+  const planFrom = (
+    observation: Observation,
+    volumes?: LocalVolumes,
+    tied = new Set<string>(),
+  ): Planned => {
     const assessment = assess(record, observation, run);
-    const members = withLocalVolumes(assessment.members, volumes).map(asIfRestarted);
+    const withData = withLocalVolumes(assessment.members, volumes).map(asIfRestarted);
+    const unmoved = withTies(withData, tied, settings.locations);
+    const members = withMoves(unmoved, record, run);
     return {
       ...assessment,
       members,
+      stuck: unmovable(unmoved, record, run).map(({ server }) => server.name),
       plan: planRollout(settings, members, pendingReplacements, run),
     };
   };
@@ -224,9 +240,12 @@ async function planSparingly(
   const volumes = needsLocalVolumes(settings, atFirst.plan)
     ? await new LocalVolumeReader(kubernetes, warn).read(atFirst.members)
     : undefined;
+  const tied = atFirst.members.some(moveOf)
+    ? await readTiedNodes(kubernetes, settings.locations ?? [])
+    : undefined;
 
   // Pods decide only which servers go when not all can.
-  const withoutPods = volumes ? planFrom(seen, volumes) : atFirst;
+  const withoutPods = volumes || tied ? planFrom(seen, volumes, tied) : atFirst;
   const { remove, held } = withoutPods.plan;
   const mustChoose =
     picksCanary ||
@@ -234,5 +253,5 @@ async function planSparingly(
     held.some(({ hold }) => hold === "maxReplacements") ||
     slotsOf(withoutPods.plan).some(({ outdated, excess }) => outdated && excess.length > 0);
   if (!mustChoose) return withoutPods;
-  return planFrom({ ...seen, podCounts: await countPods(kubernetes) }, volumes);
+  return planFrom({ ...seen, podCounts: await countPods(kubernetes) }, volumes, tied);
 }

@@ -28,6 +28,7 @@ import {
   workloadTimeoutOf,
 } from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
+import { Balancer } from "./balancer";
 import type { ReconcileContext } from "./context";
 import { DaemonProbe } from "./daemonProbe";
 import { Editor } from "./editor";
@@ -50,6 +51,8 @@ export interface Restraint {
   readonly cannotLaunch?: () => boolean;
   /** The Node that the host runs on. */
   readonly ownNode?: string;
+  /** The location in which the host's last run has failed to get a server. */
+  readonly failedIn?: string;
 }
 
 /** What a run is to achieve, besides what the group declares. */
@@ -98,6 +101,7 @@ export class Reconciler {
   /** Only with a controller, which promises to notice a deleted server within 90 seconds. */
   private readonly silences?: SilenceWatch;
   private readonly localVolumes: LocalVolumeGuard;
+  private readonly balancer: Balancer;
   private readonly terms: RunTerms;
   private readonly memo: Memo = new WeakMap();
   private podCounts?: Map<string, PodCount>;
@@ -119,6 +123,8 @@ export class Reconciler {
     if (workloadTimeoutOf(group.settings) > 0) this.probe = new DaemonProbe(context);
     if (group.settings.controller) this.silences = new SilenceWatch(context.clock);
     this.localVolumes = new LocalVolumeGuard(context);
+    this.executor.locations.recall(goal.failedIn);
+    this.balancer = new Balancer(context, store, progress, this.executor.locations);
     this.busyAt = inventory.listedAt;
     this.terms = {
       mode: goal.mode,
@@ -203,7 +209,8 @@ export class Reconciler {
     };
     pause.follow(run.paused);
 
-    const members = this.localVolumes.mark(assess(record, seen, run, this.memo).members);
+    const assessed = this.localVolumes.mark(assess(record, seen, run, this.memo).members);
+    const members = this.balancer.mark(assessed, run);
     if (this.probe?.hasMetSuccessors(members) ?? true) this.context.phases.observe(members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);
     const due = nextSteps(plan, run).filter((step) => !executor.hasFailedAt(step));
@@ -232,6 +239,7 @@ export class Reconciler {
     if (await executor.joinTracker.check(members, plan, run)) return true;
     if (await executor.verifier.check(members, plan, run)) return true;
     if (await this.localVolumes.prepare(members, plan)) return true;
+    if (await this.balancer.follow(plan, run)) return true;
     if (!this.podCounts && plan.replace.length + plan.remove.length > 0) {
       this.podCounts = await countPods(this.context.kubernetes);
       return true;
@@ -310,6 +318,7 @@ export class Reconciler {
   /** Does the next thing that must come before the steps. True outdates the view. */
   private async prepareSteps(view: View): Promise<boolean> {
     if (await this.seekTurn(view)) return true;
+    if (await this.balancer.looksAgain(view.plan, view.steps)) return true;
     if (await this.goal.beforeSteps?.(view.plan, view.steps)) return true;
     if (await this.recorder.writesAhead()) return true;
     return this.localVolumes.looksAgain(view.members, view.steps);

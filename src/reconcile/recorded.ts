@@ -193,6 +193,7 @@ function restraintFor({ record, userDataFault }: Accepted, { kubernetes }: Clien
   return {
     defers: () => restraintsOf(record, now()).deferral,
     cannotLaunch: () => userDataFault !== undefined || restraintsOf(record, now()).cannotLaunch,
+    failedIn: record.backOff?.launches?.location ?? record.backOff?.replacements?.location,
   };
 }
 

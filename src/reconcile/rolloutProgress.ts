@@ -26,6 +26,8 @@ export interface RolloutProgress {
   readonly successors: number[];
   /** The ids of the servers whose replacement a canary's run has begun, and left to the next run. */
   handedOn?: readonly number[];
+  /** Once a run has failed: the one of the group's `locations` in which a new server last did. */
+  failedIn?: string;
   readonly created: DoneEntry[];
   readonly adopted: DoneEntry[];
   readonly replaced: DoneEntry[];

@@ -2,7 +2,7 @@ import { hasCode, type HetznerError } from "../clients/hetzner/errors";
 import { isAtCanary } from "../plan/canary";
 import { removal, replacement } from "../plan/departures";
 import type { Launch } from "../plan/launch";
-import { awaitsStart, isGivenUp, replacementOf, type Member } from "../plan/members";
+import { awaitsStart, isGivenUp, moveOf, replacementOf, type Member } from "../plan/members";
 import { isReady } from "../plan/nodes";
 import { isPausable } from "../plan/pause";
 import { isAvailable } from "../plan/phases";
@@ -21,6 +21,7 @@ import type { GroupRecordStore } from "./groupRecordStore";
 import { HealthGate } from "./healthGate";
 import { JoinTracker } from "./joinTracker";
 import { Launcher, QUOTA_CODE } from "./launcher";
+import type { LocationHealth } from "./locationHealth";
 import type { RolloutProgress } from "./rolloutProgress";
 import { Terminator } from "./terminator";
 import { Verifier } from "./verifier";
@@ -74,6 +75,10 @@ export class StepExecutor {
       },
       onFailure,
     });
+  }
+
+  get locations(): LocationHealth {
+    return this.launcher.locations;
   }
 
   /** A step is under way, or the pods that one has displaced are awaited. */
@@ -132,6 +137,7 @@ export class StepExecutor {
       givenUp: this.joinTracker.givenUp,
       phases: this.terminator.phases(),
       begun: new Set(this.progress.begun),
+      ...this.locations.state(),
     };
   }
 
@@ -198,6 +204,8 @@ export class StepExecutor {
   private noteFailure(error: unknown, member?: Member): void {
     const { events, inventory } = this.context;
     const serverId = member?.server.id;
+    const { lastFailedIn } = this.locations;
+    if (lastFailedIn) this.progress.failedIn = lastFailedIn;
     events.failed(error, member);
     if (callsForRollback(error) && !this.isRollingBack) events.publish({ reason: "RollingBack" });
     this.failures.push({ error, serverId, kept: member && inventory.get(member.server.id)?.name });
@@ -279,8 +287,6 @@ export class StepExecutor {
 
   /** `slot` is given when the member is being replaced. */
   private async drain(member: Member, plan: RolloutPlan, slot: Slot | undefined): Promise<void> {
-    const checkSupply = (): Promise<void> =>
-      this.launcher.refuseHopeless(replacementOf(member).location, plan);
     this.soakingSince.delete(member.server.id);
     const part = partInEarlierRoll(member, plan);
     const isVerified = slot !== undefined || part === "predecessor";
@@ -289,10 +295,18 @@ export class StepExecutor {
       plansAgain: true,
       isVerified: isVerified && member.ready,
       deletesUnready: isGivenUp(member) || member.isReverted || part === "successor",
-      before: slot && needsSupplyCheck(slot) ? checkSupply : undefined,
+      before: slot && needsSupplyCheck(slot) ? () => this.checkSupply(member, plan) : undefined,
       beforeEviction: isVerified ? () => this.verifier.record(member, plan) : undefined,
     });
     if (isEmptied && slot && member.ready && member.pods > 0) this.hasMovedPods = true;
+  }
+
+  /** A node that cannot be moved stays, and that fails no run. */
+  private async checkSupply(member: Member, plan: RolloutPlan): Promise<void> {
+    const move = moveOf(member);
+    if (!move) return this.launcher.refuseHopeless(replacementOf(member).location, plan);
+    if (!(await this.launcher.canMoveTo(move.to, plan)))
+      this.terminator.interrupt(member.server.id);
   }
 
   private delete(step: Termination, plan: RolloutPlan, slot?: Slot): Promise<boolean> {

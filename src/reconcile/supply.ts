@@ -21,6 +21,8 @@ export class Supply {
   private readonly refusals = new Map<Offer, { at: number; shortage: Shortage }>();
   /** The offers that are listed as sold out, and whether an order has since succeeded all the same. */
   private readonly hints = new Map<Offer, "untested" | "disproved">();
+  /** By offer: the order that others wait for, or one that has succeeded since the last refusal. */
+  private readonly firstOrders = new Map<Offer, Promise<unknown>>();
 
   constructor(
     private readonly context: Pick<
@@ -35,12 +37,30 @@ export class Supply {
     return [...offers.filter((offer) => !wasRefused(offer)), ...offers.filter(wasRefused)];
   }
 
+  /** Has orders that start together wait for one of them, so that a shortage costs one request. */
+  async afterFirstOrder<T>(offer: Offer, order: () => Promise<T>): Promise<T | Shortage> {
+    const first = this.firstOrders.get(offer);
+    if (!first) {
+      const own = order();
+      this.firstOrders.set(
+        offer,
+        own.catch(() => undefined),
+      );
+      return own;
+    }
+    const before = this.recentShortage(offer);
+    await first;
+    const after = this.recentShortage(offer);
+    return after && after !== before ? after : order();
+  }
+
   noteSupplied(offer: Offer): void {
     this.refusals.delete(offer);
     if (this.hints.has(offer)) this.hints.set(offer, "disproved");
   }
 
   noteShortage(shortage: Shortage): void {
+    this.firstOrders.delete(shortage.offer);
     this.refusals.set(shortage.offer, { at: this.context.clock.now(), shortage });
   }
 
