@@ -5,6 +5,7 @@ import { autoscalerPool, type AutoscalerPool, type NodeConfig } from "../autosca
 import { splitIntoPools } from "../autoscaler/pools";
 import { expectedOnNodes } from "../model/expectedOnNodes";
 import { Label } from "../model/keys";
+import { memberSelector, shortMemberSelector } from "../model/pools";
 import type { Taint, Template } from "../model/types";
 import { knownFields, UNKNOWN, type Unknown } from "../model/unknown";
 import type { RolloutReport, ServerInfo, Toleration } from "../model/report";
@@ -12,6 +13,7 @@ import type { AcceptedGroup } from "./acceptedGroup";
 import { fromSettled, fromUserData, type GroupDeclaration } from "./groupDeclaration";
 import type { GroupResources } from "./groupResources";
 import type { ReadGroup } from "./groupSpec";
+import { settle } from "./inputs";
 import { asSecretAs, nativeConfigs } from "./secrecy";
 
 export interface GroupOutputs {
@@ -20,6 +22,7 @@ export interface GroupOutputs {
   readonly nodeSelector: pulumi.Output<Record<string, string>>;
   readonly tolerations: pulumi.Output<Toleration[]>;
   readonly serverSelector: pulumi.Output<string>;
+  readonly memberSelector: pulumi.Output<string>;
   readonly userDataHash: pulumi.Output<string>;
   readonly autoscalerConfig: pulumi.Output<NodeConfig>;
   readonly autoscalerPools: pulumi.Output<AutoscalerPool[]>;
@@ -49,12 +52,26 @@ export function groupOutputs(
     servers: rollout.servers,
     nodeSelector: afterRollout(nodeSelector),
     tolerations: afterRollout(lastingTaints(accepted).apply((all) => all.map(toleration))),
-    serverSelector: pulumi.interpolate`${Label.group}=${serverGroup.id},!${Label.excluded}`,
+    serverSelector: serverGroup.id.apply(
+      async (id) =>
+        `${shortMemberSelector(id, await hasPools(group, serverGroup))},!${Label.excluded}`,
+    ),
+    memberSelector: serverGroup.id.apply(memberSelector),
     userDataHash: fromUserData(group, "hash"),
     autoscalerConfig: pulumi.secret(autoscalerConfig),
     autoscalerPools: pulumi.secret(pools),
     lastRollout: rollout.lastRollout,
   };
+}
+
+/** Where a preview does not know the template, an unknown selector would replace a balancer's target. */
+async function hasPools(
+  { args }: GroupDeclaration,
+  serverGroup: GroupResources["serverGroup"],
+): Promise<boolean> {
+  const template = (await settle(serverGroup.template)) as Template | Unknown | undefined;
+  if (template && template !== UNKNOWN) return template.pools !== undefined;
+  return Boolean(await settle(args.locations));
 }
 
 /** They are secret if one of them was read from a secret, such as a Talos config. */

@@ -13,7 +13,10 @@ import { watchForRename } from "./renameWatch";
 
 /** A group of Kubernetes workers on Hetzner Cloud, made from one template and rolled as it changes. */
 export class NodeGroup extends pulumi.ComponentResource {
-  /** The value of the `hcloud/node-group` label, and the start of each server's name. */
+  /**
+   * The value of the `hcloud/node-group` label, and the start of each server's name. With
+   * `locations`, both may end in the server's location.
+   */
   readonly groupId: pulumi.Output<string>;
   /** The members as of the last change or refresh, the autoscaler's included. */
   readonly servers: pulumi.Output<ServerInfo[]>;
@@ -23,9 +26,12 @@ export class NodeGroup extends pulumi.ComponentResource {
   readonly tolerations: pulumi.Output<Toleration[]>;
   /**
    * The Hetzner label selector for a load balancer's targets. It selects the members, except those
-   * that are leaving their balancers to be removed. For a firewall, use `hcloud/node-group=<groupId>`.
+   * that are leaving their balancers to be removed. It changes once, when the group first gets
+   * `locations`. For a firewall, use `memberSelector`.
    */
   readonly serverSelector: pulumi.Output<string>;
+  /** The Hetzner label selector for a firewall. It selects every member, and never changes. */
+  readonly memberSelector: pulumi.Output<string>;
   /** The hash that a current server has. */
   readonly userDataHash: pulumi.Output<string>;
   /**
@@ -59,6 +65,7 @@ export class NodeGroup extends pulumi.ComponentResource {
     this.nodeSelector = outputs.nodeSelector;
     this.tolerations = outputs.tolerations;
     this.serverSelector = outputs.serverSelector;
+    this.memberSelector = outputs.memberSelector;
     this.userDataHash = outputs.userDataHash;
     this.autoscalerConfig = outputs.autoscalerConfig;
     this.autoscalerPools = autoscalerPools;

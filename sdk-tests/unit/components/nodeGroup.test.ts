@@ -118,6 +118,22 @@ describe("NodeGroup", () => {
     expect(stack.one("Rollout").inputs.template.equivalentHashes).to.deep.equal([hash]);
   });
 
+  it("selects every pool for a firewall, and for a balancer once it has had locations", async () => {
+    const selectorsOf = async (args: Args) => {
+      const { groupId, memberSelector, serverSelector } = await up({ size: 0, ...args });
+      const values = await valueOf({ groupId, memberSelector, serverSelector });
+      return [values.memberSelector, values.serverSelector].map((text) =>
+        text.replaceAll(values.groupId, "g"),
+      );
+    };
+    const all = "hcloud/node-group in (g,g-ash,g-fsn1,g-hel1,g-hil,g-nbg1,g-sin)";
+    const staying = ",!hcloud-nodegroup/exclude-from-load-balancers";
+    expect(await selectorsOf({})).to.eql([all, `hcloud/node-group=g${staying}`]);
+    for (const args of [{ location: undefined, locations: ["nbg1", "fsn1"] }, {}]) {
+      expect(await selectorsOf(args)).to.eql([all, all + staying]);
+    }
+  });
+
   it("has outputs that describe the group, of which only the autoscaler's config is secret", async () => {
     const group = await up({ size: 2, taints: ["a=b:NoSchedule", "c:NoExecute"] });
     const [server] = world.hetzner.servers();
