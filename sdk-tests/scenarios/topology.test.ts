@@ -72,6 +72,15 @@ describe("the region and zone of a group with locations", () => {
     expectTopology(group);
   });
 
+  it("are on the nodes that the autoscaler adds to the pool that the group had before", async () => {
+    const group = await running({ minSize: 0, maxSize: 6 });
+    await group.up(THREE);
+    await scaleUpEach(group);
+    expectTopology(group);
+    const home = group.members.find(({ location }) => location === "nbg1")!;
+    expect(home.labels["hcloud/node-group"]).to.equal(group.id);
+  });
+
   it("come and go with the arg, and replace no server", async () => {
     const group = await running({ size: 1 });
     const labels = () => group.node(group.old[0]!).labels;
@@ -103,6 +112,19 @@ describe("the region and zone of a group with locations", () => {
     group.kubernetes.patchNode(group.old[0]!.name, { metadata: { labels: { [ZONE]: null } } });
     await group.up();
     expectTopology(group);
+  });
+});
+
+describe("a pool whose location is removed", () => {
+  it("loses a server that the old autoscaler has added to it meanwhile, at the next up", async () => {
+    const group = await running(EMPTY);
+    const [old, two] = [group.stack.pool, { locations: ["fsn1", "nbg1"] }];
+    await group.up(two);
+    group.stack.pool = old;
+    await scaleUpEach(group);
+    await group.up(two);
+    expect(group.members).to.have.length(3);
+    expect(group.members.map(({ location }) => location)).not.to.include("hel1");
   });
 });
 

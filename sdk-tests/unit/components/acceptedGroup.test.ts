@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { expect } from "chai";
-import { NodeGroup, type NodeGroupArgs } from "../../../src";
+import { NodeGroup, type AutoscalerPool, type NodeGroupArgs } from "../../../src";
 import { KubernetesClient } from "../../../src/clients/kubernetes/client";
 import { liftPause, setPause } from "../../../src/clients/kubernetes/pause";
 import { MockedStack, valueOf } from "../../support/mockedStack";
@@ -50,5 +50,42 @@ describe("a NodeGroup whose canary a pause holds", function () {
     expect(JSON.stringify(after.values)).to.match(/cpx42/i);
     expect(after.secret).not.to.deep.equal(before.secret);
     expect([after.config.labels.tier, after.tolerations]).to.deep.equal(["new", []]);
+  });
+
+  it("keeps the autoscaler's pools, each with its own user data, until the resume", async () => {
+    const world = createWorld();
+    const stack = new MockedStack(world);
+    const client = new KubernetesClient(
+      (call) => world.kubernetes.systemTransport(call),
+      world.clock,
+    );
+
+    async function up(serverType: string, locations: string[]) {
+      const cluster = world.clusterArgs as NodeGroupArgs["cluster"];
+      const args = { cluster, serverType, locations, minSize: 1, maxSize: 3, autoscaler: true };
+      const group = await stack.up(() => new NodeGroup("db", args));
+      const pools: AutoscalerPool[] = await valueOf(group.autoscalerPools);
+      expect(await pulumi.isSecret(group.autoscalerPools)).to.equal(true);
+      expect(await valueOf(group.autoscalerConfig)).to.deep.equal(pools[0]!.config);
+      const { nodeConfigs } = JSON.parse(stack.one("Secret").inputs.stringData["cluster-config"]);
+      expect(Object.entries(nodeConfigs)).to.deep.equal(
+        pools.map(({ name, config }) => [name, config]),
+      );
+      for (const { location, config } of pools)
+        expect(config.cloudInit).to.include(`region=${location}`);
+      return pools.map(
+        (pool) => `${pool.minSize}:${pool.maxSize}:${pool.serverType}:${pool.location}`,
+      );
+    }
+
+    const before = await up("cpx32", ["nbg1", "fsn1"]);
+    expect(before).to.deep.equal(["1:2:cpx32:fsn1", "0:1:cpx32:nbg1"]);
+    const id = stack.one("ServerGroup").id!;
+    await world.clock.run(setPause(client, id, undefined));
+    for (let ups = 0; ups < 2; ups++)
+      expect(await up("cpx42", ["hel1", "fsn1"])).to.deep.equal(before);
+
+    await world.clock.run(liftPause(client, id));
+    expect(await up("cpx42", ["hel1", "fsn1"])).to.deep.equal(["1:2:cpx42:fsn1", "0:1:cpx42:hel1"]);
   });
 });
