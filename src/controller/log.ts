@@ -31,6 +31,7 @@ export interface LogEntry extends Evidence {
 const NEEDS_A_PERSON: readonly Hold[] = [
   "outage",
   "delete protection",
+  "rebuild protection",
   "local volume",
   "volume",
   "own node",

@@ -21,6 +21,7 @@ export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
   "back-off": "the controller is backing off after a failure",
   "run limit": "one run replaces at most twice the group's size plus 10",
   "delete protection": "it has delete protection, which hcloud server disable-protection lifts",
+  "rebuild protection": "it has rebuild protection, which hcloud server disable-protection lifts",
   "local volume": "it has a local volume, and rollingUpdate.deleteLocalVolumes is not set",
   volume: "it has a volume in a location that the group has left, and volumes cannot move",
   "scale-down": "the autoscaler is removing it",

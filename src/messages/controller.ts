@@ -108,6 +108,7 @@ const AIMS: Readonly<Record<Task["kind"], (names: string) => string>> = {
   await: (names) => `wait for ${names} to join`,
   drain: (names) => `drain ${names}`,
   delete: (names) => `delete ${names}`,
+  rebuild: (names) => `rebuild ${names}`,
   reset: (names) => `reset ${names}`,
   "power off": (names) => `switch off ${names}`,
   taint: (names) => `free the pods and volumes of ${names}`,

@@ -8,7 +8,13 @@ import type { Deadlock } from "./forecast";
 import type { Member } from "./members";
 import { nodeEdit } from "./nodeEdits";
 import { isReady } from "./nodes";
-import { goingMembers, serversToCreate, stillToJoin, type RolloutPlan } from "./rollout";
+import {
+  goingMembers,
+  rebuiltMembers,
+  serversToCreate,
+  stillToJoin,
+  type RolloutPlan,
+} from "./rollout";
 
 export interface Outlook {
   readonly record: GroupRecord;
@@ -29,9 +35,9 @@ export interface Aftermath {
 }
 
 export function aftermathOf({ record, nodes, members, plan, deadlock }: Outlook): Aftermath {
-  const drained = [...goingMembers(plan)]
-    .filter(({ server }) => deadlock?.deleted.has(server.id) ?? true)
-    .flatMap(({ node }) => node ?? []);
+  const isReached = ({ server }: Member): boolean => deadlock?.deleted.has(server.id) ?? true;
+  const drained = [...goingMembers(plan)].filter(isReached).flatMap(({ node }) => node ?? []);
+  const rebuilt = rebuiltMembers(plan).filter(isReached);
   const roleOf = rolesIn(plan, false);
   const patches = new Map(
     members.map((member) => {
@@ -50,7 +56,7 @@ export function aftermathOf({ record, nodes, members, plan, deadlock }: Outlook)
   return {
     drained,
     nodes: nodes.map((node) => patched(node, patches.get(node.metadata.name))),
-    arriving: (deadlock?.created ?? serversToCreate(plan)) + joining.length,
+    arriving: (deadlock?.created ?? serversToCreate(plan)) + rebuilt.length + joining.length,
   };
 }
 

@@ -5,15 +5,22 @@ import type { Server } from "../model/hetzner";
 import type { Node } from "../model/kubernetes";
 import { fingerprintOf } from "../template/hardware";
 import { baselineOf, findUnfitness, type Daemons, type Unfitness } from "./availability";
-import { isUpToDate, predecessorId, type Member, type Outage } from "./members";
+import { isUpToDate, predecessorId, type Member, type OpenRebuild, type Outage } from "./members";
 import { isReady, isScalingDown, nodeFinder, retiringMarks } from "./nodes";
 import { hasDied, withOutage } from "./outage";
-import { isAvailable, observedPhase, type Evidence } from "./phases";
+import { isAvailable, isPastRecall, observedPhase, type Evidence } from "./phases";
 import type { PodCount } from "./pods";
 import { expiry, isDrift, mismatches, type ReplacementReason } from "./reasons";
+import {
+  hasUnconfirmedRebuild,
+  lackOfImage,
+  reasonsAgainstRebuild,
+  showsRebuild,
+  withSpares,
+} from "./rebuilds";
 import { withRepairs } from "./repair";
 import { initialRunState, type RunState } from "./runState";
-import { ageOf, unchangedFor, type Now } from "./time";
+import { ageOf, byInstall, hasBeenRebuilt, unchangedFor, type Now } from "./time";
 import { isPinned } from "./volumes";
 
 /** What was read from Hetzner and from the cluster. */
@@ -58,8 +65,9 @@ interface Sighting {
   readonly node?: Node;
   readonly daemons?: Daemons;
   readonly pods?: PodCount;
-  /** Set while that is still there, or still to be replaced. */
-  readonly predecessor?: { readonly baseline?: Baseline };
+  /** Set while that is still there, or still to be replaced. It may be the server's earlier install. */
+  readonly predecessor?: { readonly baseline?: Baseline; readonly isListed?: boolean };
+  readonly pendingRebuild?: OpenRebuild;
 }
 
 export function assess(
@@ -90,31 +98,54 @@ export function assess(
     return member;
   });
   const repairs = withRepairs(withReverts(members, group), group.settings, seen);
-  return { ...repairs, members: withOutage(repairs.members, seen.nodes) };
+  return { ...repairs, members: withSpares(withOutage(repairs.members, seen.nodes)) };
 }
 
 function sightings(seen: Observation): Sighting[] {
-  const nodeOf = nodeFinder(seen.nodes);
   const servers = new Map(seen.servers.map((server) => [server.id, server]));
   const pending = new Map(seen.pendingReplacements?.map((each) => [each.serverId, each]));
+  const rebuildOf = ({ id }: Server): OpenRebuild | undefined => {
+    const entry = pending.get(id);
+    return entry && isOpenRebuild(entry) ? entry : undefined;
+  };
+  const nodeOf = nodeFinder(withoutStaleNodes(seen, servers));
   const predecessorWith = (id: number): Sighting["predecessor"] => {
     const server = servers.get(id);
     if (!server) return pending.get(id);
     const node = nodeOf(server);
-    return { baseline: node && baselineOf(node, seen.daemons?.get(node.metadata.name)) };
+    const baseline = node && baselineOf(node, seen.daemons?.get(node.metadata.name));
+    return { baseline: rebuildOf(server)?.baseline ?? baseline, isListed: true };
   };
 
   return seen.servers.map((server) => {
     const node = nodeOf(server);
     const id = predecessorId(server);
+    const pendingRebuild = rebuildOf(server);
     return {
       server,
       node,
       daemons: node && seen.daemons?.get(node.metadata.name),
       pods: node && seen.podCounts?.get(node.metadata.name),
-      predecessor: id === undefined ? undefined : predecessorWith(id),
+      predecessor: pendingRebuild ?? (id === undefined ? undefined : predecessorWith(id)),
+      pendingRebuild,
     };
   });
+}
+
+const isOpenRebuild = (entry: PendingReplacement): entry is OpenRebuild =>
+  entry.rebuild !== undefined;
+
+/** A watch that lags may still show the Node of an install that has been wiped. */
+function withoutStaleNodes(
+  { nodes, pendingReplacements = [] }: Observation,
+  servers: ReadonlyMap<number, Server>,
+): readonly Node[] {
+  const stale = pendingReplacements.flatMap(({ serverId, rebuild }) => {
+    const server = servers.get(serverId);
+    return (rebuild && server && showsRebuild(server, rebuild) && rebuild.staleNodeUid) || [];
+  });
+  if (stale.length === 0) return nodes;
+  return nodes.filter(({ metadata }) => !stale.includes(metadata.uid ?? ""));
 }
 
 function assessMember(
@@ -123,7 +154,7 @@ function assessMember(
   run: RunState,
   now: Now,
 ): Member {
-  const { server, node, daemons, pods = { pods: 0 }, predecessor } = sighting;
+  const { server, node, daemons, pods = { pods: 0 }, predecessor, pendingRebuild } = sighting;
   const inherited = predecessor?.baseline;
   // Once its predecessor has gone, a successor is compared with no other node.
   const own = node && run.successors.has(server.id) ? baselineOf(node, undefined) : undefined;
@@ -133,20 +164,33 @@ function assessMember(
       ? findUnfitness(node, heldTo, inherited && daemons, group.settings)
       : undefined;
   const health = examine(group, { server, node, unfit }, run, now);
-  const phase = observedPhase(health, run.phases.get(server.id));
+  const inHand = run.phases.get(server.id);
+  const isUnconfirmed = hasUnconfirmedRebuild(sighting);
 
   const reasons: ReplacementReason[] = [
-    ...mismatches(group, server, node, health.isYoung),
+    ...mismatches(group, server, node, health.isYoung, Boolean(pendingRebuild) && !isUnconfirmed),
     ...expiry(group, server, run.startedAt),
   ];
   // A Node that was once Ready is a case for repair, unless it is still a successor on probation.
-  if (health.isOverdue && (!node || predecessor)) {
+  if (health.isOverdue && (node ? predecessor : !isUnconfirmed)) {
     reasons.push({ kind: "never joined", hasNode: health.hasNode, waitedMs: health.unchangedMs });
   }
-  if (run.givenUp.has(server.id)) reasons.push({ kind: "given up" });
-  if (reasons.length === 0 && (wasToldToStop(node) || phase === "deleting")) {
-    reasons.push({ kind: "interrupted" });
-  }
+  if (run.givenUp.has(server.id) && !hasBeenRebuilt(server)) reasons.push({ kind: "given up" });
+  const isGoingOff = wasToldToStop(node) || (inHand && isPastRecall({ phase: inHand }));
+  // Whatever its labels say, its disk may hold another template, or half of one.
+  const hasItsOldNode = node && node.metadata.uid === pendingRebuild?.rebuild.staleNodeUid;
+  const isInDoubt = isUnconfirmed && !hasItsOldNode;
+  if (reasons.length === 0 && (isGoingOff || isInDoubt)) reasons.push({ kind: "interrupted" });
+
+  const mayBeRebuilt =
+    group.settings.rollingUpdate.strategy === "rebuild" && !predecessor?.isListed;
+  const isMendable = (): boolean =>
+    mayBeRebuilt && reasonsAgainstRebuild({ reasons, pendingRebuild }).length === 0;
+  if (reasons.length > 0 && isMendable()) reasons.push(...lackOfImage(server, group.template));
+  const phase = observedPhase(
+    { ...health, hasUnconfirmedRebuild: isUnconfirmed && isMendable() },
+    inHand,
+  );
 
   const { ready, scalingDown, awaitsPods } = health;
   const fitness = { baseline: node && baselineOf(node, daemons), inherited, unfit };
@@ -160,6 +204,9 @@ function assessMember(
     reasons,
     ...pods,
     ...fitness,
+    ...(mayBeRebuilt && { mayBeRebuilt }),
+    ...(pendingRebuild && { pendingRebuild }),
+    ...(phase === "rebuilding" && !inHand && { isUnattended: true }),
   };
   const staysPut = group.settings.controller && isPinned(member, group.template);
   return staysPut ? { ...member, isPinned: true } : member;
@@ -170,20 +217,25 @@ function withReverts(
   members: Member[],
   { template, earlierTemplates }: GroupWithHistory,
 ): Member[] {
-  const oldestUpToDate = earlierTemplates?.includes(fingerprintOf(template))
-    ? 0
-    : Math.min(...members.filter(isUpToDate).map(({ server }) => server.id));
-  return members.map((member) =>
-    member.server.id > oldestUpToDate && member.reasons.some(isDrift)
-      ? { ...member, isReverted: true }
-      : member,
-  );
+  if (!members.some(({ reasons }) => reasons.some(isDrift))) return members;
+  const isOnRecord = earlierTemplates?.includes(fingerprintOf(template));
+  const [oldestUpToDate] = members
+    .filter(isUpToDate)
+    .map(({ server }) => server)
+    .sort(byInstall);
+  const isReverted = ({ server, reasons }: Member): boolean =>
+    reasons.some(isDrift) &&
+    (isOnRecord || (oldestUpToDate !== undefined && byInstall(oldestUpToDate, server) < 0));
+  return members.map((member) => (isReverted(member) ? { ...member, isReverted: true } : member));
 }
 
-interface Health extends Evidence, Pick<Member, "ready" | "scalingDown" | "awaitsPods"> {
+interface Health
+  extends
+    Omit<Evidence, "hasUnconfirmedRebuild">,
+    Pick<Member, "ready" | "scalingDown" | "awaitsPods"> {
   /** It still has time to join. */
   readonly isYoung: boolean;
-  /** Since its Node's readiness last changed or, with no Node, since it was created. */
+  /** Since its Node's readiness last changed or, with no Node, since it was installed. */
   readonly unchangedMs: number;
 }
 
@@ -202,8 +254,8 @@ function examine(
   // A Node goes on saying Ready for a while after its server is off.
   const scalingDown = node !== undefined && isScalingDown(node, now);
   const hasStopped = wasToldToStop(node) && server.status !== "running";
-  const isDeleting = run.phases.get(server.id) === "deleting";
-  const isGoingOff = hasStopped || isDeleting || scalingDown || server.status === "stopping";
+  const isEnding = isPastRecall({ phase: run.phases.get(server.id) ?? "provisioning" });
+  const isGoingOff = hasStopped || isEnding || scalingDown || server.status === "stopping";
   const ready = node !== undefined && isReady(node) && !isGoingOff && !unfit;
   const awaitsPods = run.displaced.some(({ serverIds }) => serverIds.includes(server.id));
 

@@ -5,7 +5,7 @@ import { withinCanary } from "./canary";
 import type { CanaryGoal } from "./canaryGoal";
 import type { Start } from "./forecast";
 import type { Deferral } from "./runState";
-import { forecastCanary } from "./launchForecast";
+import { forecastCanary, rebuiltAsCanary } from "./launchForecast";
 import { planRollout } from "./rollout";
 import type { RunState } from "./runState";
 import { verifiesRoll } from "./verification";
@@ -28,6 +28,6 @@ function replacedByCanary(start: GroupStart, goal: CanaryGoal): number[] {
   const { replace } = withinCanary(plan, { ...run, verifies: verifiesRoll(settings) });
   if (replace !== plan.replace) return replace.map(({ outdated }) => outdated.server.id);
   // With no pods to move, the first server that joins is all there is to it.
-  const predecessor = forecastCanary(start, goal)?.predecessor;
-  return predecessor ? [predecessor.serverId] : [];
+  const id = forecastCanary(start, goal)?.predecessor?.serverId ?? rebuiltAsCanary(start, goal);
+  return id === undefined ? [] : [id];
 }

@@ -51,7 +51,7 @@ export class DisruptionBudget {
     const peers = isAvailable(member) ? this.available : this.ready;
     if (peers <= this.floor) return false;
     if (isAvailable(member)) this.available--;
-    if (step === "delete") this.ready--;
+    if (step !== "drain") this.ready--;
     return true;
   }
 

@@ -9,9 +9,16 @@ import { drift, imageOf, isCurrentHash } from "../template/drift";
 import { entriesFor, labelChanges, type LabelChange } from "./labelEdits";
 import { hasLocalVolumes, isUpToDate, type Member } from "./members";
 import type { NodeRole } from "./nodeEdits";
-import { isBusy, isEmptied, isTerminating } from "./phases";
+import { isBusy, isEmptied, isRetiring, isTerminating } from "./phases";
 import { hashOf, OUTDATED_MARK } from "./reasons";
-import { goingMembers, reprievedMembers, type RolloutPlan } from "./rollout";
+import {
+  goingMembers,
+  membersIn,
+  rebuiltMembers,
+  reprievedMembers,
+  type RolloutPlan,
+} from "./rollout";
+import { hasBeenRebuilt, installedAt } from "./time";
 
 /** Gives each member its part in a roll. */
 export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) => NodeRole {
@@ -23,6 +30,7 @@ export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) =
     if (upToDate) shielded.add(upToDate);
     if (isEmptied(outdated)) shielded.add(outdated);
   }
+  for (const member of neededForRebuilds(plan)) shielded.add(member);
   return (member) => ({
     serverId: member.server.id,
     location: member.server.location?.name,
@@ -31,6 +39,20 @@ export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) =
     upToDate: isUpToDate(member),
     rolling,
   });
+}
+
+/** A spare makes the group look too large, and the autoscaler would pick the emptiest server. */
+function neededForRebuilds(plan: RolloutPlan): Member[] {
+  const members = membersIn(plan);
+  const spares = members.filter(({ isSpare }) => isSpare);
+  const rollBeganAt = Math.min(...spares.map(({ server }) => installedAt(server)));
+  const wasRebuilt = ({ server, awaitsPods }: Member): boolean =>
+    hasBeenRebuilt(server) && (Boolean(awaitsPods) || installedAt(server) >= rollBeganAt);
+  return [
+    ...plan.keep.flatMap(({ spare }) => spare ?? []),
+    ...rebuiltMembers(plan).filter(isRetiring),
+    ...members.filter((member) => member.pendingRebuild ?? wasRebuilt(member)),
+  ];
 }
 
 /** Whether a member can only have been made from the template that is on trial. */

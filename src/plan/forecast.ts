@@ -18,7 +18,9 @@ import { nextSteps, type Step } from "./steps";
 /** Where a run would stop, and how far it would have come. */
 export interface Deadlock {
   readonly blockage: Blockage;
+  /** Spares are left out. */
   readonly created: number;
+  /** The servers that are deleted or rebuilt. */
   readonly deleted: ReadonlySet<number>;
 }
 
@@ -33,6 +35,7 @@ interface World {
   readonly pendingReplacements: readonly PendingReplacement[];
   readonly run: RunState;
   readonly created: number;
+  readonly spares: number;
   readonly deleted: readonly Member[];
 }
 
@@ -55,7 +58,7 @@ export interface Round extends World {
 
 /** Every step is taken to succeed at once. A round with no step is the last. */
 export function* play({ settings, needsOwnCanary, ...start }: Start): Generator<Round> {
-  let world: World = { ...start, created: 0, deleted: [] };
+  let world: World = { ...start, created: 0, spares: 0, deleted: [] };
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const plan = planRollout(settings, world.members, world.pendingReplacements, world.run);
     const tidied = tidy(world, plan, needsOwnCanary);
@@ -129,9 +132,9 @@ function afterStep(world: World, step: Step, plan: RolloutPlan): World {
     const begun = step.purpose === "surge" ? step.predecessor?.serverId : undefined;
     return {
       ...world,
-      members: [...members, joinedServer(step, world.created)],
+      members: [...members, joinedServer(step, world)],
       run: { ...withBegun(run, begun), ...PASSED },
-      created: world.created + 1,
+      ...(step.isSpare ? { spares: world.spares + 1 } : { created: world.created + 1 }),
     };
   }
 
@@ -141,11 +144,32 @@ function afterStep(world: World, step: Step, plan: RolloutPlan): World {
   const next = { ...world, run: withBegun(run, isReplaced ? member.server.id : undefined) };
   if (step.kind === "drain")
     return { ...next, members: [...others, { ...member, phase: "drained" }] };
+  if (step.kind === "rebuild") {
+    return {
+      ...next,
+      members: [...others, reinstalled(member)],
+      run: { ...next.run, ...PASSED },
+      deleted: [...world.deleted, member],
+    };
+  }
   return {
     ...next,
     members: others,
     pendingReplacements: world.pendingReplacements.concat(pendingReplacement ?? []),
     deleted: [...world.deleted, member],
+  };
+}
+
+function reinstalled({ server, node }: Member): Member {
+  return {
+    server,
+    node: node ?? { metadata: { name: server.name } },
+    phase: "available",
+    ready: true,
+    scalingDown: false,
+    reasons: [],
+    mayBeRebuilt: true,
+    pods: 0,
   };
 }
 
@@ -156,7 +180,8 @@ function withBegun(run: RunState, id: number | undefined): RunState {
 /** A successor's id must be above its predecessor's, and no real one comes near this. */
 const FIRST_ID = 2 ** 52;
 
-function joinedServer({ predecessor, location }: Launch, index: number): Member {
+function joinedServer({ predecessor, location, isSpare }: Launch, world: World): Member {
+  const index = world.created + world.spares;
   const name = `new-${index}`;
   const labels = { ...(predecessor && { [Label.replaces]: `${predecessor.serverId}` }) };
   return {
@@ -174,6 +199,7 @@ function joinedServer({ predecessor, location }: Launch, index: number): Member 
     ready: true,
     scalingDown: false,
     reasons: [],
+    ...(isSpare && { isSpare }),
     pods: 0,
   };
 }

@@ -11,11 +11,13 @@ import { membersOf, type Slot } from "./slots";
  */
 export function settleHeldSlot(slot: Slot, paused: boolean): Slot[] {
   const members = membersOf(slot);
-  const [first, ...further] = members.filter(hasLocalVolumes);
+  // A slot of its own for a spare would be one too many, and cost the group an older server.
+  const holders = members.filter((member) => hasLocalVolumes(member) && !member.isSpare);
+  const [first, ...further] = holders;
   if (!first || members.length === 1) return [slot];
 
   if (first !== slot.upToDate && canServe(first) && !paused) {
-    const excess = members.filter((member) => !hasLocalVolumes(member));
+    const excess = members.filter((member) => !holders.includes(member));
     return [{ ...slot, ...placeOf(first), excess }, ...further.map(ownSlot)];
   }
   const leaving = slot.excess.includes(first) ? [first, ...further] : further;

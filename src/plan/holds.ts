@@ -5,8 +5,9 @@ import { hasDied } from "./outage";
 import { hasNowhereToGo } from "./ownNode";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import { isDrift, type ReplacementReason } from "./reasons";
+import { hasRebuildProtection, isToBeRebuilt } from "./rebuilds";
 import type { Deferral, RunState } from "./runState";
-import { hasSuccessor, type OutdatedSlot, type Slot } from "./slots";
+import { hasSuccessor, isAwayForRebuild, type OutdatedSlot, type Slot } from "./slots";
 
 /** `lastRollout` stores these words. */
 export type Hold =
@@ -14,6 +15,7 @@ export type Hold =
   | "paused"
   | "run limit"
   | "delete protection"
+  | "rebuild protection"
   | "local volume"
   | "volume"
   | "scale-down"
@@ -42,7 +44,11 @@ export interface Policy {
 }
 
 export const hasBegun = (slot: OutdatedSlot, run: RunState): boolean =>
-  hasSuccessor(slot) || isRetiring(slot.outdated) || run.begun.has(slot.outdated.server.id);
+  (hasSuccessor(slot) && !slot.hasLoan) ||
+  isRetiring(slot.outdated) ||
+  isAwayForRebuild(slot.outdated) ||
+  Boolean(slot.outdated.isSpare) ||
+  run.begun.has(slot.outdated.server.id);
 
 /** What keeps a slot's outdated member, once the run has taken on `ahead` other replacements. */
 export function holdOn(
@@ -52,11 +58,15 @@ export function holdOn(
   ahead: number,
 ): Hold | undefined {
   const { outdated } = slot;
+  if (outdated.phase === "rebuilding" && !outdated.isUnattended) return undefined;
+  // A rebuild takes the user data, just as a launch does.
+  const cannotRebuild = run.cannotLaunch && isToBeRebuilt(outdated);
   if (!paused && awaitsReset(slot, run)) return "reset";
+  if (hasRebuildProtection(outdated) && isToBeRebuilt(outdated)) return "rebuild protection";
   if (isProtected(outdated)) return "delete protection";
   if ((paused && !isTerminating(outdated)) || stopsForPause(slot, run)) return "paused";
   if (hasLocalVolumes(outdated)) return "local volume";
-  if (isTerminating(outdated)) return undefined;
+  if (isTerminating(outdated)) return cannotRebuild ? "back-off" : undefined;
   if (run.rollingBack) return "rollback";
   if (outdated.scalingDown) return "scale-down";
   const mustGoFirst = !hasSuccessor(slot) && Math.min(maxSurge, run.surgeLimit) === 0;
@@ -70,7 +80,9 @@ export function holdOn(
   }
   if (outdated.outage) return "outage";
   if (outdated.isPinned) return "volume";
-  return run.cannotLaunch && !isAvailable(slot.upToDate) ? "back-off" : undefined;
+  return cannotRebuild || (run.cannotLaunch && !isAvailable(slot.upToDate))
+    ? "back-off"
+    : undefined;
 }
 
 /** A reset keeps the disk, so it serves a member that may not go. One that goes anyway needs none. */

@@ -12,6 +12,8 @@ export interface Launch {
   /** A `refill` stands in for a server that is gone, a `surge` for one that is still there. */
   readonly purpose: "addition" | "refill" | "surge" | "trial";
   readonly predecessor?: PendingReplacement;
+  /** The predecessor of this `surge` is to be rebuilt, so the new server is only for the roll. */
+  readonly isSpare?: boolean;
   /** It goes alone, to try the template. */
   readonly canary: boolean;
   /** Set in a group with `locations`. If that one is sold out, the next plan names another. */

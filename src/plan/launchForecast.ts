@@ -19,6 +19,21 @@ export function forecastCanary(
   return undefined;
 }
 
+/** The id of the server that will try a change itself, as one does in a rebuild with no surge. */
+export function rebuiltAsCanary(
+  start: Start,
+  { mode, needsOwnCanary }: CanaryGoal,
+): number | undefined {
+  for (const { steps } of play({
+    ...asJoined(start),
+    run: { ...start.run, mode },
+    needsOwnCanary,
+  })) {
+    for (const step of steps) if (step.kind === "rebuild") return step.member.server.id;
+  }
+  return undefined;
+}
+
 /**
  * The drains that have to make sure of a successor first, and may order a throwaway for that. Each
  * is given by the location that its successor is tied to, if any.

@@ -2,6 +2,7 @@
 
 import type { NodeSelectorTerm, PersistentVolume, PersistentVolumeClaim } from "../model/volumes";
 import { hasLocalVolumes, type Member } from "./members";
+import { isPastRecall } from "./phases";
 
 const HOSTNAME = "kubernetes.io/hostname";
 
@@ -51,11 +52,11 @@ export function localDataOn(machines: readonly Machine[], volumes: LocalVolumes)
     .filter(({ claims }) => claims.length > 0);
 }
 
-/** Tells each member of the volumes that hold it. One that is being deleted is past holding. */
+/** Tells each member of the volumes that hold it. One that is being deleted or wiped is past holding. */
 export function withLocalVolumes(members: Member[], volumes: LocalVolumes | undefined): Member[] {
   if (!volumes?.size) return members;
   return members.map((member) => {
-    const localVolumes = member.phase === "deleting" ? [] : claimsOn(member, volumes);
+    const localVolumes = isPastRecall(member) ? [] : claimsOn(member, volumes);
     return localVolumes.length > 0 ? { ...member, localVolumes } : member;
   });
 }

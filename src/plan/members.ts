@@ -1,4 +1,4 @@
-import type { Baseline, PendingReplacement } from "../model/groupRecord";
+import type { Baseline, PendingRebuild, PendingReplacement } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
 import type { Node } from "../model/kubernetes";
@@ -21,6 +21,11 @@ export interface StoppedRepair {
   readonly outage: Outage;
 }
 
+/** The record's entry for a server that succeeds itself. */
+export interface OpenRebuild extends PendingReplacement {
+  readonly rebuild: PendingRebuild;
+}
+
 /** A server of the group, with what the cluster knows of it. */
 export interface Member {
   readonly server: Server;
@@ -37,6 +42,14 @@ export interface Member {
   readonly scalingDown: boolean;
   /** Why it must be replaced. None means that it is up to date. */
   readonly reasons: readonly ReplacementReason[];
+  /** Its group rebuilds, and no unfinished roll has ordered it. `isToBeRebuilt` has the last word. */
+  readonly mayBeRebuilt?: boolean;
+  /** Set from just before a rebuild until the member is available again. */
+  readonly pendingRebuild?: OpenRebuild;
+  /** It is `rebuilding`, and this run is not at work on it. */
+  readonly isUnattended?: boolean;
+  /** It succeeds a server that stays, so it goes once no rebuild needs it. */
+  readonly isSpare?: boolean;
   /** It was made from a template that the group has gone back on. */
   readonly isReverted?: boolean;
   /** Set while an outage keeps a roll from replacing it. */
@@ -81,9 +94,12 @@ export function predecessorId(server: Server): number | undefined {
 }
 
 /** What a member's successor must know of it, even once it is gone. */
-export function replacementOf({ server, node, baseline, isTied }: Member): PendingReplacement {
-  const hasVolume =
-    isTied || server.volumes?.length || (node && retiringMarks(node).includes("volume"));
+export function replacementOf(member: Member): PendingReplacement {
+  const { server, node, isTied, pendingRebuild } = member;
+  const wasMarked = node && retiringMarks(node).includes("volume");
+  const hasVolume = isTied || server.volumes?.length || wasMarked || pendingRebuild?.location;
+  // The Node of a rebuild that has failed is no measure.
+  const baseline = pendingRebuild?.baseline ?? member.baseline;
   return { serverId: server.id, ...(hasVolume && { location: server.location?.name }), baseline };
 }
 

@@ -32,7 +32,7 @@ export interface Membership {
 
 export function healthOfMember(member: Member, group: Group, now: Now): Health {
   if (member.node) return healthOfNode(member.node, group, now);
-  return member.phase === "provisioning" ? "joining" : "dead";
+  return member.phase === "provisioning" || member.phase === "rebuilding" ? "joining" : "dead";
 }
 
 /** A throwaway is no part of a group's capacity, so it is left out. */

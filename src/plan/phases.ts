@@ -23,7 +23,9 @@ export type Phase =
   /** An earlier run has drained it and shut it down. */
   | "stopping"
   /** This run is shutting it down and deleting it. */
-  | "deleting";
+  | "deleting"
+  /** This run is shutting it down and reinstalling it, or an earlier one has deleted its Node for that. */
+  | "rebuilding";
 
 /** What Hetzner and the cluster show of a server. */
 export interface Evidence {
@@ -43,6 +45,8 @@ export interface Evidence {
   readonly isVerified: boolean;
   /** It has been kept for `soakTime`, or it could not serve again. */
   readonly isSoaked: boolean;
+  /** It is to be rebuilt, and the group's record has a rebuild that its labels do not show. */
+  readonly hasUnconfirmedRebuild: boolean;
 }
 
 /** What the planner knows of a server that it wants out. */
@@ -50,13 +54,17 @@ export interface Exit {
   readonly hasNode: boolean;
   /** Its pods cannot be expected to be Ready elsewhere while it is there. */
   readonly mustGoFirst: boolean;
+  /** Only its install goes, and the server stays. */
+  readonly keepsServer?: boolean;
+  /** It is `rebuilding`, and this run is not at work on it. */
+  readonly isUnattended?: boolean;
 }
 
-/** The two steps that take a server out of a group. */
-export type TerminationStep = "drain" | "delete";
+/** The steps that take a node out of a group: a drain, and then one of the other two. */
+export type TerminationStep = "drain" | "delete" | "rebuild";
 
 /** What lets the next run find a server in the same phase. A kill loses what is in `memory`. */
-type Store = "status" | "annotation" | "memory";
+type Store = "status" | "annotation" | "record" | "memory";
 
 type Transition = {
   readonly from: readonly Phase[];
@@ -65,7 +73,7 @@ type Transition = {
 } & (
   | { readonly on: "observation"; readonly when: (evidence: Evidence) => boolean }
   | { readonly on: TerminationStep; readonly when: (exit: Exit) => boolean }
-  | { readonly on: "end of drain" }
+  | { readonly on: "end of drain" | "end of rebuild" }
 );
 
 /** The phases of a server that no run has begun to take out of its group. */
@@ -77,8 +85,24 @@ export const IN_SERVICE: readonly Phase[] = [
   "failed",
 ];
 
+/** A disk is wiped on the same terms as a server is deleted. */
+function lastSteps(from: readonly Phase[], when: (exit: Exit) => boolean): Transition[] {
+  const wipes = (exit: Exit): boolean => when(exit) && Boolean(exit.keepsServer);
+  return [
+    { from, to: "rebuilding", on: "rebuild", when: wipes, recordedIn: "memory" },
+    { from, to: "deleting", on: "delete", when, recordedIn: "memory" },
+  ];
+}
+
 /** Where several transitions apply, the first wins. */
 export const TRANSITIONS: readonly Transition[] = [
+  {
+    from: IN_SERVICE,
+    to: "rebuilding",
+    on: "observation",
+    when: ({ hasUnconfirmedRebuild, hasNode }) => hasUnconfirmedRebuild && !hasNode,
+    recordedIn: "record",
+  },
   {
     from: IN_SERVICE,
     to: "waitingToDrain",
@@ -166,27 +190,11 @@ export const TRANSITIONS: readonly Transition[] = [
     when: ({ isSoaked }) => isSoaked,
     recordedIn: "memory",
   },
-  {
-    from: ["verifying", "soaking"],
-    to: "deleting",
-    on: "delete",
-    when: ({ mustGoFirst }) => mustGoFirst,
-    recordedIn: "memory",
-  },
-  {
-    from: ["drained", "stopping"],
-    to: "deleting",
-    on: "delete",
-    when: () => true,
-    recordedIn: "memory",
-  },
-  {
-    from: IN_SERVICE,
-    to: "deleting",
-    on: "delete",
-    when: ({ hasNode }) => !hasNode,
-    recordedIn: "memory",
-  },
+  ...lastSteps(["verifying", "soaking"], ({ mustGoFirst }) => mustGoFirst),
+  ...lastSteps(["drained", "stopping"], () => true),
+  ...lastSteps(IN_SERVICE, ({ hasNode }) => !hasNode),
+  ...lastSteps(["rebuilding"], ({ isUnattended }) => Boolean(isUnattended)),
+  { from: ["rebuilding"], to: "provisioning", on: "end of rebuild", recordedIn: "status" },
 ];
 
 /**
@@ -203,7 +211,7 @@ export function observedPhase(evidence: Evidence, from: Phase = "provisioning"):
 /** The step that takes a server further out of its group. None while one is under way. */
 export function terminationStep(from: Phase, exit: Exit): TerminationStep | undefined {
   for (const each of TRANSITIONS) {
-    if (each.on !== "drain" && each.on !== "delete") continue;
+    if (each.on === "observation" || !("when" in each)) continue;
     if (each.from.includes(from) && each.when(exit)) return each.on;
   }
   return undefined;
@@ -224,11 +232,16 @@ export const isRetiring = ({ phase }: InPhase): boolean => !IN_SERVICE.includes(
 
 /** It is drained and told to shut down, and nothing calls it back. */
 export const isTerminating = ({ phase }: InPhase): boolean =>
-  phase === "stopping" || phase === "deleting";
+  phase === "stopping" || isPastRecall({ phase });
+
+/** Its server is being deleted, or its disk wiped. Nothing else is done to it meanwhile. */
+export const isPastRecall = ({ phase }: InPhase): boolean =>
+  phase === "deleting" || phase === "rebuilding";
 
 /** This run has emptied its Node, and can still put it back in service. */
 export const isEmptied = ({ phase }: InPhase): boolean =>
   phase === "verifying" || phase === "soaking" || phase === "drained";
 
 /** This run is at work on it. */
-export const isBusy = ({ phase }: InPhase): boolean => phase === "draining" || phase === "deleting";
+export const isBusy = (member: InPhase): boolean =>
+  member.phase === "draining" || isPastRecall(member);

@@ -72,6 +72,7 @@ export function mismatches(
   server: Server,
   node: Node | undefined,
   young: boolean,
+  isJustRebuilt = false,
 ): ReplacementReason[] {
   const { template, settings } = group;
   const hash = hashOf(server, node);
@@ -84,7 +85,7 @@ export function mismatches(
     (kind === "network" && !server.private_net?.length && (joining || unborn));
 
   // Put on a node that has pods, a NoExecute taint would evict them all, past every budget.
-  const mayHavePods = !young || server.labels[Label.origin] === "adopted";
+  const mayHavePods = !young || (server.labels[Label.origin] === "adopted" && !isJustRebuilt);
   const noExecute = settings.taints.filter(({ effect }) => effect === "NoExecute").map(formatTaint);
   const isMissing = (taint: string): boolean =>
     !node?.spec?.taints?.some((each) => formatTaint(each) === taint);

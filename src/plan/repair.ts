@@ -49,7 +49,7 @@ export function stoppedRepairs({ keep }: RolloutPlan): (StoppedRepair & { member
 
 /** A node that is still joining has `joinTimeout`, and does not count toward an outage either. */
 const isDown = ({ node, phase }: Member): boolean =>
-  node !== undefined && !isReady(node) && phase !== "joining";
+  node !== undefined && !isReady(node) && phase !== "joining" && phase !== "rebuilding";
 
 function downFor(member: Member, now: Now): number {
   if (!member.node || !isDown(member)) return 0;

@@ -8,6 +8,7 @@ import type { Member } from "./members";
 import { isReady, isUnreachable } from "./nodes";
 import { hasDied } from "./outage";
 import { isOutOfService, wasTakenOutOfService } from "./outOfService";
+import { isPastRecall } from "./phases";
 import { canBeReset } from "./reset";
 import { goingMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
@@ -32,7 +33,7 @@ export function repairSteps(
 ): RepairStep[] {
   const concerned = members.filter(
     ({ node, phase }) =>
-      node && phase !== "deleting" && (!isReady(node) || wasTakenOutOfService(node)),
+      node && !isPastRecall({ phase }) && (!isReady(node) || wasTakenOutOfService(node)),
   );
   if (concerned.length === 0) return [];
 

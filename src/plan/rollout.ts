@@ -20,10 +20,21 @@ import {
 import { isOwnNode } from "./ownNode";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
+import { hasUnconfirmedRebuild, isToBeRebuilt } from "./rebuilds";
 import type { RunState } from "./runState";
 import { limitsFor, type Limits } from "./size";
-import { findSlots, hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
+import {
+  findSlots,
+  hasSuccessor,
+  isAwayForRebuild,
+  isGap,
+  membersOf,
+  type OutdatedSlot,
+  type Slot,
+} from "./slots";
 import { sortBy, type Scores } from "./sortBy";
+import { lendToBegun, lendToNext } from "./spares";
+import { hasBeenRebuilt } from "./time";
 
 export interface RolloutPlan extends Limits {
   /** The number of slots, raised to `minSize` and cut to `maxSize`. */
@@ -64,12 +75,13 @@ export function planRollout(
   const limits = limitsFor(rollingUpdate, target);
 
   const surplus = chooseSurplus(slots, target, run, locations);
-  const staying = slots.filter((slot) => !surplus.has(slot));
+  const { slots: staying, idle } = lendToBegun(slots.filter((slot) => !surplus.has(slot)));
   const outdated = staying.filter((slot): slot is OutdatedSlot => slot.outdated !== undefined);
   const removals = planRemovals(surplus);
-  const replacements = planReplacements(outdated, { ...rollingUpdate, ...limits }, run);
+  const policy = { ...rollingUpdate, ...limits };
+  const replacements = planReplacements(outdated, policy, run);
 
-  return {
+  const plan = {
     target,
     ...limits,
     keep: staying.filter((slot) => !slot.outdated),
@@ -88,6 +100,7 @@ export function planRollout(
     ...(run.cannotLaunch && { cannotLaunch: true }),
     ...(locations && { locations }),
   };
+  return lendToNext(plan, idle, run, (slot) => heldIn(slot, policy, run, 0));
 }
 
 /** Gives up first what costs least: a slot that is going anyway, is broken, or is outdated. */
@@ -171,16 +184,26 @@ function planReplacements(
   });
   const verdicts: Verdicts<OutdatedSlot> = { going: [], held: [] };
   for (const slot of queue) {
-    const hold = holdOn(slot, policy, run, counted.size);
-    if (hold) {
-      const byCommand = hold === "paused" && run.paused && { isPausedByCommand: true };
-      verdicts.held.push({ slot, member: slot.outdated, hold, ...byCommand });
+    const held = heldIn(slot, policy, run, counted.size);
+    if (held) {
+      verdicts.held.push(held);
     } else {
       verdicts.going.push(slot);
-      counted.add(slot.outdated.server.id);
+      if (!slot.outdated.isSpare) counted.add(slot.outdated.server.id);
     }
   }
   return verdicts;
+}
+
+function heldIn(
+  slot: OutdatedSlot,
+  policy: Policy,
+  run: RunState,
+  ahead: number,
+): Held | undefined {
+  const hold = holdOn(slot, policy, run, ahead);
+  const byCommand = hold === "paused" && run.paused && { isPausedByCommand: true };
+  return hold && { slot, member: slot.outdated, hold, ...byCommand };
 }
 
 /** Whether an excess member serves, and goes only to settle an unfinished replacement. */
@@ -234,13 +257,19 @@ export function unneededMembers(plan: RolloutPlan, awaited?: ReadonlySet<number>
  * The members whose drain counted on a successor that has since failed or is outdated. They serve
  * meanwhile. Where the group may be a node short, they do so only to take a successor's pods back.
  */
-export function reprievedMembers({ replace, maxUnavailable }: RolloutPlan): Member[] {
+export function reprievedMembers(plan: RolloutPlan): Member[] {
+  const { replace, maxUnavailable } = plan;
   const hasLostSuccessor = (slot: Slot): boolean =>
     maxUnavailable > 0
       ? slot.excess.some(({ ready }) => ready)
       : hasSuccessor(slot) || slot.excess.length > 0;
+  // A spare that was on loan leaves from its own slot.
+  const hasLostSpare = ({ outdated }: OutdatedSlot): boolean =>
+    outdated.ready &&
+    (maxUnavailable === 0 || unneededMembers(plan).some(({ isSpare, ready }) => isSpare && ready));
   return replace
-    .filter((slot) => isGap(slot) && hasLostSuccessor(slot))
+    .filter(isGap)
+    .filter((slot) => (isToBeRebuilt(slot.outdated) ? hasLostSpare(slot) : hasLostSuccessor(slot)))
     .map(({ outdated }) => outdated);
 }
 
@@ -261,8 +290,11 @@ export function rolledBackMembers({ held }: RolloutPlan): Member[] {
       ({ hold, member }) => hold === "rollback" && member.ready && member.phase !== "draining",
     )
     .flatMap(({ slot, member }) =>
-      membersOf(slot).filter((each) => each.server.id > member.server.id && !isGivenUp(each)),
-    );
+      membersOf(slot).filter(
+        (each) => each.server.id > member.server.id || (each.isSpare && !member.isSpare),
+      ),
+    )
+    .filter((member) => !isGivenUp(member) && !hasBeenRebuilt(member.server));
 }
 
 /** The members whose drain should not go on, because the roll is rolled back or held. */
@@ -281,7 +313,7 @@ export function outageIn({ held }: RolloutPlan): Outage | undefined {
   return held.find(({ hold }) => hold === "outage")?.member.outage;
 }
 
-/** Every member that a plan deletes. */
+/** Every member that a plan deletes or rebuilds. */
 export function goingMembers(plan: RolloutPlan): Set<Member> {
   return new Set([...unneededMembers(plan), ...plan.replace.map(({ outdated }) => outdated)]);
 }
@@ -304,15 +336,22 @@ export function heldData({ held }: RolloutPlan): LocalData[] {
 }
 
 export const needsServer = ({ upToDate, outdated, pendingReplacement }: Slot): boolean =>
-  !upToDate && Boolean(outdated ?? pendingReplacement);
+  !upToDate && (outdated ? !isToBeRebuilt(outdated) : pendingReplacement !== undefined);
 
+/** The members that a plan reinstalls in place. */
+export function rebuiltMembers({ replace }: RolloutPlan): Member[] {
+  return replace.map(({ outdated }) => outdated).filter(isToBeRebuilt);
+}
+
+/** The servers that stay once they are created, which spares do not. */
 export function serversToCreate({ keep, replace, missing }: RolloutPlan): number {
   return missing + [...keep, ...replace].filter(needsServer).length;
 }
 
-/** Whether a plan would launch a server, if it could. */
+/** Whether a plan would launch or rebuild a server, if it could. */
 export const wantsLaunch = (plan: RolloutPlan): boolean =>
-  serversToCreate(plan) > 0 || plan.held.some(({ hold }) => hold === "back-off");
+  serversToCreate(plan) + rebuiltMembers(plan).length > 0 ||
+  plan.held.some(({ hold }) => hold === "back-off");
 
 /** A killed run's servers, which the next one waits for. The autoscaler's are its own affair. */
 export function stillToJoin(plan: RolloutPlan, skipAwait: boolean): Member[] {
@@ -320,21 +359,28 @@ export function stillToJoin(plan: RolloutPlan, skipAwait: boolean): Member[] {
     if (!member || isAvailable(member)) return [];
     const isNew = member.phase === "provisioning" || member.phase === "joining";
     const isOurs = isNew && !member.ready && member.server.labels[Label.origin] === "pulumi";
-    return pendingReplacement || (isOurs && !skipAwait) ? [member] : [];
+    return pendingReplacement || member.pendingRebuild || (isOurs && !skipAwait) ? [member] : [];
   });
 }
 
-/** Those whose successor is available, whose slot is cut, or whose server stays after all. */
+/**
+ * Those whose successor is available, whose slot is cut, or whose server stays after all. A run that
+ * is `windingDown` may have lost the reply to a rebuild, and leaves that to the next.
+ */
 export function settledReplacements(
   plan: RolloutPlan,
   pendingReplacements: readonly PendingReplacement[],
+  windingDown = false,
 ): PendingReplacement[] {
   if (pendingReplacements.length === 0) return [];
   const open = new Set<number | undefined>();
   for (const slot of slotsOf(plan)) {
     const members = membersOf(slot);
-    // One is recorded just before its server is deleted.
-    for (const { phase, server } of members) if (phase === "deleting") open.add(server.id);
+    for (const member of members) {
+      // One is recorded just before its server is deleted.
+      const isAway = member.phase === "deleting" || isAwayForRebuild(member);
+      if (isAway || (windingDown && hasUnconfirmedRebuild(member))) open.add(member.server.id);
+    }
     const settled = plan.remove.includes(slot) || members.some(isAvailable);
     if (!settled) open.add(slot.pendingReplacement?.serverId);
   }
@@ -350,5 +396,6 @@ export function whyItGoes(member: Member, plan: RolloutPlan): readonly RemovalRe
   if (isTrial(member)) return [{ kind: "trial over" }];
   if (isGivenUp(member)) return [{ kind: "given up" }];
   if (member.reasons.length > 0) return member.reasons;
+  if (member.isSpare) return [{ kind: "not needed" }];
   return [{ kind: [...plan.replace, ...plan.keep].some(holdsIt) ? "superseded" : "not needed" }];
 }

@@ -1,15 +1,21 @@
 import type { PendingReplacement } from "../model/groupRecord";
 import { isGivenUp, isUpToDate, predecessorId, type Member } from "./members";
 import { isAvailable, isRetiring } from "./phases";
+import { hasUnconfirmedRebuild, isToBeRebuilt } from "./rebuilds";
 import type { RunState } from "./runState";
 import { sortBy } from "./sortBy";
+import { byInstall } from "./time";
 
 /** One unit of a group's size: a server and its successor count once. */
 export interface Slot {
-  /** The member that stays. */
+  /** The member that stays or, beside one that is to be rebuilt, the spare. */
   readonly upToDate?: Member;
   /** The member that holds the slot until an up-to-date one is available. */
   readonly outdated?: Member;
+  /** It stands in for `upToDate`, until that is available after its rebuild. */
+  readonly spare?: Member;
+  /** `upToDate` is another slot's spare, so it is no sign that this slot's turn has come. */
+  readonly hasLoan?: boolean;
   /** Members that nothing needs, such as a successor that never joined. */
   readonly excess: readonly Member[];
   /** The slot's server is gone already, and its successor is not available yet. */
@@ -22,9 +28,10 @@ export interface OutdatedSlot extends Slot {
   readonly outdated: Member;
 }
 
-export function membersOf({ upToDate, outdated, excess }: Slot): Member[] {
+export function membersOf({ upToDate, outdated, spare, excess }: Slot): Member[] {
   const members = upToDate ? [upToDate] : [];
   if (outdated) members.push(outdated);
+  if (spare) members.push(spare);
   return excess.length === 0 ? members : [...members, ...excess];
 }
 
@@ -33,15 +40,22 @@ export const hasSuccessor = ({ upToDate, launching }: Slot): boolean =>
   upToDate !== undefined || launching;
 
 /** Whether a slot has given up its node before its successor is available. */
-export function isGap({ upToDate, outdated, pendingReplacement }: Slot): boolean {
-  if (isAvailable(upToDate)) return false;
+export function isGap({ upToDate, outdated, spare, pendingReplacement }: Slot): boolean {
+  if (isAvailable(upToDate) || isAvailable(spare)) return false;
+  if (isAwayForRebuild(upToDate) || isAwayForRebuild(outdated)) return true;
   return pendingReplacement !== undefined || (outdated !== undefined && isRetiring(outdated));
 }
+
+/** Whether a member has left service for a rebuild, and is not back. */
+export const isAwayForRebuild = (member: Member | undefined): boolean =>
+  member?.pendingRebuild !== undefined && !isAvailable(member);
 
 /** Whether a slot's up-to-date member came after another, as opposed to outlasting it in a revert. */
 export function isSuccession({ upToDate, outdated, pendingReplacement }: Slot): boolean {
   if (!upToDate) return false;
-  return pendingReplacement !== undefined || (outdated?.server.id ?? Infinity) < upToDate.server.id;
+  if (pendingReplacement || upToDate.isSpare) return true;
+  if (upToDate.pendingRebuild) return !hasUnconfirmedRebuild(upToDate);
+  return outdated !== undefined && byInstall(outdated.server, upToDate.server) < 0;
 }
 
 /** A server and all that succeed it. */
@@ -80,7 +94,29 @@ export function findSlots(
     // An addition has no lineage, so it gets a key that no server has.
     lineageOf(predecessor?.serverId ?? -1 - index).launching = true;
   }
-  return [...lineages.values()].map((lineage) => loneSlot(lineage) ?? toSlot(lineage, rollingBack));
+  return [...lineages.values()].map(
+    (lineage) => loneSlot(lineage) ?? sharedSlot(lineage, rollingBack),
+  );
+}
+
+/** A spare never takes a slot from the server that it was ordered for. */
+function sharedSlot(lineage: Lineage, rollingBack: boolean): Slot {
+  const spares = lineage.members.filter(({ isSpare }) => isSpare);
+  const members = lineage.members.filter(({ isSpare }) => !isSpare);
+  const slot = toSlot({ ...lineage, members }, rollingBack);
+  const usable = spares.filter(
+    (each) => isUpToDate(each) && !isRetiring(each) && !each.scalingDown,
+  );
+  const serving = spares.filter((each) => each.ready && !isGivenUp(each));
+
+  const placed = (place: "upToDate" | "outdated" | "spare", candidates: Member[]): Slot => {
+    const chosen = slot[place] ?? best(candidates, isRetiring);
+    const excess = [...slot.excess, ...spares.filter((each) => each !== chosen)];
+    return { ...slot, [place]: chosen, excess };
+  };
+  if (spares.length === 0) return slot;
+  if (slot.outdated) return placed("upToDate", usable);
+  return usable.length > 0 ? placed("spare", usable) : placed("outdated", serving);
 }
 
 /** Nearly every slot has one member, and nothing to choose. */
@@ -127,4 +163,5 @@ function best(candidates: Member[], isLeaving: (member: Member) => boolean): Mem
 }
 
 /** A node that is drained with no successor yet is given up only if one can likely be had. */
-export const needsSupplyCheck = ({ upToDate }: Slot): boolean => upToDate === undefined;
+export const needsSupplyCheck = ({ upToDate, outdated }: Slot): boolean =>
+  upToDate === undefined && !(outdated && isToBeRebuilt(outdated));

@@ -7,7 +7,7 @@ import { isPending } from "./phases";
 import { resettingMembers } from "./repairSteps";
 import { outageIn, slotsOf, stillToJoin, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
-import { membersOf } from "./slots";
+import { isAwayForRebuild, membersOf, type Slot } from "./slots";
 
 export type Standing = "finished" | "waiting" | "blocked";
 
@@ -16,7 +16,7 @@ export function standing(plan: RolloutPlan, run: RunState, skipAwait: boolean): 
   const needsServers =
     plan.replace.length > 0 ||
     outageIn(plan) !== undefined ||
-    (!plan.cannotLaunch && (plan.missing > 0 || slots.some((slot) => slot.pendingReplacement)));
+    (!plan.cannotLaunch && (plan.missing > 0 || slots.some(isOwed)));
   if (run.mode !== "rollout" && (run.canaryPassed || !needsServers)) return "finished";
   if (resettingMembers(plan).length > 0) return "waiting";
   if (needsServers || unneededMembers(plan).length > 0) {
@@ -24,6 +24,9 @@ export function standing(plan: RolloutPlan, run: RunState, skipAwait: boolean): 
   }
   return stillToJoin(plan, skipAwait).length > 0 ? "waiting" : "finished";
 }
+
+const isOwed = ({ pendingReplacement, upToDate }: Slot): boolean =>
+  pendingReplacement !== undefined || isAwayForRebuild(upToDate);
 
 /** Why no step can be taken. */
 export function findBlockage(plan: RolloutPlan, run: RunState): Blockage {

@@ -16,9 +16,18 @@ import {
   terminationStep,
   type TerminationStep,
 } from "./phases";
+import { isToBeRebuilt } from "./rebuilds";
 import { partInEarlierRoll, slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
-import { hasSuccessor, isSuccession, membersOf, type OutdatedSlot, type Slot } from "./slots";
+import {
+  hasSuccessor,
+  isAwayForRebuild,
+  isSuccession,
+  membersOf,
+  type OutdatedSlot,
+  type Slot,
+} from "./slots";
+import { awaitsSpare, cannotWaitForSpare } from "./wipes";
 
 export interface Termination {
   readonly kind: TerminationStep;
@@ -80,15 +89,18 @@ function finishReplacements(situation: Situation): Termination[] {
 }
 
 /** Whether a slot's outdated member should take its next step out. */
-function isDue(slot: OutdatedSlot, { plan, run, budget }: Situation): boolean {
+function isDue(slot: OutdatedSlot, situation: Situation): boolean {
+  const { plan, run, budget } = situation;
   const { outdated, upToDate, pendingReplacement } = slot;
   if (isTerminating(outdated)) return true;
-  if (!knowsItsCluster(run)) return false;
+  if (!knowsItsCluster(run) || awaitsSpare(slot, situation)) return false;
   // It finishes the canary's own replacement, which the next call would have to drain again.
   if (hasTriedTemplate(run) && outdated.phase !== "drained") return false;
 
   const isSucceeded = isAvailable(upToDate) && !pendingReplacement;
-  if (!isRetiring(outdated)) return isSucceeded && !run.windingDown;
+  if (!isRetiring(outdated)) {
+    return (isSucceeded || cannotWaitForSpare(slot, situation)) && !run.windingDown;
+  }
   if (hasNowhereToGo(outdated, run)) return isSucceeded;
 
   return isSucceeded || plan.maxUnavailable > 0 || !outdated.ready || isStranded(slot, budget);
@@ -158,7 +170,12 @@ function launchesWanted({ keep, replace, missing }: RolloutPlan): Launch[] {
     ...Array.from({ length: missing }, () => launch("addition")),
     ...replace
       .filter((slot) => isVacant(slot) && !slot.pendingReplacement)
-      .map((slot) => launch("surge", replacementOf(slot.outdated))),
+      // One that is being wiped is back sooner than a spare could be there.
+      .filter(({ outdated }) => !(isToBeRebuilt(outdated) && isTerminating(outdated)))
+      .map(({ outdated }) => ({
+        ...launch("surge", replacementOf(outdated)),
+        ...(isToBeRebuilt(outdated) && { isSpare: true }),
+      })),
   ];
 }
 
@@ -166,11 +183,14 @@ function launchesWanted({ keep, replace, missing }: RolloutPlan): Launch[] {
 function terminateEarly(
   slot: OutdatedSlot,
   successorIsComing: boolean,
-  { plan, run, budget }: Situation,
+  situation: Situation,
 ): Termination | undefined {
+  const { plan, run, budget } = situation;
   const { maxUnavailable, replace } = plan;
   const { outdated: member, pendingReplacement, excess } = slot;
   if (isRetiring(member) || pendingReplacement || excess.length > 0) return undefined;
+  const isRetry = isToBeRebuilt(member) && isAwayForRebuild(member);
+  if (isRetry || member.isSpare || awaitsSpare(slot, situation)) return undefined;
   // The node that the run's own pod would move to may be the very one that is drained beside it.
   const awaitsOthers = isOwnNode(member, run) && member.ready && replace.length > 1;
   if (awaitsOthers || hasNowhereToGo(member, run)) return undefined;
@@ -188,7 +208,10 @@ function terminateEarly(
 
 /** A member's next step out. `slot` is given when it is being replaced. */
 function stepOut(member: Member, mustGoFirst: boolean, slot?: Slot): Termination | undefined {
-  const kind = terminationStep(member.phase, { hasNode: member.node !== undefined, mustGoFirst });
+  const { phase, node, isUnattended } = member;
+  const keepsServer = slot !== undefined && isToBeRebuilt(member);
+  const hasNode = node !== undefined;
+  const kind = terminationStep(phase, { hasNode, mustGoFirst, keepsServer, isUnattended });
   if (!kind) return undefined;
   const leavesGap = kind === "delete" && slot !== undefined && !isAvailable(slot.upToDate);
   return leavesGap ? { kind, member, pendingReplacement: replacementOf(member) } : { kind, member };

@@ -4,6 +4,7 @@ import type { GroupRecord } from "../model/groupRecord";
 import { listChanges } from "./changes";
 import type { Launch } from "./launch";
 import type { Member } from "./members";
+import { hasUnconfirmedRebuild } from "./rebuilds";
 import { repairSteps, type RepairStep } from "./repairSteps";
 import { settledReplacements, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
@@ -60,6 +61,10 @@ export function findTasks(
   const settled = settledReplacements(plan, record.pendingReplacements).map(
     ({ serverId }): Task => ({ kind: "settle", subject: `${serverId}` }),
   );
-  const all = [...steps, ...repairs, ...inPlace, ...successors, ...settled];
+  // Only a pass asks Hetzner whether a killed run's rebuild took place.
+  const inDoubt = members
+    .filter(hasUnconfirmedRebuild)
+    .map(({ server }): Task => ({ kind: "rebuild", subject: server.name }));
+  const all = [...steps, ...repairs, ...inPlace, ...successors, ...settled, ...inDoubt];
   return [...new Map(all.map((task) => [keyOf(task), task])).values()];
 }

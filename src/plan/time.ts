@@ -1,7 +1,9 @@
 // How long ago things happened. No two clocks are taken to agree: each time is compared only with
 // the clock that it was read from.
 
+import { SECOND } from "../model/duration";
 import type { Server } from "../model/hetzner";
+import { Label } from "../model/keys";
 import { readyCondition, type ManagedFields, type Node } from "../model/kubernetes";
 
 /** One moment, by three clocks. */
@@ -13,8 +15,27 @@ export interface Now {
   readonly cluster: number;
 }
 
+/** When a server was last rebuilt, by Hetzner's clock, if it ever was. */
+export function provisionedAt({ labels }: Pick<Server, "labels">): number | undefined {
+  const seconds = labels[Label.provisionedAt];
+  return seconds !== undefined && /^\d{1,10}$/.test(seconds) ? Number(seconds) * SECOND : undefined;
+}
+
+export const hasBeenRebuilt = (server: Server): boolean => provisionedAt(server) !== undefined;
+
+/** When a server's disk was written, by Hetzner's clock. */
+export const installedAt = (server: Server): number =>
+  provisionedAt(server) ?? Date.parse(server.created);
+
+/** The age of a server's install. */
 export const ageOf = (server: Server, now: Pick<Now, "hetzner">): number =>
-  now.hetzner - Date.parse(server.created);
+  now.hetzner - installedAt(server);
+
+/** Puts the earlier install first. Ids grow, and tell unless one of the two has been rebuilt. */
+export function byInstall(a: Server, b: Server): number {
+  const byTime = hasBeenRebuilt(a) || hasBeenRebuilt(b) ? installedAt(a) - installedAt(b) : 0;
+  return byTime || a.id - b.id;
+}
 
 /** Since a Node's readiness last changed, if that is known. */
 export function unchangedFor(node: Node, now: Now): number | undefined {

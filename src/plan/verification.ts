@@ -6,7 +6,7 @@ import type { Node } from "../model/kubernetes";
 import type { GroupSettings } from "../model/types";
 import { hasTriedTemplate } from "./canary";
 import type { FailedCheck } from "./healthChecks";
-import type { Member } from "./members";
+import { isUpToDate, type Member } from "./members";
 import { isAvailable, isRetiring } from "./phases";
 import {
   goingMembers,
@@ -18,8 +18,8 @@ import {
   type RolloutPlan,
 } from "./rollout";
 import type { RunState } from "./runState";
-import { hasSuccessor, isGap, membersOf, type Slot } from "./slots";
-import { sortBy } from "./sortBy";
+import { hasSuccessor, isGap, membersOf, type OutdatedSlot, type Slot } from "./slots";
+import { byInstall, hasBeenRebuilt } from "./time";
 import type { PassingRoom } from "./workloads";
 
 export function workloadTimeoutOf({ rollingUpdate }: Pick<GroupSettings, "rollingUpdate">): number {
@@ -107,7 +107,7 @@ export function leavingNodes(plan: RolloutPlan, serverIds: readonly number[]): S
 /** The node that shows best what the template makes. */
 export function newestNode(plan: RolloutPlan): Node | undefined {
   const members = slotsOf(plan).flatMap(({ upToDate }) => (upToDate?.ready ? [upToDate] : []));
-  return sortBy(members, ({ server }) => [-server.id])[0]?.node;
+  return members.sort((a, b) => byInstall(b.server, a.server))[0]?.node;
 }
 
 export interface DueWorkload {
@@ -144,14 +144,17 @@ export function dueForLook(
 
 /**
  * What another template's roll has displaced from servers that now stay, as after a revert. Those
- * pods may be crashing on the very servers that have to go.
+ * pods may be crashing on the very servers that have to go, or on the one that was rebuilt.
  */
 export function calledOff(
   displaced: readonly Displaced[],
   template: Displaced["template"],
   { replace }: RolloutPlan,
 ): Displaced[] {
-  const stays = (id: number): boolean => !replace.some(({ outdated }) => outdated.server.id === id);
+  const isStillGivingUp = ({ outdated }: OutdatedSlot): boolean =>
+    isRetiring(outdated) || !hasBeenRebuilt(outdated.server);
+  const stays = (id: number): boolean =>
+    !replace.some((slot) => slot.outdated.server.id === id && isStillGivingUp(slot));
   return displaced
     .filter((each) => each.template !== template)
     .map((each) => ({ ...each, serverIds: each.serverIds.filter(stays) }))
@@ -164,7 +167,9 @@ export function rolledBack(displaced: readonly Displaced[], plan: RolloutPlan): 
     const members = membersOf(slot);
     return members.length === 1 && members.every(isAvailable) ? members : [];
   });
-  const isBack = (id: number): boolean => alone.some(({ server }) => server.id === id);
+  // A rebuilt server is its own successor, and its pods still have to prove the template.
+  const untouched = alone.filter((each) => !(isUpToDate(each) && hasBeenRebuilt(each.server)));
+  const isBack = (id: number): boolean => untouched.some(({ server }) => server.id === id);
   return displaced.filter(({ serverIds }) => serverIds.every(isBack));
 }
 

@@ -18,6 +18,7 @@ const NOTHING: Evidence = {
   hasStopped: false,
   isVerified: false,
   isSoaked: false,
+  hasUnconfirmedRebuild: false,
 };
 const LIVE = { hasNode: true, mustGoFirst: false };
 const PHASES = [...new Set(TRANSITIONS.flatMap(({ from, to }) => [...from, to]))];
@@ -59,6 +60,16 @@ describe("the phases of a server", () => {
     ["a retirement that is called off ends in service", healthy, "available", "waitingToDrain"],
     ["nothing that is seen interrupts a drain", healthy, "draining", "draining"],
     ["nothing that is seen interrupts a deletion", healthy, "deleting", "deleting"],
+    [
+      "one whose Node a killed run deleted for a rebuild is rebuilding",
+      { hasUnconfirmedRebuild: true, isOverdue: true },
+      "rebuilding",
+    ],
+    [
+      "one that has a Node again is not, since it may have pods",
+      { ...healthy, hasUnconfirmedRebuild: true },
+      "available",
+    ],
   ];
   for (const [rule, evidence, phase, from] of cases) {
     it(rule, () => expect(observedPhase({ ...NOTHING, ...evidence }, from)).to.equal(phase));
@@ -84,9 +95,25 @@ describe("the phases of a server", () => {
     expect(deletable).to.have.members(["drained", "stopping"]);
   });
 
+  it("let a disk be wiped exactly where a server could be deleted", () => {
+    for (const phase of PHASES) {
+      for (const exit of [LIVE, { ...LIVE, mustGoFirst: true }, { ...LIVE, hasNode: false }]) {
+        const step = terminationStep(phase, exit);
+        const inPlace = terminationStep(phase, { ...exit, keepsServer: true });
+        expect(inPlace).to.equal(step === "delete" ? "rebuild" : step);
+      }
+    }
+  });
+
   it("offer no second step while one is under way", () => {
     const stepless = PHASES.filter((phase) => !terminationStep(phase, LIVE));
-    expect(stepless).to.have.members(["draining", "verifying", "soaking", "deleting"]);
+    expect(stepless).to.have.members([
+      "draining",
+      "verifying",
+      "soaking",
+      "deleting",
+      "rebuilding",
+    ]);
   });
 
   it("are drawn in docs/architecture.md, with no arrow that the table lacks", () => {

@@ -1,0 +1,36 @@
+// When a disk may be wiped. A deleted server's successor is just as good, but a wipe for a bad
+// template puts at risk the very server that the user has asked to keep.
+
+import { isAvailable, isTerminating } from "./phases";
+import { isToBeRebuilt } from "./rebuilds";
+import type { RolloutPlan } from "./rollout";
+import type { RunState } from "./runState";
+import { hasSuccessor, type OutdatedSlot } from "./slots";
+
+interface Situation {
+  readonly plan: RolloutPlan;
+  readonly run: RunState;
+  readonly budget: { readonly hasRoom: boolean };
+}
+
+/** With a surge, nothing is drained for a rebuild until a spare has joined, or none can. */
+export function awaitsSpare(slot: OutdatedSlot, situation: Situation): boolean {
+  const { outdated, upToDate } = slot;
+  if (!isToBeRebuilt(outdated) || isTerminating(outdated) || isAvailable(upToDate)) return false;
+  const { plan, run } = situation;
+  return plan.maxSurge > 0 && !run.canaryJoined && !isDownWithNoSpare(slot, situation);
+}
+
+/**
+ * A rebuild that has failed is tried again at once, since its slot is a gap already. So is a dead
+ * node whose outdated spare cannot be spared, and keeps another from being ordered.
+ */
+export function cannotWaitForSpare(slot: OutdatedSlot, situation: Situation): boolean {
+  if (!isToBeRebuilt(slot.outdated) || !isDownWithNoSpare(slot, situation)) return false;
+  return slot.outdated.pendingRebuild !== undefined || hasReadyExcess(slot);
+}
+
+const isDownWithNoSpare = (slot: OutdatedSlot, { budget }: Situation): boolean =>
+  !slot.outdated.ready && !hasSuccessor(slot) && (!budget.hasRoom || hasReadyExcess(slot));
+
+const hasReadyExcess = ({ excess }: OutdatedSlot): boolean => excess.some(({ ready }) => ready);
