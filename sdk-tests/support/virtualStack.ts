@@ -258,6 +258,7 @@ export class VirtualStack {
       placementGroupIds,
       firewallId,
       order,
+      locationsAsListed: read.parsed.locationsAsListed,
     };
     const first = await this.register(process, "serverGroup", { ...common, ...own }, dryRun);
     const { template, clusterUid = UNKNOWN, canary, accepted } = first.outputs;

@@ -63,7 +63,7 @@ export type PlannedChange = { readonly message: string } & (
       readonly reasons: readonly ChangeReason[];
     }
   | {
-      /** The count includes the successors. */
+      /** The count includes the successors. With `locations`, each that gets any has one of these. */
       readonly action: "create";
       readonly count: number;
       readonly serverType: string;

@@ -53,6 +53,7 @@ export function createGroupResources(
       placementGroupIds: children.placementGroupIds,
       firewallId: children.firewallId,
       order: orderOf(group),
+      locationsAsListed: fromSettled(group, ({ parsed }) => parsed.locationsAsListed),
     },
     // Settled values have lost their dependencies. This has them all, such as the control plane.
     { parent, dependsOn: pulumi.output(args).apply(() => []) },

@@ -8,6 +8,7 @@ import type { Deadlock } from "./forecast";
 import type { Hold } from "./holds";
 import type { Member } from "./members";
 import { nodeEdit, type EditChange } from "./nodeEdits";
+import { countOffers, plannedOffers } from "./orders";
 import { OUT_OF_SERVICE } from "./outOfService";
 import type { RemovalReason } from "./reasons";
 import { stoppedRepairs } from "./repair";
@@ -88,6 +89,7 @@ export function listChanges(
       .filter((member) => !isStuck(member, deadlock))
       .map((member) => ({ kind, server: member.server.name, reasons: whyItGoes(member, plan) }));
   const count = plan.cannotLaunch ? 0 : (deadlock?.created ?? serversToCreate(plan));
+  const orders = countOffers(record.template, plannedOffers(record.template, plan, count));
   const joining = stillToJoin(plan, record.settings.skipAwait);
 
   return [
@@ -96,7 +98,7 @@ export function listChanges(
       plan.replace.map(({ outdated }) => outdated),
     ),
     ...deletions("remove", unneededMembers(plan)),
-    ...(count > 0 ? [{ kind: "create", count, offer: record.template.offers[0] } as const] : []),
+    ...orders.map((order): Change => ({ kind: "create", ...order })),
     ...joining.map(({ server }): Change => ({ kind: "await", server: server.name })),
     ...listEdits(members, plan, (member) =>
       isFromCandidate(member, accepted.template) ? record : accepted,

@@ -1,8 +1,10 @@
 import type { Group } from "../model/groupRecord";
 import type { PriceList, Server } from "../model/hetzner";
+import type { Offer } from "../model/types";
 import { monthlyCost } from "../template/cost";
-import type { Member } from "./members";
-import { goingMembers, serversToCreate, type RolloutPlan } from "./rollout";
+import { locationOf, type Member } from "./members";
+import { countOffers, offersToGrow, plannedOffers } from "./orders";
+import { goingMembers, type RolloutPlan } from "./rollout";
 
 /** A group's net monthly cost. An amount is missing if the price list lacks one of its prices. */
 export interface CostChange {
@@ -28,10 +30,13 @@ export function costChange(
   plan: RolloutPlan,
   prices: PriceList,
 ): CostChange {
-  const each = monthlyCost(prices, { ...template.offers[0], ipv4: template.publicIpv4 }) ?? NaN;
-  const total = (some: readonly Member[], added: number): number | undefined => {
+  const total = (some: readonly Member[], added: readonly Offer[]): number | undefined => {
+    const ordered = countOffers(template, added).map(
+      ({ offer, count }) =>
+        count * (monthlyCost(prices, { ...offer, ipv4: template.publicIpv4 }) ?? NaN),
+    );
     const costs = some.map(({ server }) => costOf(prices, server) ?? NaN);
-    const sum = costs.reduce((a, b) => a + b, added > 0 ? added * each : 0);
+    const sum = [...ordered, ...costs].reduce((a, b) => a + b, 0);
     return Number.isNaN(sum) ? undefined : sum;
   };
 
@@ -40,13 +45,17 @@ export function costChange(
   // A successor that stands beside its predecessor is part of the change.
   const successors = new Set(plan.replace.map(({ upToDate }) => upToDate));
   const today = members.filter((member) => !successors.has(member));
-  const created = serversToCreate(plan);
+  const created = plannedOffers(template, plan);
   const { maxSize = 0 } = settings;
-  const headroom = maxSize - plan.target;
+  const taken = [...staying.map(locationOf), ...created.map(({ location }) => location)];
+  const headroom = offersToGrow(template, taken, Math.max(0, maxSize - plan.target));
   return {
     currency: prices.currency,
-    before: total(today, 0),
+    before: total(today, []),
     after: total(staying, created),
-    atMaxSize: headroom > 0 ? { maxSize, amount: total(staying, created + headroom) } : undefined,
+    atMaxSize:
+      headroom.length > 0
+        ? { maxSize, amount: total(staying, [...created, ...headroom]) }
+        : undefined,
   };
 }

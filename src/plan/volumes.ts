@@ -14,8 +14,9 @@ export function volumeIssues(plan: RolloutPlan, template: Template): ValidationI
     ...plan.replace.map(({ outdated }) => outdated).filter((member) => isPinned(member, template)),
     ...plan.held.filter(({ hold }) => hold === "volume").map(({ member }) => member),
   ];
+  const path = plan.locations ? "locations" : "location";
   return stranded.map(({ server: { name, location } }) => ({
-    path: "location",
+    path,
     message:
       `${name} has a volume in ${location?.name}, and volumes cannot move. Keep the location, ` +
       `or add a second group and move the data there first.`,

@@ -5,12 +5,14 @@ import { hasSubnet, subnetFault } from "../template/subnet";
 import { changesIn, nextHistory, type UserDataHistory } from "../template/userDataHistory";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import type { Network } from "../model/hetzner";
-import type { GroupSettings, Template } from "../model/types";
+import type { GroupSettings, GroupSpec, Template } from "../model/types";
 import { isKnown, knownFields, UNKNOWN, type MaybeUnknown, type Unknown } from "../model/unknown";
 import type { Session } from "./host";
 import type { CheckedServerGroup, InPreview, ServerGroupInputs } from "./state";
 
 const SUBNET = "cluster.subnet";
+
+type Settings = MaybeUnknown<GroupSettings & Pick<GroupSpec, "locationsAsListed">>;
 
 export interface Resolved {
   readonly template: Template | Unknown;
@@ -22,7 +24,7 @@ export interface Resolved {
 export async function resolveTemplate(
   { clients, controls, log }: Session,
   news: InPreview<ServerGroupInputs>,
-  settings: MaybeUnknown<GroupSettings>,
+  settings: Settings,
   olds: Partial<CheckedServerGroup>,
 ): Promise<Resolved> {
   const { catalogue } = clients.hetzner;
@@ -117,11 +119,11 @@ export async function requireSubnet({ catalogue }: Project, template: Template):
 
 async function choose(
   { catalogue, remoteClock }: Project,
-  parsed: MaybeUnknown<GroupSettings>,
+  parsed: Settings,
   network: Network | undefined,
   { settings, template }: Partial<CheckedServerGroup>,
 ): Promise<HardwareChoice | undefined> {
-  const wanted = knownFields(parsed, HARDWARE_FIELDS);
+  const wanted = knownFields(parsed, [...HARDWARE_FIELDS, "locationsAsListed"]);
   if (!wanted) return undefined;
   const [types, images, locations] = await Promise.all([
     catalogue.serverTypes(),

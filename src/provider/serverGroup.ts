@@ -67,7 +67,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
     olds: Partial<CheckedServerGroup>,
     received: InPreview<ServerGroupInputs>,
   ): Promise<pulumi.dynamic.CheckResult> {
-    const { order, ...news } = plain(received);
+    const { order, locationsAsListed, ...news } = plain(received);
     const { settings } = news;
     if (settings === UNKNOWN || !isKnown([news.hcloudToken, news.hcloudEndpoint])) {
       const unknown = { template: UNKNOWN, withdrawn: UNKNOWN };
@@ -85,7 +85,7 @@ export class ServerGroupProvider implements pulumi.dynamic.ResourceProvider {
         for (const warning of warnings) session.log.warn(warning, "kubeconfig");
       }
       const [resolved, liveClusterUid] = await Promise.all([
-        resolveTemplate(session, news, settings, olds),
+        resolveTemplate(session, news, { ...settings, locationsAsListed }, olds),
         olds.template && askClusterUid(impatient(session.clients), news.kubeconfig),
         isKnown(news.kubeconfig) && warnOfSkew(session, settings, olds.template !== undefined),
       ]);

@@ -82,6 +82,8 @@ export interface ServerGroupInputs extends CommonInputs {
   readonly firewallId?: string;
   /** Never saved: `check` takes it out, so that adding a group changes no other. */
   readonly order?: GroupOrder;
+  /** For the paths of issues. Never saved either, so that reordering `locations` changes nothing. */
+  readonly locationsAsListed?: readonly string[];
 }
 
 /** What `check` adds. It is stored in plain text, so it holds nothing taken from a secret. */

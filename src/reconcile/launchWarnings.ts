@@ -6,6 +6,7 @@ import type { CanaryGoal } from "../plan/canaryGoal";
 import type { Start } from "../plan/forecast";
 import { offersIn } from "../plan/launch";
 import { forecastCanary, forecastSupplyChecks } from "../plan/launchForecast";
+import { firstChoiceIn } from "../plan/orders";
 import { availability } from "../template/catalogue";
 import type { Clients } from "./context";
 import type { Warning } from "./events";
@@ -27,7 +28,7 @@ function warnOfCanary({ template }: Group, start: Start, goal: CanaryGoal): Warn
   const launch = forecastCanary(start, goal);
   if (launch?.purpose === "trial") {
     const tries = goal.hasNewToken ? "join token" : goal.needsOwnCanary ? "subnet" : "template";
-    return [{ kind: "throwaway", tries, offer: template.offers[0] }];
+    return [{ kind: "throwaway", tries, offer: firstChoiceIn(template, launch.location) }];
   }
   if (launch || !goal.hasNewToken) return [];
   return [{ kind: "join token untried", hasMembers: start.members.length > 0 }];
