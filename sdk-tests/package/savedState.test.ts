@@ -48,4 +48,29 @@ describe("a saved stack", function () {
       expect((await stack.exportState()).resources).to.be.empty;
     });
   }
+
+  it("of 0.1.0 goes from location to locations, and moves only what balance needs", async () => {
+    simulator = await startSimulator();
+    stack = await createStack({ program: PROGRAM, env: simulator.env });
+    const saved = await restore(simulator, stack, fs.readFileSync(`${STATES}/0.1.0.json`, "utf8"));
+    const { location, fallbacks: _fallbacks, ...rest } = (saved.groups as any).workers;
+    const over = (...locations: string[]) => ({ ...saved.groups, workers: { ...rest, locations } });
+    const workers = () =>
+      simulator.hetzner
+        .servers()
+        .filter(({ status }) => status !== "deleting")
+        .filter(({ labels }) => labels["hcloud-nodegroup/name"] === "workers")
+        .map(({ id, location, labels }) => ({ id, location, pool: labels["hcloud/node-group"] }));
+    const before = workers();
+    expect(before.map((server) => server.location)).to.eql([location, location]);
+
+    await stack.up(over(location, "hel1"));
+    const [stayed, moved, ...others] = workers();
+    expect(before).to.deep.include(stayed);
+    expect(moved).to.include({ location: "hel1", pool: `${stayed.pool}-hel1` });
+    expect(others).to.be.empty;
+
+    const { changes, log } = await stack.preview(over("hel1", location));
+    expect(changes, log).to.be.empty;
+  });
 });

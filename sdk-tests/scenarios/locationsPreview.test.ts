@@ -101,7 +101,7 @@ describe("a preview of a group with locations", () => {
   it("refuses to remove a location where a node has a volume", async () => {
     const group = await running({ ...THREE, size: 3 });
     const server = group.members.find(({ location }) => location === "hel1")!;
-    group.hetzner.attachVolume(server.id);
+    server.volumes = [7];
     expect(await failureOf(group.preview({ locations: ["nbg1", "fsn1"] }))).to.contain(
       `locations: ${server.name} has a volume in hel1`,
     );
