@@ -8,7 +8,7 @@ import { isAvailable, isEmptied, isRetiring, isTerminating } from "./phases";
 import { isToBeRebuilt } from "./rebuilds";
 import type { RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
-import { hasSuccessor, type OutdatedSlot, type Slot } from "./slots";
+import { hasSuccessor, membersOf, type OutdatedSlot, type Slot } from "./slots";
 import { sortBy } from "./sortBy";
 
 /** A spare, and the member that has no further use for it. */
@@ -78,6 +78,16 @@ export function sparesToOrder({ replace, maxSurge }: RolloutPlan): number {
   const served = rebuilds.filter(({ upToDate }) => upToDate).length;
   const wanting = rebuilds.filter((slot) => !slot.upToDate && !isTerminating(slot.outdated));
   return Math.min(wanting.length, Math.max(0, maxSurge - served));
+}
+
+/**
+ * A shrink deletes a live server only after its spare, which would otherwise get a slot of its own,
+ * and be kept in place of an older server.
+ */
+export function outlastsSpare(member: Member, { remove }: RolloutPlan): boolean {
+  if (member.isSpare || !member.ready) return false;
+  const members = remove.map(membersOf).find((each) => each.includes(member));
+  return members?.some(({ isSpare }) => isSpare) ?? false;
 }
 
 function idleSpareIn({ upToDate: owner, spare }: Slot): IdleSpare[] {

@@ -27,6 +27,7 @@ import {
   type OutdatedSlot,
   type Slot,
 } from "./slots";
+import { outlastsSpare } from "./spares";
 import { awaitsSpare, cannotWaitForSpare } from "./wipes";
 
 export interface Termination {
@@ -75,6 +76,7 @@ function removeUnneeded(situation: Situation): Termination[] {
   return unneededMembers(plan, run.awaited)
     .filter((member) => mayBegin || isRetiring(member) || isGivenUp(member))
     .flatMap((member) => stepOut(member, !awaitsItsPods(member)) ?? [])
+    .filter(({ member, kind }) => kind === "drain" || !outlastsSpare(member, plan))
     .filter(({ member, kind }) => budget.tryTerminate(member, kind));
 }
 
