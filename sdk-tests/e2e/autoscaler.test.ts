@@ -335,6 +335,8 @@ describe(`the autoscaler, with ${whichChart}`, function () {
     expect(simulator.hetzner.servers()).to.be.empty;
     expect(await list("deployments,nodes")).to.be.empty;
     expect(await list("clusterroles,configmaps", LABELER)).to.be.empty;
-    expect(await list("secrets")).to.be.empty;
+    // The node passwords are k3s's, and the garbage collector takes its time over them.
+    const secrets = await list("secrets");
+    expect(secrets.filter(({ type }) => !type.endsWith("/node-password"))).to.be.empty;
   });
 });

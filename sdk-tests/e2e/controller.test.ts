@@ -239,6 +239,7 @@ describe("the installed controller, on a real control plane", function () {
     expect(simulator.hetzner.servers()).to.be.empty;
     const kinds = "deploy,sa,secrets,cm,leases,roles,rolebindings,clusterroles,clusterrolebindings";
     const objects = (await plane.kubectl(["get", kinds, "-nkube-system", "-oname"])).split("\n");
-    expect(objects.filter((name) => /hcloud|sim-/.test(name))).to.deep.equal([]);
+    const isOurs = (name: string) => /hcloud|sim-/.test(name) && !name.includes(".node-password.");
+    expect(objects.filter(isOurs)).to.deep.equal([]);
   });
 });

@@ -319,8 +319,8 @@ describe("a group that is being deleted", () => {
 describe("a record from a later release", () => {
   const edits: Record<string, (record: any) => void> = {
     "a newer format": (record) => (record.formatVersion = 2),
-    "an unknown setting": (record) => (record.settings.locations = ["nbg1", "fsn1"]),
-    "an unknown way to roll": (record) => (record.settings.rollingUpdate.strategy = "rebuild"),
+    "an unknown setting": (record) => (record.settings.warmPool = { size: 2 }),
+    "an unknown way to roll": (record) => (record.settings.rollingUpdate.order = "oldest"),
   };
   for (const [what, edit] of Object.entries(edits)) {
     it(`with ${what} makes a pass do nothing`, async () => {

@@ -270,7 +270,10 @@ export class Machines {
       if (isFresh && registration.kind === "kubeadm" && stale && readyStatus(stale) === "True") {
         throw new Error("kubeadm finds a Ready Node of its name in the cluster");
       }
-      const password = NodePassword.of(this.admin, registration.kind, server, entry.wipes);
+      const password =
+        isFresh || !stale
+          ? NodePassword.of(this.admin, registration.kind, server, entry.wipes)
+          : undefined;
       if (password && !(await password.present())) return this.retry(entry);
       const node = newNode(server, registration, this.health(entry), this.timeOn(entry));
       const { status, body } = await kubelet.send("POST", "/api/v1/nodes", node);
