@@ -56,7 +56,7 @@ describe("a group's pools", () => {
     await group.killUp(THREE, FIRST_CORDON);
     expect(group.members).to.have.length(4);
     group.kubernetes.faults.request = () => ({ kind: "drop" });
-    await group.destroy({ env: { HCLOUD_NODEGROUP_DELETE_UNREACHABLE: "true" } });
+    await group.destroy({ env: { PULUMI_K8S_DELETE_UNREACHABLE: "true" } });
     await group.clock.advance(MINUTE);
     expect(group.hetzner.servers()).to.be.empty;
   });

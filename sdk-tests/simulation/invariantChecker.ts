@@ -3,9 +3,11 @@
 
 import { expect } from "chai";
 import type { ApiCall, KubernetesCall, SimulatedServer } from "../../src/testing";
+import { isInGroup } from "../support/pools";
 import type { Args, VirtualStack, World } from "../support/virtualStack";
 import { hasFlawedTemplate } from "./flaws";
 import { hasDelays } from "./pauser";
+import { LocationChecker } from "./locationChecker";
 import { RebuildChecker } from "./rebuildChecker";
 import type { Scenario } from "./scenario";
 import { APP, WorkloadChecker } from "./workloadChecker";
@@ -27,6 +29,7 @@ export class InvariantChecker {
   readonly broken: string[] = [];
   readonly workloads: WorkloadChecker;
   readonly rebuilds?: RebuildChecker;
+  readonly locations?: LocationChecker;
   /** The one stranger that may be touched. */
   adoptee?: SimulatedServer;
   private args: Args = {};
@@ -52,6 +55,13 @@ export class InvariantChecker {
     scenario: Scenario,
   ) {
     this.rebuilds = scenario.rebuild && this.checkRebuilds(scenario);
+    this.locations =
+      scenario.locations &&
+      new LocationChecker(world, scenario.before, {
+        id: () => stack.serverGroup?.id,
+        members: () => this.members(),
+        fail: (rule, evidence) => this.fail(rule, evidence),
+      });
     this.startedAt = world.clock.now();
     this.workloads = new WorkloadChecker(world, (evidence) => this.fail(10, evidence));
     world.hetzner.onCreate((server) => this.judgeCreate(server));
@@ -82,6 +92,7 @@ export class InvariantChecker {
       mayDelete: (server) =>
         this.args.rollingUpdate.strategy !== "rebuild" ||
         this.mayShrink ||
+        this.locations?.hasChanged ||
         this.isDestroying ||
         server === this.adoptee ||
         server.serverType.name !== (this.args.serverType ?? "cpx32") ||
@@ -103,6 +114,7 @@ export class InvariantChecker {
     if (args.serverType !== this.args.serverType || args.image !== this.args.image)
       this.workloads.templateChanges();
     if (templateIn(args) !== templateIn(this.args)) this.rebuilds?.templateChanges();
+    this.locations?.runStarts(args);
     Object.assign(this, { args, runs, ordered: [], rebuilt: new Set(), removed: 0 });
     const members = this.members();
     const slots = members.filter((server) => !this.hasPredecessor(server)).length;
@@ -284,6 +296,7 @@ export class InvariantChecker {
     const { kubernetes } = this.world;
     const members = this.stack.members();
     const hash = this.stack.serverGroup?.outputs.userDataHash;
+    expect(this.locations?.whyMisplaced()).to.equal(undefined);
     expect(members.length, "size").to.be.within(args.minSize, args.maxSize);
     for (const { name, labels, serverType, image, placementGroup } of members) {
       expect(`${placementGroup}`).to.be.oneOf(args.placementGroupIds ?? [`${placementGroup}`]);
@@ -354,7 +367,7 @@ export class InvariantChecker {
   }
 
   private isMember({ labels }: SimulatedServer) {
-    return labels["hcloud/node-group"] === this.stack.serverGroup?.id;
+    return isInGroup(this.stack.serverGroup?.id, labels);
   }
 
   private isReady({ id, name }: SimulatedServer) {

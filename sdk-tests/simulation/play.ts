@@ -7,7 +7,9 @@ import type { Args, Call, ProcessOptions } from "../support/virtualStack";
 import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
 import { InvariantChecker } from "./invariantChecker";
 import { LocalData } from "./localData";
-import { BAD_SERVER, NEW_TOKEN, type Scenario } from "./scenario";
+import { listedIn } from "./locationChecker";
+import { UNBALANCING } from "./locationDraw";
+import { BAD_SERVER, NEW_TOKEN, type Scenario, type Trouble } from "./scenario";
 import { FaultInjector } from "./faultInjector";
 import { injectFlaw } from "./flaws";
 import { runHealthSource } from "./healthSource";
@@ -96,6 +98,7 @@ class Game {
       await this.setting.populate();
     }
     const old = stack.members();
+    this.checker.locations?.rests();
     const sizeBefore = old.length;
     const readyBefore = world.kubernetes.availableReplicas(APP);
     if (scenario.change === "expiry") await world.clock.advance(2 * DAY);
@@ -134,6 +137,7 @@ class Game {
         expect(stack.members().length, "the group kept its size").to.equal(size);
         this.judgeKept(old, Math.min(size, after.maxSize));
       }
+      this.judgeBalance(resized);
     }
 
     await this.destroy();
@@ -167,16 +171,34 @@ class Game {
 
   /** Even a shrink in mid-roll takes a spare before it takes a server that is to be kept. */
   private judgeKept(old: SimulatedServer[], leastSize: number) {
-    if (!this.keepsServers) return;
+    if (!this.keepsServers || this.scenario.locations) return;
     const kept = old.filter((server) => this.stack.members().includes(server));
     expect(kept.length, "servers that were kept").to.be.at.least(Math.min(old.length, leastSize));
+  }
+
+  private judgeBalance(wasResizedTwice: boolean) {
+    const { locations } = this.checker;
+    const { troubles, localVolumes, adoptee, flaw, change, rebuild } = this.scenario;
+    const isDisturbed = troubles.some((each) => UNBALANCING.includes(each));
+    if (!locations || isDisturbed || localVolumes || adoptee || flaw === "dies") return;
+    expect(locations.whyUneven(), "balance").to.equal(undefined);
+    if (wasResizedTwice) return;
+    locations.judgeMoves(this.keepsServers || (change === "none" && !rebuild));
+  }
+
+  /** The other locations take the share of one that is sold out, but for its volumes. */
+  private isMadeUpFor(trouble: Trouble, args: Args) {
+    const { locations } = this.checker;
+    const hasOthers = listedIn(args).some((name) => name !== "nbg1");
+    return trouble === "sold out" && hasOthers && !locations?.hasHadVolumeIn("nbg1");
   }
 
   /** A rebuild with no surge orders nothing, so no lack of servers stops it. */
   private troublesFor(args: Args) {
     const { troubles, adoptee } = this.scenario;
     const size = this.stack.members().length;
-    const isInPlace = this.keepsServers && args.rollingUpdate.maxSurge === 0 && !adoptee;
+    const mayReplace = adoptee || !this.keepsServers || this.checker.locations?.hasChanged;
+    const isInPlace = args.rollingUpdate.maxSurge === 0 && !mayReplace;
     if (!isInPlace || size === 0 || size < args.minSize || args.maxSize === 0) return troubles;
     return troubles.filter((each) => !["sold out", "withdrawn", "quota is full"].includes(each));
   }
@@ -233,9 +255,9 @@ class Game {
       if (scenario.kill?.fromShutdown && calls === 0 && !request.path.endsWith("/shutdown")) return;
       return ++calls === scenario.kill?.call ? scenario.kill.when : undefined;
     };
-    const troubles = this.troublesFor(args);
     const hasTwin = this.injector.has("second run") && stack.serverGroup;
     const runs = [this.startUp(args, { kill }, hasTwin ? 2 : 1)];
+    const troubles = this.troublesFor(args);
     if (hasTwin) {
       const twin = Object.assign(
         new VirtualStack(world),
@@ -252,7 +274,8 @@ class Game {
       expect(result.reason.message)
         .to.match(/^(killed|node group "workers")/)
         .and.not.include("unexpected failure");
-      const excused = this.killed || troubles.length > 0 || this.isBad;
+      const isTroubled = troubles.some((each) => !this.isMadeUpFor(each, args));
+      const excused = this.killed || isTroubled || this.isBad;
       expect(excused, "nothing was wrong, yet up failed").to.equal(true);
     }
     if (scenario.change === "bad template" && !scenario.firstUp)

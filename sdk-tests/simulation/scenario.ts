@@ -4,6 +4,7 @@ import { Random } from "../../src/testing";
 import type { Args } from "../support/virtualStack";
 import { FLAWED_TYPE, FLAWS, type Flaw } from "./flaws";
 import { HEALTH_CHECKS } from "./healthSource";
+import { withLocations, type LocationDraw } from "./locationDraw";
 import type { RebuildDraw } from "./rebuildDraw";
 import type { RebuildTrouble } from "./rebuildFaults";
 import { POOL } from "./workloadChecker";
@@ -74,6 +75,8 @@ export interface Scenario {
   adoptee?: boolean;
   /** The group has the strategy "rebuild". */
   rebuild?: RebuildDraw;
+  /** The group has `locations`, before the change or after it. */
+  locations?: LocationDraw;
   /** By how many milliseconds clocks are ahead: those of the runs in turn, and of the kubelets. */
   skews?: { runs: number[]; kubelets: number[] };
 }
@@ -86,7 +89,8 @@ export const ADOPTEE_LABELS = { pool: "old" };
 export function drawScenario(seed: number): Scenario {
   const random = new Random(seed);
   const scenario = { ...withOptions(drawRoll(seed, random), random), skews: drawSkews(random) };
-  return { ...scenario, pause: drawPause(new Random(seed + 5)) };
+  const pause = drawPause(new Random(seed + 5));
+  return withLocations({ ...scenario, pause }, new Random(seed + 16_003));
 }
 
 function drawPause(random: Random): Scenario["pause"] {

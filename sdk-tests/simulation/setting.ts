@@ -1,7 +1,9 @@
 // What stands around a scenario's group: other people's servers, apps, labels and taints.
 
+import { Random } from "../../src/testing";
 import type { VirtualStack, World } from "../support/virtualStack";
 import type { InvariantChecker } from "./invariantChecker";
+import { listedIn } from "./locationChecker";
 import { ADOPTEE_LABELS, type Scenario } from "./scenario";
 import { APP, POOL } from "./workloadChecker";
 
@@ -55,6 +57,20 @@ export class Setting {
       kubernetes.patchNode(name, { metadata: { labels: { theirs: "yes" } }, spec: { taints } });
     }
     await clock.advance(30_000);
+    this.attachVolumes();
+  }
+
+  private attachVolumes() {
+    const { seed, after, locations } = this.scenario;
+    const random = new Random(seed + 16_004);
+    const staying = this.stack
+      .members()
+      .filter(({ location }) => listedIn(after).includes(location));
+    for (let i = 0; i < (locations?.volumes ?? 0) && staying.length > 0; i++) {
+      const [server] = staying.splice(random.int(0, staying.length - 1), 1);
+      this.checker.note(`a volume is attached to ${server.name}`);
+      this.checker.locations?.attachVolume(server);
+    }
   }
 
   /** Only where `maxSize` leaves room for it. */
@@ -80,10 +96,10 @@ export class Setting {
 
   private addApps() {
     const { kubernetes } = this.world;
-    const { budget, after } = this.scenario;
+    const { budget, after, locations } = this.scenario;
     this.replicas = this.stack.members().length;
     kubernetes.addApp({ name: "web", replicas: 2 + this.replicas, budget });
-    kubernetes.addApp({ name: "db", replicas: 1, stateful: true, volume: true });
+    kubernetes.addApp({ name: "db", replicas: 1, stateful: true, volume: !locations?.leavesOne });
     kubernetes.addApp({ name: "clingy", replicas: 1, tolerateEverything: true });
     kubernetes.addApp({
       name: APP,

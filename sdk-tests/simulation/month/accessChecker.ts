@@ -2,6 +2,7 @@
 
 import type { ApiCall, HttpRequest } from "../../../src/testing";
 import type { Change, Lease } from "../../../src/testing/kubernetes";
+import { isInGroup } from "../../support/pools";
 import type { Group } from "./group";
 import { RETRY_LAG, type Actor } from "./network";
 import type { Stage } from "./stage";
@@ -77,7 +78,7 @@ export class AccessChecker {
   private judgeServer(actor: Actor | undefined, id: number) {
     const server = this.stage.world.hetzner.server(id);
     if (!actor || !server) return;
-    const group = this.groups.find((each) => each.id === server.labels["hcloud/node-group"]);
+    const group = this.groups.find((each) => isInGroup(each.id, server.labels));
     this.judgeAct(actor, group, `the server ${server.name}`);
   }
 

@@ -6,6 +6,7 @@ import type { Args } from "../../support/virtualStack";
 import { withStrategy } from "../rebuildDraw";
 import { drawSurroundings, REBUILD_TROUBLES } from "../rebuildFaults";
 import type { RebuildSurroundings, RebuildTrouble } from "../rebuildFaults";
+import { withLocations, type LocationKind } from "./locations";
 
 /** These give the controller or an `up` something to do. */
 const CAUSES = [
@@ -48,7 +49,8 @@ const OBSTACLES = [
   "a second controller runs",
 ] as const;
 
-export type Kind = (typeof CAUSES)[number] | (typeof OBSTACLES)[number] | RebuildTrouble;
+export type Kind =
+  (typeof CAUSES)[number] | (typeof OBSTACLES)[number] | RebuildTrouble | LocationKind;
 
 /** Rolls and kills have the most ways to go wrong, so they are drawn more often. */
 const FREQUENT_CAUSES: Kind[] = ["up with a new template", "a server is marked", "a node dies"];
@@ -82,6 +84,8 @@ export interface GroupDraw {
   name: string;
   args: Args;
   window?: DailyWindow;
+  /** It has `locations`, from the start or later. */
+  hasLocations?: boolean;
 }
 
 export interface Month {
@@ -122,7 +126,7 @@ export function drawMonth(seed: number): Month {
   const names = random.chance(0.2) ? ["web", "batch"] : ["web"];
   const groups = names.map((name) => drawGroup(name, host, random));
   const skew = () => random.pick([0.5, 20, 11 * 60, 3 * 86_400]) * random.pick([SECOND, -SECOND]);
-  return {
+  const month: Month = {
     seed,
     groups,
     host,
@@ -133,6 +137,7 @@ export function drawMonth(seed: number): Month {
     end: { isBusy: random.chance(0.5), killAt: random.chance(0.3) ? random.int(1, 15) : undefined },
     skews: random.chance(0.5) ? [skew(), skew(), 0] : [0],
   };
+  return withLocations(month, new Random(seed + 16_003).fork());
 }
 
 /** In a third of the months the first group rebuilds, and is given more occasion to. */

@@ -55,6 +55,9 @@ export function whyNotCurrent(stage: Stage, group: Group): string | undefined {
     const fault = Object.entries(faults).find(([, holds]) => holds);
     if (fault) return `${server.name} ${fault[0]}`;
   }
+  if (group.record?.rebalancing) return "it has servers to move";
+  const misplaced = group.locations?.whyMisplaced();
+  if (misplaced) return misplaced;
   const pods = kubernetes.availableReplicas(group.name);
   return pods < REPLICAS ? `its app has ${pods} Ready pods` : whyNotWhole(stage, group);
 }

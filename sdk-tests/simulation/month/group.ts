@@ -4,6 +4,7 @@ import type { SimulatedServer } from "../../../src/testing";
 import type { ConfigMap } from "../../../src/testing/kubernetes";
 import { Killed, VirtualProcess, VirtualStack } from "../../support/virtualStack";
 import type { Args } from "../../support/virtualStack";
+import { LocationChecker } from "../locationChecker";
 import { RebuildChecker } from "../rebuildChecker";
 import type { GroupDraw } from "./draw";
 import type { Actor } from "./network";
@@ -19,6 +20,7 @@ export class Group {
   readonly name: string;
   readonly stack: VirtualStack;
   readonly rebuilds?: RebuildChecker;
+  readonly locations?: LocationChecker;
   /** The owner's program is these two. */
   args: Args;
   template: Template;
@@ -56,6 +58,13 @@ export class Group {
     this.template = { serverType: "cpx32", maxPods: 110, token: this.nextToken() };
     this.size = { low: draw.args.minSize, high: draw.args.minSize };
     if (draw.args.rollingUpdate.strategy === "rebuild") this.rebuilds = this.checkRebuilds();
+    if (draw.hasLocations) {
+      this.locations = new LocationChecker(stage.world, draw.args, {
+        id: () => this.id,
+        members: () => this.members(),
+        fail: (rule, evidence) => stage.trace.fail(rule, evidence),
+      });
+    }
     stage.world.kubernetes.onChange(({ object }) => {
       if (object.metadata.name !== `${this.id}.user-data`) return;
       this.secretHash = atob((object as ConfigMap).data!["user-data-hash"]);
@@ -71,6 +80,7 @@ export class Group {
       mayDelete: (server) =>
         this.wasDestroyed ||
         this.limits.mayShrink ||
+        this.locations?.hasChanged ||
         this.accepted.some(({ serverType }) => serverType !== server.serverType.name) ||
         (!this.rebuilds!.isRebuilt(server) && (isTrial(server) || predecessorOf(server) > 0)),
       isFlawed: (server) => isBad(templateOf(server)),
@@ -118,9 +128,14 @@ export class Group {
 
   /** An `up` that ends between the record's write and the Secret's leaves the two at odds. */
   private get hasItsUserData() {
+    const { record } = this;
+    return record !== undefined && record.template.userDataHash === this.secretHash;
+  }
+
+  get record(): Args | undefined {
     const maps = this.stage.world.kubernetes.configMaps();
-    const record = maps.find(({ metadata }) => metadata.name === this.id)?.data?.["summary.json"];
-    return record !== undefined && JSON.parse(record).template.userDataHash === this.secretHash;
+    const text = maps.find(({ metadata }) => metadata.name === this.id)?.data?.["summary.json"];
+    return text && JSON.parse(text);
   }
 
   /** Without throwaways. */
@@ -171,6 +186,7 @@ export class Group {
       if (this.lastTried !== nameOf(template)) this.rebuilds?.templateChanges();
       this.lastTried = nameOf(template);
       this.inForce.push(args);
+      this.locations?.runStarts(args);
       this.size.low = Math.min(this.size.low, args.maxSize);
       this.size.high = Math.max(this.size.high, args.minSize);
       this.isBeingDeleted = false;

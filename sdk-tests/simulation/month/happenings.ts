@@ -3,6 +3,8 @@
 import type { SimulatedServer } from "../../../src/testing";
 import { HOUR, MARK, MINUTE, SECOND } from "../../support/group";
 import { pause, resume } from "../../support/pause";
+import { listedIn } from "../locationChecker";
+import { drawList } from "../locationDraw";
 import type { Controllers } from "./controllers";
 import { REPAIR_AFTER, smallestSize, type Kind } from "./draw";
 import type { Group } from "./group";
@@ -142,6 +144,30 @@ export const HAPPENINGS: Record<Kind, (scene: Scene) => unknown> = {
     await expectUp(scene, { controller, maintenanceWindows, rollingUpdate });
     if (scene.isAlone && before.some((server) => !group.members().includes(server)))
       stage.trace.fail("harmless switch", "a server was replaced");
+  },
+
+  "up with other locations": (scene) => {
+    const locations = drawList(scene.stage.random);
+    scene.stage.trace.note(`  ${locations ?? "location nbg1"}`);
+    return expectUp(scene, { locations });
+  },
+  "a location is sold out": async (scene) => {
+    const { stage, group } = scene;
+    const location = stage.random.pick(listedIn(group.args));
+    stage.trace.note(`  ${location}`);
+    const setStock = (stock: "sold-out" | "available") => {
+      for (const type of ["cpx32", "cpx42"]) stage.world.hetzner.setStock(type, stock, location);
+    };
+    setStock("sold-out");
+    await needServer(scene);
+    setStock("available");
+  },
+  "a volume is attached": async (scene) => {
+    const server = pickSettled(scene);
+    if (!server) return;
+    scene.group.locations?.attachVolume(server);
+    await hold(scene, server);
+    scene.group.locations?.detachVolume(server);
   },
 
   "Hetzner is down": spell("Hetzner down", 30 * MINUTE),

@@ -11,6 +11,7 @@ import { REPLICAS, whyNotCurrent, whyNotWhole } from "./goals";
 import { Group } from "./group";
 import { BUDGET, deleteInConsole, HAPPENINGS } from "./happenings";
 import { History } from "./history";
+import { UNBALANCING } from "./locations";
 import { RETRY_LAG } from "./network";
 import { Stage } from "./stage";
 import { nextEnd } from "./windows";
@@ -25,6 +26,7 @@ const UNWATCHED: readonly Kind[] = [
   "the autoscaler adds a server",
   "a local volume is bound",
   "a server is protected",
+  "a volume is attached",
 ];
 
 export async function playMonth(month: Month): Promise<{ trace: string[] }> {
@@ -79,8 +81,11 @@ class Game {
     for (const group of this.groups) await this.create(group);
     for (const incident of month.incidents) {
       await this.idleUntil(this.startOf(incident));
+      const begunAt = stage.now;
+      this.groups[0].locations?.rests();
       await this.undergo(incident);
       await this.recover(incident);
+      this.judgeBalance(incident, begunAt);
       if (stage.trace.broken.length > 0) return;
     }
     await this.idleUntil(START + LENGTH);
@@ -178,6 +183,17 @@ class Game {
       const slots = group.members().length;
       group.size = { low: slots, high: slots };
     }
+  }
+
+  private judgeBalance({ happenings }: Incident, begunAt: number) {
+    const { locations, losses, additions } = this.groups[0];
+    const isDisturbed =
+      happenings.some(({ kind }) => UNBALANCING.includes(kind)) ||
+      [...losses, ...additions].some((at) => at >= begunAt);
+    if (!locations || isDisturbed) return;
+    const fault = locations.whyUneven();
+    if (fault) this.stage.trace.fail("balance", fault);
+    locations.judgeMoves(happenings.length === 1 && !this.hasExpiry && locations.hasChanged);
   }
 
   /** More than one silent node may be above the brake. */
