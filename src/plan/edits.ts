@@ -45,12 +45,13 @@ export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) =
 function neededForRebuilds(plan: RolloutPlan): Member[] {
   const members = membersIn(plan);
   const spares = members.filter(({ isSpare }) => isSpare);
+  const hasSpare = spares.some(({ ready }) => ready);
   const rollBeganAt = Math.min(...spares.map(({ server }) => installedAt(server)));
   const wasRebuilt = ({ server, awaitsPods }: Member): boolean =>
     hasBeenRebuilt(server) && (Boolean(awaitsPods) || installedAt(server) >= rollBeganAt);
   return [
     ...plan.keep.flatMap(({ spare }) => spare ?? []),
-    ...rebuiltMembers(plan).filter(isRetiring),
+    ...rebuiltMembers(plan).filter((member) => hasSpare || isRetiring(member)),
     ...members.filter((member) => member.pendingRebuild ?? wasRebuilt(member)),
   ];
 }

@@ -372,15 +372,15 @@ describe("a roll that rebuilds with a surge", () => {
     expect(beginsAnother(steps[0], plan, run)).to.equal(true);
   });
 
-  it("shields spares and rebuilt servers from the autoscaler until it is over", () => {
+  it("shields spares and the servers that it keeps from the autoscaler until it is over", () => {
     const shielded = (servers: Sketch[]) => {
       const { plan, members } = planOf({ servers });
       const roleOf = rolesIn(plan, true);
       return ids(members.filter((member) => roleOf(member).shielded));
     };
     const longAgo = { ...done, rebuilt: 600 };
-    expect(shielded([done, booting, old, longAgo, spareOf(1)])).to.deep.equal([1, 2, 5]);
-    expect(shielded([done, { node: "cordoned" }, old, spareOf(1)])).to.deep.equal([1, 2, 4]);
+    expect(shielded([done, booting, old, longAgo, spareOf(1)])).to.deep.equal([1, 2, 3, 5]);
+    expect(shielded([done, { node: "cordoned" }, old])).to.deep.equal([2]);
     expect(shielded([done, done])).to.be.empty;
   });
 
