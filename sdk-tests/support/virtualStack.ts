@@ -8,6 +8,7 @@ import { splitIntoPools, type Pool, type Spread } from "../../src/autoscaler/poo
 import type { RenderedUserData } from "../../src/bootstrap";
 import { readAsAccepted, templateAsAccepted } from "../../src/components/acceptedGroup";
 import { readGroup } from "../../src/components/groupSpec";
+import { deletesNodePasswords } from "../../src/plan/reinstall";
 import { plain } from "../../src/provider/boundary";
 import { ControllerProvider } from "../../src/provider/controller";
 import { Host } from "../../src/provider/host";
@@ -285,7 +286,11 @@ export class VirtualStack {
     if (controller?.install) {
       const { userData: _userData, settings: _settings, ...access } = common;
       const { healthChecks = [] } = rollingUpdate;
-      const news = { ...access, groupId, options: read.controllerOptions, healthChecks };
+      const options = read.controllerOptions;
+      const rights = deletesNodePasswords(read.settings as GroupSettings) && {
+        deletesNodePasswords: true,
+      };
+      const news = { ...access, groupId, options, healthChecks, ...rights };
       changed = (await this.register(process, "controller", news, dryRun)).changed || changed;
     } else if (this.controller) {
       changed = true;

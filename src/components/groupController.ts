@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { CommonInputs } from "../provider/state";
 import { UNKNOWN } from "../model/unknown";
+import { hasNodePasswords } from "../plan/reinstall";
 import { fromSettled, type GroupDeclaration } from "./groupDeclaration";
 import { Controller, type Props, type Rollout, type ServerGroup } from "./resources";
 import { asSecretAs } from "./secrecy";
@@ -20,6 +21,11 @@ export function createController(
   const healthChecks = fromSettled(group, ({ parsed: { rollingUpdate } }) =>
     rollingUpdate === UNKNOWN ? UNKNOWN : (rollingUpdate.healthChecks ?? []),
   );
+  const deletesPasswords = fromSettled(group, ({ settings: { rollingUpdate, bootstrapKind } }) => {
+    if (rollingUpdate === UNKNOWN) return UNKNOWN;
+    if (rollingUpdate.strategy !== "rebuild") return undefined;
+    return bootstrapKind === UNKNOWN ? UNKNOWN : hasNodePasswords(bootstrapKind) || undefined;
+  });
   new Controller(
     name,
     {
@@ -30,6 +36,7 @@ export function createController(
       groupId: serverGroup.id,
       options: asSecretAs(args.controller, options),
       healthChecks: asSecretAs(args.rollingUpdate, healthChecks),
+      deletesNodePasswords: deletesPasswords,
     },
     // With `--replace`, a late deletion would take the group out of what it has just joined.
     { parent, dependsOn: rollout, deleteBeforeReplace: true },

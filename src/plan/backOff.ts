@@ -40,6 +40,7 @@ const OF_NO_SERVER: readonly FailureCode[] = [
   "canary-elsewhere",
   "successor-lost",
   "too-many-setbacks",
+  "rebuild-failed",
 ];
 
 /** These say nothing of the group: the run was stopped, or could not go on safely. */

@@ -10,6 +10,7 @@ import type { Bootstrap, GroupSettings, Labels, Template } from "../model/types"
 import { imageFor, imageMisfit, type Objection, type Shelf } from "../template/fit";
 import type { Member } from "./members";
 import { isReady, knownServerId } from "./nodes";
+import { provisionedAt } from "./time";
 
 /** The image that a server is rebuilt from. A template has none for an architecture that it never orders. */
 export function rebuildImage({ server_type }: Server, { images }: Template): string | undefined {
@@ -30,7 +31,7 @@ export function pendingRebuildOf(
   template: Template,
   now: number,
 ): PendingRebuild {
-  const last = (Number(server.labels[Label.provisionedAt]) || 0) * SECOND;
+  const last = provisionedAt(server) ?? 0;
   return {
     userDataHash: template.userDataHash,
     image: rebuildImage(server, template) ?? "",

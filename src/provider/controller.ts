@@ -166,10 +166,16 @@ export class ControllerProvider implements pulumi.dynamic.ResourceProvider {
 
 async function wanted(
   { clients, log }: Session,
-  { groupId, healthChecks }: ControllerInputs,
+  { groupId, healthChecks, deletesNodePasswords }: ControllerInputs,
   installation: Installation,
 ): Promise<Wanted> {
-  const found = await wantedBy(clients.kubernetes, groupId, installation, healthChecks);
+  const found = await wantedBy(
+    clients.kubernetes,
+    groupId,
+    installation,
+    healthChecks,
+    deletesNodePasswords,
+  );
   for (const check of found.unreadable)
     log.warn(unreadableCheck(check), "controller-check-unreadable");
   return found;

@@ -169,6 +169,8 @@ export interface ControllerInputs extends CallInputs {
   /** Its `env` is secret. */
   readonly options: ControllerOptions;
   readonly healthChecks: readonly HealthCheck[];
+  /** Left out unless the group rebuilds k3s or RKE2 nodes. */
+  readonly deletesNodePasswords?: true;
 }
 
 /** A token from `HCLOUD_TOKEN` is not in it: a new one shows in the installation's name. */

@@ -37,7 +37,12 @@ export class BackOffKeeper {
     this.hasLaunchedNeeded ||= launches.some(
       ({ predecessor }) => !planned.some(({ server }) => server.id === predecessor?.serverId),
     );
-    if (this.launches === "none" && launches.length > 0) {
+    // A server that an earlier rebuild has left with no node is one that the group lacks.
+    const rebuilt = steps.flatMap((step) => (step.kind === "rebuild" ? [step.member] : []));
+    this.hasLaunchedNeeded ||= rebuilt.some(
+      (each) => each.pendingRebuild ?? !planned.includes(each),
+    );
+    if (this.launches === "none" && launches.length + rebuilt.length > 0) {
       this.launches = "in doubt";
       await this.save(beforeLaunching(this.before, this.now));
       return true;
@@ -84,8 +89,9 @@ export class BackOffKeeper {
   }
 
   private hasNewServer(plan: RolloutPlan): boolean {
-    const created = new Set(this.run.progress.created.map(({ id }) => id));
-    return membersIn(plan).some((member) => created.has(member.server.id) && isAvailable(member));
+    const { created, successors } = this.run.progress;
+    const installed = new Set([...created.map(({ id }) => id), ...successors]);
+    return membersIn(plan).some((member) => installed.has(member.server.id) && isAvailable(member));
   }
 
   private get now(): number {

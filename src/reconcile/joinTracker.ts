@@ -6,8 +6,9 @@ import { findJoinObstacle } from "../plan/obstacles";
 import { isAvailable, isRetiring } from "../plan/phases";
 import type { RolloutPlan } from "../plan/rollout";
 import type { RunState } from "../plan/runState";
+import { hasBeenRebuilt } from "../plan/time";
 import type { ReconcileContext } from "./context";
-import type { Failure, Setback } from "./failures";
+import type { Failure, JoinTimeout, Setback } from "./failures";
 import type { Launcher } from "./launcher";
 import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 
@@ -29,7 +30,10 @@ interface Listener {
   onFailure(failure: Failure): void;
 }
 
-/** Follows the servers that a run has created, and gives up on those that do not serve. */
+/**
+ * Follows the servers that a run has created or rebuilt. It gives up on those that do not serve,
+ * unless they have been rebuilt.
+ */
 export class JoinTracker {
   /** They are to be removed. */
   readonly givenUp = new Set<number>();
@@ -38,6 +42,10 @@ export class JoinTracker {
   private standing = new Map<number, Server>();
   /** Those that have failed. Each counts once. */
   private readonly setbacks = new Set<number>();
+  /** The servers that this run has rebuilt, and that have been available since. */
+  private readonly returned = new Set<number>();
+  /** The rebuilt servers that have been left to the planner, to be rebuilt once more. */
+  private readonly retried = new Set<number>();
   private askedAt: number;
   private askEvery = SECOND / 4;
 
@@ -64,6 +72,10 @@ export class JoinTracker {
     this.await({ server, canary, hasRelapsed: false });
   }
 
+  expectBack(server: Server, canary: boolean): void {
+    this.await({ server, canary, hasRelapsed: false });
+  }
+
   /** It is to be removed, through no fault of its own. */
   discard(id: number): void {
     this.forget(id);
@@ -73,6 +85,7 @@ export class JoinTracker {
   forget(id: number): void {
     this.arrivals.delete(id);
     this.standing.delete(id);
+    this.returned.delete(id);
     this.launcher.forget(id);
   }
 
@@ -88,6 +101,7 @@ export class JoinTracker {
       const arrival = this.arrivals.get(id);
       if (arrival && isAvailable(member)) {
         this.arrivals.delete(id);
+        if (hasBeenRebuilt(member.server)) this.returned.add(id);
         this.listener.onJoin();
       } else if (arrival && clock.now() >= arrival.deadline) {
         overdue.push([arrival, member]);
@@ -137,7 +151,8 @@ export class JoinTracker {
         const isInherited =
           unfit !== undefined &&
           (successors.has(member) || !inventory.has(predecessorId(server) ?? 0));
-        const hasRelapsed = isOurs && predecessorId(server) !== undefined;
+        const hasRelapsed =
+          (isOurs && predecessorId(server) !== undefined) || this.returned.has(server.id);
         if (hasRelapsed || isInherited) this.await({ server, canary: true, hasRelapsed });
       }
     }
@@ -170,12 +185,14 @@ export class JoinTracker {
       timeoutMs: group.settings.rollingUpdate.joinTimeoutMs,
       obstacle: findJoinObstacle({ ...member, server }, group.settings.bootstrapKind),
     };
+    const isProven = canary ? run.canaryPassed : run.canaryJoined;
+    if (hasBeenRebuilt(server)) return this.timeOutRebuilt(member, timeout, isProven);
     // It may hold the only copy of its pods, and the fault may be the network's.
     if (hasRelapsed && !inventory.has(predecessorId(server) ?? 0)) {
       this.forget(server.id);
       return this.listener.onFailure({ code: "successor-lost", ...timeout });
     }
-    if (canary ? run.canaryPassed : run.canaryJoined) {
+    if (isProven) {
       return this.giveUp(server, { kind: "join timeout", ...timeout });
     }
 
@@ -186,6 +203,24 @@ export class JoinTracker {
     }
     if (canary) this.givenUp.add(server.id);
     this.listener.onFailure({ code: canary ? "canary-failed" : "join-timeout", ...timeout });
+  }
+
+  /** The planner rebuilds one again that has never been Ready. A good template earns it that once. */
+  private timeOutRebuilt(member: Member, timeout: JoinTimeout, isProven: boolean): void {
+    const { id, name } = member.server;
+    const mayBeRetried = isProven && !timeout.hasRelapsed && !member.ready && !member.unfit;
+    this.forget(id);
+    if (mayBeRetried && !this.retried.has(id)) {
+      this.retried.add(id);
+      const setback = { kind: "join timeout", ...timeout } as const;
+      return this.context.report.warn({ kind: "rebuild repeated", server: name, setback });
+    }
+    const code = timeout.hasRelapsed
+      ? "successor-lost"
+      : isProven
+        ? "join-timeout"
+        : "canary-failed";
+    this.listener.onFailure({ code, ...timeout, isRebuilt: true });
   }
 
   private giveUp(server: Server, setback: Setback): void {

@@ -145,6 +145,7 @@ export class Reconciler {
     const issues = volumeIssues(this.observe().plan, group.template);
     if (issues.length > 0 && !this.goal.holdsPinned) throw new InvalidArgsError("it", issues);
     executor.resumeLaunches(first.members);
+    executor.resumeRebuilds(first.members);
     context.events.takeOver(this.progress.handedOn ?? []);
 
     for (;;) {
@@ -152,7 +153,7 @@ export class Reconciler {
         if (executor.isAtSafePoint) throw new Yielded(context.wantedBy);
       } else if (context.mayAct) {
         if (clock.now() - inventory.listedAt >= LIST_EVERY) await inventory.list();
-        await this.silences?.check(inventory);
+        await this.silences?.check(inventory, executor.rebuilder.underWay());
         await this.repairer.orphans.collect();
         const view = await this.observeWithPause();
         // Steps are only ever chosen from a view that nothing has outdated.
@@ -194,6 +195,7 @@ export class Reconciler {
     const { group, inventory, pause, turn } = this.context;
     const { record } = this.store;
     const { pendingReplacements } = record;
+    for (const name of executor.rebuilder.erasedNodes) podCounts?.delete(name);
     const seen = {
       ...inventory.observe(),
       podCounts,

@@ -5,8 +5,9 @@ import type { Launch } from "../plan/launch";
 import { awaitsStart, isGivenUp, moveOf, replacementOf, type Member } from "../plan/members";
 import { isReady } from "../plan/nodes";
 import { isPausable } from "../plan/pause";
-import { isAvailable } from "../plan/phases";
+import { isAvailable, isPastRecall } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
+import { hasUnconfirmedRebuild, isToBeRebuilt } from "../plan/rebuilds";
 import { resettingMembers } from "../plan/repairSteps";
 import { partInEarlierRoll, stillToJoin, whyItGoes, type RolloutPlan } from "../plan/rollout";
 import type { RunState, RunTerms } from "../plan/runState";
@@ -22,8 +23,9 @@ import { HealthGate } from "./healthGate";
 import { JoinTracker } from "./joinTracker";
 import { Launcher, QUOTA_CODE } from "./launcher";
 import type { LocationHealth } from "./locationHealth";
+import { Rebuilder } from "./rebuilder";
 import type { RolloutProgress } from "./rolloutProgress";
-import { Terminator } from "./terminator";
+import { Terminator, type DeleteOptions } from "./terminator";
 import { Verifier } from "./verifier";
 
 const ROLLBACK_CODES: readonly Failure["code"][] = [
@@ -31,20 +33,31 @@ const ROLLBACK_CODES: readonly Failure["code"][] = [
   "workload-timeout",
   "pods-stranded",
   "health-check-timeout",
+  "rebuild-failed",
 ];
 
-const callsForRollback = (error: unknown): boolean =>
-  error instanceof RolloutError && ROLLBACK_CODES.includes(error.failure.code);
+/** Once a rebuild has gone wrong, the nodes that are drained already keep their disks. */
+function callsForRollback(error: unknown): boolean {
+  if (!(error instanceof RolloutError)) return false;
+  const { failure } = error;
+  return ROLLBACK_CODES.includes(failure.code) || ("isRebuilt" in failure && !!failure.isRebuilt);
+}
 
 const WAIT_TIMEOUT_CODES: readonly Failure["code"][] = ["drain-timeout", "hook-timeout"];
 
 const isWaitTimeout = (error: unknown): boolean =>
   error instanceof RolloutError && WAIT_TIMEOUT_CODES.includes(error.failure.code);
 
+const isShortage = (
+  error: unknown,
+): error is RolloutError & { failure: Failure & { code: "sold-out" | "order-refused" } } =>
+  error instanceof RolloutError && "shortages" in error.failure;
+
 /** Carries out the planner's steps side by side, and keeps track of how they are going. */
 export class StepExecutor {
   readonly joinTracker: JoinTracker;
   readonly terminator: Terminator;
+  readonly rebuilder: Rebuilder;
   readonly verifier: Verifier;
   readonly healthGate: HealthGate;
   stepsUnderWay = 0;
@@ -63,6 +76,7 @@ export class StepExecutor {
   ) {
     this.launcher = new Launcher(context, userData, store.record.revision);
     this.terminator = new Terminator(context);
+    this.rebuilder = new Rebuilder(context, store, this.terminator, userData);
     const onFailure = (failure: Failure): void => this.noteFailure(new RolloutError(failure));
     this.verifier = new Verifier(context, store, progress, onFailure);
     this.healthGate = new HealthGate(context, (timeout) =>
@@ -167,12 +181,22 @@ export class StepExecutor {
 
   /** The step shows in the very next plan, so that it is never started twice. */
   start(step: Step, plan: RolloutPlan, run: RunState): void {
-    this.follow(step.kind === "launch" ? this.launch(step, plan, run) : this.terminate(step, plan));
+    this.follow(
+      step.kind === "launch" ? this.launch(step, plan, run) : this.terminate(step, plan, run),
+    );
   }
 
   /** Starts the servers that an earlier run has created, and left switched off. */
   resumeLaunches(members: readonly Member[]): void {
     for (const { server } of members.filter(awaitsStart)) this.follow(this.launcher.resume(server));
+  }
+
+  /** Finds out what has become of the rebuilds that an earlier run has begun. */
+  resumeRebuilds(members: readonly Member[]): void {
+    for (const member of members.filter(hasUnconfirmedRebuild)) {
+      const resumed = this.rebuilder.resume(member);
+      this.follow(resumed.catch((error: unknown) => this.noteFailure(error, member)));
+    }
   }
 
   activity(plan: RolloutPlan, run: RunState): Progress {
@@ -240,8 +264,10 @@ export class StepExecutor {
         }
       });
     } catch (error) {
-      if (!hasCode(error, QUOTA_CODE)) throw error;
-      this.lowerSurge(launch, plan, error);
+      if (hasCode(error, QUOTA_CODE)) return this.lowerSurge(launch, plan, error);
+      if (!launch.isSpare || !isShortage(error)) throw error;
+      // The spares that it has can serve the whole roll.
+      if (this.limitSurge(plan) === 0) throw new RolloutError({ ...error.failure, isSpare: true });
     }
   }
 
@@ -252,28 +278,37 @@ export class StepExecutor {
   }
 
   /** The quota is the true limit of the surge. The roll goes on if that leaves it any room. */
-  private lowerSurge({ purpose }: Launch, plan: RolloutPlan, refusal: HetznerError): void {
-    const servers = this.context.inventory.servers().length + this.launcher.onOrder().length;
-    this.surgeLimit = Math.min(this.surgeLimit, Math.max(0, servers - plan.target));
-    if (purpose === "surge" && this.surgeLimit + plan.maxUnavailable > 0) return;
-    throw new RolloutError({ code: "quota", purpose, refusal });
+  private lowerSurge({ purpose, isSpare }: Launch, plan: RolloutPlan, refusal: HetznerError): void {
+    // No disk is wiped without a spare, unless the user has asked for that.
+    const room = this.limitSurge(plan) + (isSpare ? 0 : plan.maxUnavailable);
+    if (purpose === "surge" && room > 0) return;
+    throw new RolloutError({ code: "quota", purpose, refusal, isSpare });
   }
 
-  private async terminate(step: Termination, plan: RolloutPlan): Promise<void> {
+  /** Lowers the surge to the servers that there are, and returns it. */
+  private limitSurge(plan: RolloutPlan): number {
+    const servers = this.context.inventory.servers().length + this.launcher.onOrder().length;
+    return (this.surgeLimit = Math.min(this.surgeLimit, Math.max(0, servers - plan.target)));
+  }
+
+  private async terminate(step: Termination, plan: RolloutPlan, run: RunState): Promise<void> {
     const { member } = step;
     const { id, name } = member.server;
     const slot = plan.replace.find(({ outdated }) => outdated === member);
-    if (slot) this.noteBegun(id);
+    // A spare leaves as carefully as a node that is replaced, but nothing takes its place.
+    const isReplaced = slot !== undefined && !member.isSpare;
+    if (isReplaced) this.noteBegun(id);
     this.joinTracker.forget(id);
-    const departure = slot
+    const departure = isReplaced
       ? replacement(member, plan, slot.upToDate?.server)
       : removal(member, plan, this.isRollingBack);
     this.context.events.retiring(member, departure);
     try {
       if (step.kind === "drain") return void (await this.drain(member, plan, slot));
+      if (step.kind === "rebuild") return await this.rebuild(step, plan, slot, run);
       if (await this.delete(step, plan, slot)) {
         const entry = { id, name, reasons: whyItGoes(member, plan) };
-        (slot ? this.progress.replaced : this.progress.removed).push(entry);
+        (isReplaced ? this.progress.replaced : this.progress.removed).push(entry);
       }
     } catch (error) {
       // A pause that has come in time ends the wait, even if it is noticed only now.
@@ -295,10 +330,16 @@ export class StepExecutor {
       plansAgain: true,
       isVerified: isVerified && member.ready,
       deletesUnready: isGivenUp(member) || member.isReverted || part === "successor",
-      before: slot && needsSupplyCheck(slot) ? () => this.checkSupply(member, plan) : undefined,
+      before: slot && (() => this.refuseHopeless(member, slot, plan)),
       beforeEviction: isVerified ? () => this.verifier.record(member, plan) : undefined,
     });
     if (isEmptied && slot && member.ready && member.pods > 0) this.hasMovedPods = true;
+  }
+
+  /** A node is drained only if its slot can be filled afterwards. */
+  private async refuseHopeless(member: Member, slot: Slot, plan: RolloutPlan): Promise<void> {
+    if (isToBeRebuilt(member)) await this.rebuilder.refuseHopeless(member);
+    else if (needsSupplyCheck(slot)) await this.checkSupply(member, plan);
   }
 
   /** A node that cannot be moved stays, and that fails no run. */
@@ -311,6 +352,28 @@ export class StepExecutor {
 
   private delete(step: Termination, plan: RolloutPlan, slot?: Slot): Promise<boolean> {
     const { member, pendingReplacement } = step;
+    const beforeShutdown = pendingReplacement && (() => this.store.addPending(pendingReplacement));
+    return this.terminator.delete(member, { ...this.termsOf(step, plan, slot), beforeShutdown });
+  }
+
+  private rebuild(
+    step: Termination,
+    plan: RolloutPlan,
+    slot: Slot | undefined,
+    run: RunState,
+  ): Promise<void> {
+    return this.rebuilder.rebuild(step.member, {
+      ...this.termsOf(step, plan, slot),
+      onRebuilt: (server) => {
+        this.joinTracker.expectBack(server, !run.canaryJoined);
+        this.progress.successors.push(server.id);
+      },
+    });
+  }
+
+  /** What may still call off a deletion or a rebuild. */
+  private termsOf(step: Termination, plan: RolloutPlan, slot?: Slot): DeleteOptions {
+    const { member } = step;
     const { nodes } = this.context.inventory;
     const successor =
       member.ready && isAvailable(slot?.upToDate) ? slot?.upToDate?.node : undefined;
@@ -318,17 +381,11 @@ export class StepExecutor {
       const latest = successor && nodes.get(successor.metadata.name);
       return successor !== undefined && !(latest && isReady(latest));
     };
-    const beforeShutdown = pendingReplacement && (() => this.store.addPending(pendingReplacement));
-    return this.terminator.delete(member, {
-      beforeShutdown,
-      isNeededAgain,
-      isPausable: isPausable(step, plan),
-      plansAgain: true,
-    });
+    return { isNeededAgain, isPausable: isPausable(step, plan), plansAgain: true };
   }
 
   private drainedServers(): string[] {
-    const drained = [...this.terminator.phases()].filter(([, phase]) => phase !== "deleting");
+    const drained = [...this.terminator.phases()].filter(([, phase]) => !isPastRecall({ phase }));
     return drained.flatMap(([id]) => this.context.inventory.get(id)?.name ?? []);
   }
 

@@ -1,4 +1,4 @@
-import { SECOND } from "../clients/clock";
+import { MINUTE, SECOND } from "../clients/clock";
 import type { Server } from "../model/hetzner";
 import type { Member } from "../plan/members";
 import { nodeFinder } from "../plan/nodes";
@@ -10,7 +10,9 @@ import type { Activity } from "./events";
 import { Evictor, type EvictionOptions } from "./evictor";
 import { HookWatch } from "./hookWatch";
 import { LoadBalancerGuard } from "./loadBalancerGuard";
-import { refuseProtected, Shutdown, type ShutdownOptions } from "./shutdown";
+import { Shutdown, type ShutdownOptions } from "./shutdown";
+
+const REBUILD_WAIT = { everyMs: 10 * SECOND, forMs: 15 * MINUTE };
 
 interface StepOptions {
   /**
@@ -36,9 +38,18 @@ export interface DeleteOptions extends StepOptions, ShutdownOptions {
   readonly isPausable?: boolean;
 }
 
+/** What becomes of a drained member's server. */
+export interface Ending {
+  readonly phase: "deleting" | "rebuilding";
+  readonly shutdown: Shutdown;
+  /** Asked with the server as just read, before it is touched. */
+  readonly isStillDue?: (server: Server) => Promise<boolean>;
+  readonly onceStopped: (server: Server) => Promise<void>;
+}
+
 /**
- * Takes members through the phases `draining`, `verifying` and `deleting`. A member is in the new
- * phase as soon as a method is called. If that fails, the member's Node tells its phase again.
+ * Takes members through the phases `draining`, `verifying`, and `deleting` or `rebuilding`. A member
+ * is in the new phase as soon as a method is called. If that fails, its Node tells its phase again.
  */
 export class Terminator {
   private readonly inHand = new Map<number, Activity>();
@@ -149,37 +160,61 @@ export class Terminator {
    * left the group, was gone already, turns out to need a drain, is needed again, or is left to the
    * next plan.
    */
-  async delete(member: Member, options: DeleteOptions = {}): Promise<boolean> {
+  delete(member: Member, options: DeleteOptions = {}): Promise<boolean> {
     const { server, node } = member;
-    const { hetzner, inventory } = this.context;
-    const activity: Activity = { name: server.name, phase: "deleting" };
+    const { hetzner, inventory, phases } = this.context;
+    return this.takeDown(member, options, {
+      phase: "deleting",
+      shutdown: this.shutdown,
+      onceStopped: async () => {
+        await hetzner.delete(server.id);
+        inventory.noteDeleted(server);
+        phases.enter(member, "deleted");
+        if (node) await inventory.nodes.delete(node);
+      },
+    });
+  }
+
+  /** Takes a drained member to its ending. It returns whether it came to that. */
+  async takeDown(member: Member, options: DeleteOptions, ending: Ending): Promise<boolean> {
+    const { server } = member;
+    const { inventory } = this.context;
+    const { phase, shutdown, isStillDue, onceStopped } = ending;
+    const activity: Activity = { name: server.name, phase };
     let staysDrained = false;
     this.enter(member, activity);
     try {
-      let latest = await this.lookAgain(member);
+      let latest = await this.lookAgain(member, shutdown);
       while (latest && (await this.awaitRelease(member, latest, options))) {
         if (options.isNeededAgain?.()) return await this.spare(member);
         staysDrained = options.plansAgain ?? false;
         if (staysDrained) return false;
         this.inHand.set(server.id, activity);
-        latest = await this.lookAgain(member);
+        latest = await this.lookAgain(member, shutdown);
       }
       if (!inventory.has(server.id)) this.context.events.about(member, { reason: "Gone", server });
-      if (!latest) return false;
+      if (!latest || (await isStillDue?.(latest)) === false) return false;
       if (options.isPausable && (await this.context.pause.read())) {
         staysDrained = this.drains.has(server.id);
         return false;
       }
-      if (!(await this.shutdown.stop(member, latest, options, this.noteWait(member)))) return false;
-      await hetzner.delete(server.id);
-      inventory.noteDeleted(server);
-      this.context.phases.enter(member, "deleted");
-      if (node) await inventory.nodes.delete(node);
+      const stopped = await shutdown.stop(member, latest, options, this.noteWait(member));
+      if (!stopped) return false;
+      this.inHand.set(server.id, activity);
+      await onceStopped(stopped);
+      if (phase === "rebuilding") this.balancers.forget(server.id);
       return true;
     } finally {
       if (staysDrained) this.enter(member, { ...activity, phase: "verifying" });
       else this.callOff(server.id);
     }
+  }
+
+  /** Keeps a member in the phase `rebuilding` for as long as `work` takes. */
+  async whileRebuilding(member: Member, work: () => Promise<unknown>): Promise<void> {
+    const { id, name } = member.server;
+    this.inHand.set(id, { name, phase: "rebuilding" });
+    await work().finally(() => this.callOff(id));
   }
 
   /** It returns true if it had to wait, and the Node is then yet to be marked as draining. */
@@ -210,11 +245,20 @@ export class Terminator {
   }
 
   /** A drain is long, and the list older still. Someone may have changed their mind. */
-  private async lookAgain({ server, node }: Member): Promise<Server | undefined> {
-    const { inventory } = this.context;
-    const latest = await inventory.reload(server.id);
+  private async lookAgain(
+    { server, node }: Member,
+    shutdown: Shutdown,
+  ): Promise<Server | undefined> {
+    const { inventory, clock, tasks } = this.context;
+    let latest = await inventory.reload(server.id);
+    // It is locked meanwhile, for longer than a request is retried.
+    const deadline = clock.now() + REBUILD_WAIT.forMs;
+    while (latest?.status === "rebuilding" && clock.now() < deadline) {
+      await tasks.sleep(REBUILD_WAIT.everyMs);
+      latest = await inventory.reload(server.id);
+    }
     if (!latest) return undefined;
-    refuseProtected(latest);
+    shutdown.refuseProtected(latest);
     // It has joined after all, and may have pods. The next plan drains it.
     return !node && nodeFinder(inventory.nodes.all())(latest) ? undefined : latest;
   }
