@@ -12,6 +12,8 @@ export const Label = {
   image: `${OURS}image`,
   /** On a server: the id of the server that it succeeds. */
   replaces: `${OURS}replaces`,
+  /** On a successor that evens out the locations: the one that its predecessor is in. */
+  movedFrom: `${OURS}moved-from`,
   /** On a server that has been rebuilt: when, in Unix seconds by Hetzner's clock. */
   provisionedAt: `${OURS}provisioned-at`,
   /** On a server: `outdated` under `paused`. Any other value is a person's request. */

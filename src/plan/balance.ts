@@ -36,13 +36,13 @@ export class Tally {
   }
 }
 
-/** Where a slot's newest server is, or is due. */
+/** Where the server that a slot ends up with is, or is due. */
 export function locationOfSlot({
   upToDate,
   outdated,
   pendingReplacement,
 }: Slot): string | undefined {
-  const member = upToDate ?? outdated;
+  const member = upToDate?.isSpare ? outdated : (upToDate ?? outdated);
   if (member) return locationOf(member);
   return pendingReplacement?.location ?? pendingReplacement?.preferredLocation;
 }

@@ -18,8 +18,8 @@ export interface Launch {
   readonly canary: boolean;
   /** Set in a group with `locations`. If that one is sold out, the next plan names another. */
   readonly location?: string;
-  /** Its predecessor goes to even out the locations, which a server elsewhere would not do. */
-  readonly isMove?: boolean;
+  /** Its predecessor's location, if that moves. A server in any other than `location` is of no use. */
+  readonly movedFrom?: string;
 }
 
 /** The offers to try, in order. Volumes cannot move, so they can pin a successor to `location`. */

@@ -65,7 +65,7 @@ function placer(
     const { purpose, predecessor } = launch;
     const slot = predecessor && byPredecessor.get(predecessor.serverId);
     const move = slot?.outdated && purpose === "surge" ? moveOf(slot.outdated) : undefined;
-    if (move) return { ...launch, location: move.to, isMove: true };
+    if (move) return { ...launch, location: move.to, movedFrom: move.from };
 
     const own = slot && locationOfSlot(slot);
     const isTied = tally.has(predecessor?.location);
@@ -73,7 +73,7 @@ function placer(
     const fleesFailures = slot?.outdated?.ready === false && run.failingIn?.has(own ?? "");
     const stays = tally.has(own) && (isTied || !(run.soldOutIn?.has(own) || fleesFailures));
     const location = stays ? own : bestIn(tally, run);
-    if (purpose !== "trial") tally.move(own, location);
+    if (purpose !== "trial" && !launch.isSpare) tally.move(own, location);
     return { ...launch, location };
   };
 }

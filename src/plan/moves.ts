@@ -1,6 +1,7 @@
 // Which servers move when a location is added. Nothing else moves one: imbalance is not drift.
 
 import type { Group, GroupRecord } from "../model/groupRecord";
+import { Label } from "../model/keys";
 import { locationsIn } from "../model/locations";
 import { locationOfSlot, tallyOf, type Tally } from "./balance";
 import {
@@ -15,6 +16,7 @@ import {
 } from "./members";
 import { isRetiring } from "./phases";
 import type { Move } from "./reasons";
+import { isToBeRebuilt, withSpares } from "./rebuilds";
 import { membersIn, planRollout, slotsOf, stayingSlots, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
 import { membersOf, type Slot } from "./slots";
@@ -41,6 +43,8 @@ interface Candidate {
   readonly from: string;
   /** Where its successor is, or has been ordered. */
   readonly successorIn?: string;
+  /** That successor is for a move, and no fallback or spare. */
+  readonly hasBegunMove: boolean;
 }
 
 /**
@@ -53,28 +57,31 @@ export function withMoves(
   run: RunState,
   created: readonly { readonly id: number }[] = [],
 ): Member[] {
-  const { moves } = planMoves(members, record, run, new Set(created.map(({ id }) => id)));
+  const { moves } = planMoves(members, record, run, created);
   if (moves.size === 0) return members;
-  return members.map((member) => {
-    const move = moves.get(member);
+  const withMove = (member: Member): Member => {
+    const move = moves.get(member.server.id);
     return move ? { ...member, reasons: [...member.reasons, move] } : member;
-  });
+  };
+  return withSpares(members.map(withMove));
 }
 
 /** The members that keep the locations uneven, because they cannot move. */
 export const unmovable = (members: Member[], record: Rebalancing, run: RunState): Member[] =>
-  planMoves(members, record, run, new Set()).stuck;
+  planMoves(members, record, run, []).stuck;
 
 function planMoves(
   members: readonly Member[],
   { settings, pendingReplacements, rebalancing }: Rebalancing,
   run: RunState,
-  created: ReadonlySet<number>,
-): { moves: Map<Member, Move>; stuck: Member[] } {
+  created: readonly { readonly id: number }[],
+): { moves: Map<number, Move>; stuck: Member[] } {
   const { locations } = settings;
-  const moves = new Map<Member, Move>();
+  const moves = new Map<number, Move>();
   if (!locations || !rebalancing) return { moves, stuck: [] };
-  const plan = planRollout(settings, members, pendingReplacements, run);
+  // Until its predecessor has its reason, the successor of a move looks like a spare to lend out.
+  const unlent = members.map((each) => (each.isSpare ? { ...each, isSpare: false } : each));
+  const plan = planRollout(settings, unlent, pendingReplacements, run);
   const slots = stayingSlots(plan);
   const candidates = slots.flatMap((slot) => candidateIn(slot, locations, run) ?? []);
   const tally = tallyBeforeMoves(locations, slots, candidates, run);
@@ -84,25 +91,27 @@ function planMoves(
     tally.move(undefined, tally.emptiest(rebalancing) ?? tally.emptiest());
   }
 
-  // A successor that is elsewhere already shows a move that has begun, or a fallback.
-  for (const { holder, from, successorIn: to } of candidates) {
+  for (const { holder, from, successorIn: to, hasBegunMove } of candidates) {
     if (to === from || !tally.has(to)) continue;
-    const isMove = mayMove(holder) && evensOut(tally, from, to);
-    if (isMove) moves.set(holder, { kind: "balance", from, to });
+    const isMove = hasBegunMove && mayMove(holder) && evensOut(tally, from, to);
+    if (isMove) moves.set(holder.server.id, { kind: "balance", from, to });
     if (isMove || isReplacedAnyway(holder)) tally.move(from, to);
   }
 
+  const own = new Set(created.map(({ id }) => id));
   const movable = candidates.filter(
-    ({ slot, from, successorIn = from }) =>
+    ({ slot, holder, from, successorIn = from }) =>
       successorIn === from &&
       !slot.launching &&
-      membersOf(slot).every((each) => isGivenUp(each) || !created.has(each.server.id)) &&
+      !holder.pendingRebuild &&
+      holder.phase !== "rebuilding" &&
+      membersOf(slot).every((each) => isGivenUp(each) || !own.has(each.server.id)) &&
       membersOf(slot).every(mayMove),
   );
   for (const [{ slot, from }, to] of chooseMoves(movable, tally, rebalancing)) {
     // A successor that an earlier run has put beside it is in the wrong place too.
     const going = membersOf(slot).filter((each) => locationOf(each) === from && !isGivenUp(each));
-    for (const member of going) moves.set(member, { kind: "balance", from, to });
+    for (const member of going) moves.set(member.server.id, { kind: "balance", from, to });
   }
 
   const emptiest = tally.emptiest(rebalancing);
@@ -130,7 +139,9 @@ function candidateIn(
   if (!holder || !from || !locations.includes(from) || slot.pendingReplacement) return undefined;
   const successor = later.findLast(isUpToDate);
   const order = launching.find(({ predecessor }) => predecessor?.serverId === holder.server.id);
-  return { slot, holder, from, successorIn: successor ? locationOf(successor) : order?.location };
+  const successorIn = successor ? locationOf(successor) : order?.location;
+  const movedFrom = successor ? successor.server.labels[Label.movedFrom] : order?.movedFrom;
+  return { slot, holder, from, successorIn, hasBegunMove: movedFrom === from };
 }
 
 /** Each candidate counts where its holder is, wherever its successor may be. */
@@ -159,7 +170,7 @@ const isUnplaced = (slot: Slot, tally: Tally): boolean =>
 const mayMove = (member: Member): boolean =>
   !isProtected(member) && !hasLocalVolumes(member) && !replacementOf(member).location;
 
-const isReplacedAnyway = (member: Member): boolean => !isUpToDate(member) || member.scalingDown;
+const isReplacedAnyway = (member: Member): boolean => !isUpToDate(member) && !isToBeRebuilt(member);
 
 const evensOut = (tally: Tally, from: string, to: string): boolean =>
   tally.of(from) - tally.of(to) > 1;
@@ -172,7 +183,7 @@ function costOfMoving({ holder, successorIn }: Candidate): Scores {
   return [
     successorIn !== undefined,
     holder.scalingDown,
-    !isRetiring(holder),
+    !(isRetiring(holder) && isUpToDate(holder)),
     !isReplacedAnyway(holder),
     -holder.server.id,
   ];

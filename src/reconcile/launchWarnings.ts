@@ -1,12 +1,15 @@
 // The part of a preview that tells of throwaway servers, and of a token that no server will try.
 
 import type { Group } from "../model/groupRecord";
+import { firstChoices } from "../model/locations";
 import type { Offer } from "../model/types";
 import type { CanaryGoal } from "../plan/canaryGoal";
 import type { Start } from "../plan/forecast";
 import { offersIn } from "../plan/launch";
 import { forecastCanary, forecastSupplyChecks } from "../plan/launchForecast";
+import { moveOf } from "../plan/members";
 import { firstChoiceIn } from "../plan/orders";
+import type { RolloutPlan } from "../plan/rollout";
 import { availability } from "../template/catalogue";
 import type { Clients } from "./context";
 import type { Warning } from "./events";
@@ -21,7 +24,17 @@ export async function launchWarnings(findings: Findings, clients: Clients): Prom
   const offer =
     plan.replace.length > 0 && (await offerToProbe(record, start, canary !== undefined, clients));
   if (offer) warnings.push({ kind: "throwaway", tries: "stock", offer });
+  for (const each of probesForMoves(record, plan)) {
+    if (each !== offer) warnings.push({ kind: "throwaway", tries: "stock", offer: each });
+  }
   return warnings;
+}
+
+/** With no surge, a node moves only once an order has shown that its destination has stock. */
+function probesForMoves({ template }: Group, { maxSurge, replace }: RolloutPlan): Offer[] {
+  if (maxSurge > 0) return [];
+  const destinations = new Set(replace.map(({ outdated }) => moveOf(outdated)?.to));
+  return firstChoices(template).filter(({ location }) => destinations.has(location));
 }
 
 function warnOfCanary({ template }: Group, start: Start, goal: CanaryGoal): Warning[] {

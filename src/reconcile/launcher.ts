@@ -153,7 +153,8 @@ export class Launcher {
 
   /** The same for a node that is to move. If none can be had, its destination counts as sold out. */
   async canMoveTo(location: string, plan: RolloutPlan): Promise<boolean> {
-    const shortages = await this.findShortages(location, plan);
+    // The catalogue lists some types that every order is refused, and a node would go for nothing.
+    const shortages = await this.findShortages(location, plan, plan.maxSurge === 0);
     for (const shortage of shortages ?? []) this.supply.noteShortage(shortage);
     return !shortages;
   }
@@ -162,12 +163,19 @@ export class Launcher {
   private async findShortages(
     location: string | undefined,
     plan: RolloutPlan,
+    needsProof = false,
   ): Promise<Shortage[] | undefined> {
     const { supply } = this;
     const { clock, group, tasks, inventory } = this.context;
     await this.checkVersion();
     const offers = offersIn(group.template, location);
-    const listings = await Promise.all(offers.map((offer) => supply.lookUp(offer)));
+    const listings = await Promise.all(
+      offers.map(async (offer) => ({ ...(await supply.lookUp(offer)), needsProof })),
+    );
+    // A canary has shown nothing of the stock in another location.
+    const isBeingOrdered = (): boolean =>
+      [...this.orders.values()].some(({ launch }) => location && launch.location === location);
+    while (isBeingOrdered()) await tasks.sleep(SECOND);
     const hasHope = (): boolean => supply.hasHope(listings);
     const mayProbe = (): boolean => hasRoomForProbe(plan, inventory.servers().length);
     // An order that is under way may settle the doubt, and a deletion may make room for one.
@@ -183,8 +191,10 @@ export class Launcher {
         mayProbe() && supply.outlook(listing) === "doubtful"
           ? await this.probe(listing.offer)
           : (supply.recentShortage(listing.offer) ?? listing);
-      if (!shortage) return undefined;
-      shortages.push({ ...listing, ...shortage });
+      // A quota that has no room for the proof says nothing against the offer.
+      if (!shortage || supply.outlook({ ...listing, needsProof: false }) === "good")
+        return undefined;
+      shortages.push({ objection: listing.objection, ...shortage });
     }
     return shortages;
   }
@@ -220,7 +230,7 @@ export class Launcher {
 
   private async createAnywhere(name: string, order: Order): Promise<Placed | undefined> {
     const { group, report } = this.context;
-    const { purpose, predecessor, location, isMove } = order.launch;
+    const { purpose, predecessor, location, movedFrom } = order.launch;
     let pinned = predecessor?.location;
     // Its predecessor is gone, so there is nothing left to refuse the move for.
     if (pinned && purpose === "refill" && offersIn(group.template, pinned).length === 0) {
@@ -241,7 +251,7 @@ export class Launcher {
     }
     if (!location || pinned) throw this.noServer(purpose, shortages, pinned);
     const everywhere = this.locations.shortagesEverywhere();
-    if (everywhere && !isMove) throw this.noServer(purpose, everywhere, pinned);
+    if (everywhere && !movedFrom) throw this.noServer(purpose, everywhere, pinned);
     return undefined;
   }
 
@@ -281,7 +291,7 @@ export class Launcher {
     const { clock, tasks, group, hetzner, inventory } = this.context;
     const { template } = group;
     const { networkId, subnet } = template;
-    const { purpose, predecessor } = order.launch;
+    const { purpose, predecessor, movedFrom } = order.launch;
     const image = template.images[offer.architecture] ?? "";
     const request = {
       name,
@@ -295,6 +305,7 @@ export class Launcher {
         [Label.image]: image,
         [Label.origin]: purpose === "trial" ? "trial" : "pulumi",
         ...(predecessor && { [Label.replaces]: `${predecessor.serverId}` }),
+        ...(movedFrom && { [Label.movedFrom]: movedFrom }),
         ...(this.revision && { [Label.revision]: `${this.revision}` }),
         ...(subnet && { [Label.createdOff]: "true" }),
       }),

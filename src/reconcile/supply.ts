@@ -10,7 +10,10 @@ import type { Shortage } from "./failures";
 const REFUSAL_LASTS = 3 * MINUTE;
 
 /** An offer, and what the catalogue has against it. */
-export type Listing = Pick<Shortage, "offer" | "objection">;
+export interface Listing extends Pick<Shortage, "offer" | "objection"> {
+  /** Only an order that has succeeded is taken to show that it can be had. */
+  readonly needsProof?: boolean;
+}
 
 /** Whether an order is expected to succeed, is known to fail, or has to be tried. */
 export type Outlook = "good" | "bad" | "doubtful";
@@ -23,6 +26,7 @@ export class Supply {
   private readonly hints = new Map<Offer, "untested" | "disproved">();
   /** By offer: the order that others wait for, or one that has succeeded since the last refusal. */
   private readonly firstOrders = new Map<Offer, Promise<unknown>>();
+  private readonly supplied = new Set<Offer>();
 
   constructor(
     private readonly context: Pick<
@@ -56,6 +60,7 @@ export class Supply {
 
   noteSupplied(offer: Offer): void {
     this.refusals.delete(offer);
+    this.supplied.add(offer);
     if (this.hints.has(offer)) this.hints.set(offer, "disproved");
   }
 
@@ -90,8 +95,9 @@ export class Supply {
   }
 
   /** The catalogue's word on stock is a hint, so the last order overrules it either way. */
-  outlook({ offer, objection }: Listing): Outlook {
+  outlook({ offer, objection, needsProof }: Listing): Outlook {
     if (isCertain(objection) || this.recentShortage(offer)) return "bad";
+    if (needsProof && !this.supplied.has(offer)) return "doubtful";
     return this.refusals.has(offer) || this.hints.get(offer) === "untested" ? "doubtful" : "good";
   }
 
