@@ -65,6 +65,8 @@ function toChangeReason(reason: RemovalReason): ChangeReason {
     case "superseded":
     case "not needed":
       return { kind: reason.kind, message: describeReason(reason) };
+    case "spare over":
+      return { kind: "not needed", message: describeReason(reason) };
     default:
       return toReason(reason);
   }

@@ -9,6 +9,7 @@ import { activeBackOffs } from "../plan/backOff";
 import { costOf } from "../plan/cost";
 import { windowAt } from "../plan/maintenanceWindows";
 import { IN_SERVICE, isRetiring, TRANSITIONS, type Phase } from "../plan/phases";
+import { isToBeRebuilt } from "../plan/rebuilds";
 import { evidenceOf } from "../reconcile/evidence";
 import type { GroupEvent } from "../reconcile/groupEvents";
 import type { GroupNews, GroupSnapshot, News } from "./observer";
@@ -24,6 +25,7 @@ const ENTERED_WITH: Partial<Record<GroupEvent["reason"], Phase | undefined>> = {
   Soaking: "soaking",
   Drained: "drained",
   ShuttingDown: "deleting",
+  Rebuilt: undefined,
   CalledOff: undefined,
 };
 
@@ -65,7 +67,8 @@ const GROUP_METRICS: readonly GroupMetric[] = [
     samples: ofLook(({ members }, _, { pass }) => {
       const phases = members.map((member) => {
         const name = member.node?.metadata.name ?? member.server.name;
-        return (isRetiring(member) && pass?.get(name)) || member.phase;
+        const phase = (isRetiring(member) && pass?.get(name)) || member.phase;
+        return phase === "deleting" && isToBeRebuilt(member) ? "rebuilding" : phase;
       });
       return PHASES.map((phase) => [phases.filter((each) => each === phase).length, { phase }]);
     }),

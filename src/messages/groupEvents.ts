@@ -52,7 +52,7 @@ export function describeEvent(event: GroupEvent): string {
     case "Soaking":
       return `Keeping it cordoned for the soakTime of ${formatDuration(event.soakTimeMs)}, in case it is needed again`;
     case "Drained":
-      return "It is drained, and its server can go";
+      return `It is drained, and its server can ${event.keepsServer ? "be rebuilt" : "go"}`;
     case "CalledOff":
       return event.isPaused
         ? "It stays for now, because the group is paused"
@@ -98,6 +98,8 @@ function describeDeparture(departure: Departure): string {
       const how = successor ? `with ${successor}` : "before its successor exists";
       return `Replacing it ${how}: ${because(reasons)}`;
     }
+    case "rebuild":
+      return `Rebuilding it in place: ${because(departure.reasons)}`;
     case "removal":
       return `Removing it: ${because(departure.reasons)}`;
     case "rollback":

@@ -84,7 +84,9 @@ function describeRoll(progress: Progress & { kind: "rolling" }): string {
   if (progress.pause) return doing === "" ? progress.pause : `${progress.pause}: ${doing}`;
   if (doing === "") return "";
   if (progress.isCanary) return `canary: ${doing}`;
-  return total > 0 ? `replacing ${Math.min(replaced + 1, total)}/${total}: ${doing}` : doing;
+  const { stage = "replacing" } = progress;
+  if (stage === "removing spares") return `${stage}: ${doing}`;
+  return total > 0 ? `${stage} ${Math.min(replaced + 1, total)}/${total}: ${doing}` : doing;
 }
 
 /** The activity that most needs a person's attention. */

@@ -55,6 +55,8 @@ export function describeReason(reason: RemovalReason | ArrivalReason): string {
       return `above maxSize ${reason.maxSize}`;
     case "trial over":
       return "it only tried the template";
+    case "spare over":
+      return "it was only a spare";
     case "superseded":
       return "another server has taken its place";
     case "not needed":
@@ -63,6 +65,8 @@ export function describeReason(reason: RemovalReason | ArrivalReason): string {
       return "below minSize";
     case "trial":
       return "it tries the template";
+    case "spare":
+      return "it is a spare while servers are rebuilt";
     case "successor":
       return `it succeeds ${reason.name ?? `server ${reason.serverId}`}`;
     case "adopted":

@@ -34,11 +34,13 @@ export function rolloutReport(
   };
   const entries = (action: Action): RolloutEntry[] =>
     history.done.filter((entry) => entry.action === action).map(toEntry);
+  const rebuilt = entries("rebuilt");
   return {
     startedAt: iso(history.startedAt),
     finishedAt: iso(Math.max(now, history.startedAt)),
     created: entries("created"),
     adopted: entries("adopted"),
+    ...(rebuilt.length > 0 && { rebuilt }),
     replaced: entries("replaced"),
     removed: entries("removed"),
     left: left.map(({ name, reasons, heldBy }) => ({

@@ -4,6 +4,7 @@ import { eachBackOff } from "../model/backOff";
 import { formatDuration, SECOND } from "../model/duration";
 import type { Evidence, FailureCode } from "../model/evidence";
 import { readyCondition } from "../model/kubernetes";
+import type { RolloutStatus } from "../model/rolloutStatus";
 import type { ControllerStatus } from "../plan/controllerStatus";
 import type { WindowState } from "../plan/maintenanceWindows";
 import type { NodeHealth } from "../plan/nodeHealth";
@@ -78,7 +79,7 @@ export function describeCapacity({ capacity, outdated = 0 }: Verdict): string {
 /** Such as `0 of 3 replaced, stopped 4m ago, blocked by budget default/pg`. None when it is idle. */
 export function describeRoll(verdict: Verdict, now: number): string | undefined {
   const { roll, status, end } = verdict;
-  const progress = status && status.total > 0 && `${status.replaced} of ${status.total} replaced`;
+  const progress = status && status.total > 0 && describeCount(status);
   const ending = end && describeEnd(end, status?.blockedBy, now);
   const blockedBy = status?.state === "running" ? status.blockedBy : undefined;
   const waited = blockedBy && elapsed(blockedBy.since, now);
@@ -105,6 +106,12 @@ export function describeRoll(verdict: Verdict, now: number): string | undefined 
     case "unknown":
       return "halfway through a run, which may have ended";
   }
+}
+
+function describeCount({ replaced, total, done, planned }: RolloutStatus): string {
+  const actions = new Set([...done, ...planned].map(({ action }) => action));
+  const verbs = (["rebuilt", "replaced"] as const).filter((each) => actions.has(each));
+  return `${replaced} of ${total} ${verbs.join(" or ") || "replaced"}`;
 }
 
 function describeDeferral(controller: ControllerStatus | undefined, now: number): string {

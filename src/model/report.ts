@@ -1,6 +1,7 @@
 // A group's `servers`, `lastRollout` and `tolerations` outputs.
 
 import type { Server } from "./hetzner";
+import { provisionedAt } from "./provisionedAt";
 
 /** A server of the group. */
 export interface ServerInfo {
@@ -12,6 +13,8 @@ export interface ServerInfo {
   /** The server's /64 network. */
   readonly ipv6?: string;
   readonly privateIp?: string;
+  /** When it was last rebuilt, as an ISO 8601 time. Left out if it never was. */
+  readonly provisionedAt?: string;
 }
 
 /**
@@ -25,14 +28,16 @@ export interface RolloutEntry {
   readonly reasons: readonly string[];
   /** When Hetzner accepted the order. Only in `created`. */
   readonly orderedAt?: string;
-  /** When its node was Ready and could take pods. Only in `created`. */
+  /** When its node was Ready and could take pods. Only in `created` and `rebuilt`. */
   readonly availableAt?: string;
-  /** When its drain began, however many runs that took. Only in `replaced` and `removed`. */
+  /** When its drain began, however many runs that took. Only in `rebuilt`, `replaced` and `removed`. */
   readonly drainStartedAt?: string;
-  /** When its last pod had left. Only in `replaced` and `removed`. */
+  /** When its last pod had left. Only in `rebuilt`, `replaced` and `removed`. */
   readonly drainedAt?: string;
   /** When Hetzner accepted its deletion. Only in `replaced` and `removed`. */
   readonly deletedAt?: string;
+  /** When Hetzner had reinstalled it. Only in `rebuilt`. */
+  readonly rebuiltAt?: string;
 }
 
 /**
@@ -46,6 +51,8 @@ export interface RolloutReport {
   readonly finishedAt: string;
   readonly created: readonly RolloutEntry[];
   readonly adopted: readonly RolloutEntry[];
+  /** Reinstalled in place. Left out when there are none. Spares are in `created` and `removed`. */
+  readonly rebuilt?: readonly RolloutEntry[];
   /** Deleted, with a successor in their place. */
   readonly replaced: readonly RolloutEntry[];
   /** Deleted, with none. */
@@ -55,6 +62,7 @@ export interface RolloutReport {
 }
 
 export function serverInfo(server: Server): ServerInfo {
+  const rebuiltAt = provisionedAt(server);
   return {
     id: server.id,
     name: server.name,
@@ -63,6 +71,7 @@ export function serverInfo(server: Server): ServerInfo {
     ipv4: server.public_net.ipv4?.ip,
     ipv6: server.public_net.ipv6?.ip,
     privateIp: server.private_net?.[0]?.ip,
+    ...(rebuiltAt !== undefined && { provisionedAt: new Date(rebuiltAt).toISOString() }),
   };
 }
 

@@ -7,7 +7,7 @@ import type { Evidence } from "./evidence";
 /** A ConfigMap holds 1 MiB. A server's entry takes some 250 bytes. */
 export const MAX_STATUS_BYTES = 900_000;
 
-export const ACTIONS = ["created", "adopted", "replaced", "removed"] as const;
+export const ACTIONS = ["created", "adopted", "rebuilt", "replaced", "removed"] as const;
 export type Action = (typeof ACTIONS)[number];
 
 export const TIMINGS = [
@@ -16,6 +16,7 @@ export const TIMINGS = [
   "drainStartedAt",
   "drainedAt",
   "deletedAt",
+  "rebuiltAt",
 ] as const;
 export type Timings = { readonly [Key in (typeof TIMINGS)[number]]?: number };
 
@@ -26,6 +27,8 @@ export interface StatusEntry extends Timings {
   readonly action: Action;
   /** In words, with no secret value. */
   readonly reasons: readonly string[];
+  /** While it is yet to be rebuilt: when it last was, by Hetzner's clock. Another time means done. */
+  readonly provisionedAt?: number;
 }
 
 /** What a roll has done and means to do, over all the runs that it has taken. */
@@ -33,7 +36,7 @@ export interface RolloutHistory {
   /** When its first run began. It tells one roll from the next. */
   readonly startedAt: number;
   readonly done: readonly StatusEntry[];
-  /** The servers that are yet to go. One that is no member any longer has gone since. */
+  /** The servers that are yet to go or be rebuilt. One that is no member any longer has gone since. */
   readonly planned: readonly StatusEntry[];
   /** The ids of the group's servers. One that is not among them has come since. */
   readonly members: readonly number[];
@@ -55,6 +58,7 @@ export interface RolloutStatus extends RolloutHistory {
   /** The identity with which its last run held the group's lease. */
   readonly holder: string;
   readonly updatedAt: number;
+  /** Rebuilt servers count too. */
   readonly replaced: number;
   /** How many servers it has replaced or has yet to, held ones too. */
   readonly total: number;
@@ -95,6 +99,8 @@ const entry = z.object({
   drainStartedAt: time.optional(),
   drainedAt: time.optional(),
   deletedAt: time.optional(),
+  rebuiltAt: time.optional(),
+  provisionedAt: time.optional(),
 });
 
 /** An entry that a later release wrote, and this one cannot read, costs only itself. */

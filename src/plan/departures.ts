@@ -1,6 +1,7 @@
 import type { Server } from "../model/hetzner";
 import { isGivenUp, type Member } from "./members";
 import type { RemovalReason } from "./reasons";
+import { isToBeRebuilt } from "./rebuilds";
 import { whyItGoes, type RolloutPlan } from "./rollout";
 
 /** Why a server goes, and who takes its place. */
@@ -11,11 +12,15 @@ export type Departure =
       /** Missing when the server goes before there is one. */
       readonly successor?: string;
     }
+  | { readonly kind: "rebuild"; readonly reasons: readonly RemovalReason[] }
   | { readonly kind: "removal"; readonly reasons: readonly RemovalReason[] }
   | { readonly kind: "rollback" | "group deletion" | "request" };
 
 export function replacement(member: Member, plan: RolloutPlan, successor?: Server): Departure {
-  return { kind: "replacement", reasons: whyItGoes(member, plan), successor: successor?.name };
+  const reasons = whyItGoes(member, plan);
+  if (member.isSpare) return { kind: "removal", reasons };
+  if (isToBeRebuilt(member)) return { kind: "rebuild", reasons };
+  return { kind: "replacement", reasons, successor: successor?.name };
 }
 
 export function removal(member: Member, plan: RolloutPlan, rollingBack: boolean): Departure {

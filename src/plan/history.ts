@@ -3,6 +3,7 @@
 import type { Group, PendingReplacement } from "../model/groupRecord";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
+import { serverInfo, type ServerInfo } from "../model/report";
 import type { Action, RolloutStatus, StatusEntry, Timings } from "../model/rolloutStatus";
 import type { Template } from "../model/types";
 import { fingerprintOf } from "../template/hardware";
@@ -11,14 +12,16 @@ import { predecessorId, type Member } from "./members";
 import type { PhaseChange } from "./phaseChanges";
 import { isRetiring } from "./phases";
 import { isDrift, mismatches, type ArrivalReason, type RemovalReason } from "./reasons";
+import { isToBeRebuilt } from "./rebuilds";
 import { goingMembers, whyItGoes, type RolloutPlan } from "./rollout";
+import { provisionedAt } from "./time";
 
 /** What a host has saved of the last roll that it reported. */
 export interface LastReport {
   /** Missing if there is no report, or if release 0.1.0 wrote it. */
   readonly startedAt?: number;
   /** The group's servers at that time. */
-  readonly servers?: readonly Pick<Server, "id" | "name">[];
+  readonly servers?: readonly Pick<ServerInfo, "id" | "name" | "provisionedAt">[];
 }
 
 /** A `StatusEntry` whose reasons are yet to be put into words. */
@@ -54,6 +57,10 @@ export function deferredBy({ held }: RolloutPlan): Hold | undefined {
   )?.hold;
 }
 
+/** Whether an entry counts toward a roll's total. */
+export const isRenewal = ({ action }: Pick<Entry, "action">): boolean =>
+  action === "replaced" || action === "rebuilt";
+
 /** How many replacements a run counts on from, although it has no entries of them. */
 export function replacedBefore(
   stored: RolloutStatus | undefined,
@@ -62,7 +69,7 @@ export function replacedBefore(
 ): number {
   if (!stored || !settings.controller) return 0;
   if (isResumed) {
-    return stored.replaced - stored.done.filter(({ action }) => action === "replaced").length;
+    return stored.replaced - stored.done.filter(isRenewal).length;
   }
   return stored.deferredBy && stored.template === fingerprintOf(template) ? stored.replaced : 0;
 }
@@ -83,8 +90,8 @@ export function isSameRoll(status: RolloutStatus, outset: Outset): boolean {
   const { group, servers, hasCanary, lastReport } = outset;
   if (!isUnreported(status, lastReport) || (status.isCanary && !hasCanary)) return false;
   if (status.template === fingerprintOf(group.template)) return true;
-  const created = idsOf(status.done.filter(({ action }) => action === "created"));
-  return servers.some((server) => created.has(server.id) && fitsTemplate(group, server));
+  const made = idsOf(status.done.filter(({ action }) => ["created", "rebuilt"].includes(action)));
+  return servers.some((server) => made.has(server.id) && fitsTemplate(group, server));
 }
 
 /**
@@ -98,6 +105,8 @@ export function unrecordedArrivals(roll: RolloutStatus | undefined, outset: Outs
   const reported = lastReport?.servers && idsOf(lastReport.servers);
   const everSeen = [...servers, ...(roll?.done ?? []), ...(roll?.planned ?? [])];
   const names = new Map([...(lastReport?.servers ?? []), ...everSeen].map((s) => [s.id, s.name]));
+  const entries = [...(roll?.done ?? []), ...(roll?.planned ?? [])];
+  const rebuilt = idsOf(entries.filter(({ action }) => action === "rebuilt"));
 
   return servers.flatMap((server): Entry[] => {
     const { id, name, labels } = server;
@@ -112,6 +121,9 @@ export function unrecordedArrivals(roll: RolloutStatus | undefined, outset: Outs
       return [{ id, name, action: "adopted", reasons: [{ kind: "adopted", selector }] }];
     }
     const serverId = predecessorId(server);
+    if (serverId && rebuilt.has(serverId)) {
+      return [{ id, name, action: "created", reasons: [{ kind: "spare" }] }];
+    }
     const reason: ArrivalReason = serverId
       ? { kind: "successor", serverId, name: names.get(serverId) }
       : { kind: origin === "trial" ? "trial" : "below minSize" };
@@ -131,8 +143,33 @@ export function unrecordedDepartures(roll: RolloutStatus, outset: Outset): Statu
   ]);
   return roll.planned.filter(
     ({ id, action, drainedAt }) =>
-      !members.has(id) && (action === "removed" || succeeded.has(id) || drainedAt !== undefined),
+      !members.has(id) &&
+      action !== "rebuilt" &&
+      (action === "removed" || succeeded.has(id) || drainedAt !== undefined),
   );
+}
+
+/**
+ * The servers that have been rebuilt since the roll's last write, or since the last report. Why is
+ * known only of the former.
+ */
+export function unrecordedRebuilds(roll: RolloutStatus | undefined, outset: Outset): StatusEntry[] {
+  const { group, servers, lastReport } = outset;
+  const recorded = idsOf(roll?.done.filter(({ action }) => action === "rebuilt") ?? []);
+  const planned = new Map(roll?.planned.map((entry) => [entry.id, entry]));
+  const reported = new Map(lastReport?.servers?.map((info) => [info.id, info]));
+
+  return servers.flatMap((server): StatusEntry[] => {
+    const { id, name } = server;
+    if (provisionedAt(server) === undefined || recorded.has(id)) return [];
+    const [entry, info] = [planned.get(id), reported.get(id)];
+    if (entry?.action === "rebuilt" && entry.provisionedAt !== provisionedAt(server))
+      return [entry];
+    const isNews = info && info.provisionedAt !== serverInfo(server).provisionedAt;
+    return isNews && fitsTemplate(group, server)
+      ? [{ id, name, action: "rebuilt", reasons: [] }]
+      : [];
+  });
 }
 
 /** The last report's servers that these have succeeded. Why they went is no longer known. */
@@ -147,33 +184,35 @@ export function predecessorsOf(arrivals: readonly Entry[], outset: Outset): Entr
 }
 
 /**
- * The servers that a plan deletes, in order, and those that a rollback leaves to the next run.
+ * The servers that a plan deletes or rebuilds, in order, and those that a rollback leaves to the next run.
  * `begun` are those that steps are about to take.
  */
 export function plannedDepartures(plan: RolloutPlan, begun: readonly Member[]): Entry[] {
   const putOff = plan.held.filter(({ hold }) => hold === "rollback").map(({ member }) => member);
   const replaced = new Set([...plan.replace.map(({ outdated }) => outdated), ...putOff]);
-  return [...new Set([...begun, ...goingMembers(plan), ...putOff])].map((member) => ({
-    id: member.server.id,
-    name: member.server.name,
-    action: replaced.has(member) ? "replaced" : "removed",
-    reasons: whyItGoes(member, plan),
-  }));
+  return [...new Set([...begun, ...goingMembers(plan), ...putOff])].map((member): Entry => {
+    const { server } = member;
+    const entry = { id: server.id, name: server.name, reasons: whyItGoes(member, plan) };
+    if (!replaced.has(member) || member.isSpare) return { ...entry, action: "removed" };
+    if (!isToBeRebuilt(member)) return { ...entry, action: "replaced" };
+    return { ...entry, action: "rebuilt", provisionedAt: provisionedAt(server) };
+  });
 }
 
-/** The members that are yet to be replaced, in this run or in a later one. */
-export const stillOutdated = ({ replace, held }: RolloutPlan): Member[] => [
-  ...replace.map(({ outdated }) => outdated),
-  ...held.filter(({ isSurplus }) => !isSurplus).map(({ member }) => member),
-];
+/** The members that are yet to be replaced or rebuilt, in this run or in a later one. */
+export const stillOutdated = ({ replace, held }: RolloutPlan): Member[] =>
+  [
+    ...replace.map(({ outdated }) => outdated),
+    ...held.filter(({ isSurplus }) => !isSurplus).map(({ member }) => member),
+  ].filter(({ isSpare }) => !isSpare);
 
 /** A server's timings after a change of phase. A drain that is resumed keeps its first times. */
 export function timed(before: Timings, { from, to }: PhaseChange, now: number): Timings {
   const timings = from === undefined ? { orderedAt: now, ...before } : before;
   switch (to) {
     case "available": {
-      const { orderedAt, availableAt } = timings;
-      if (from && isRetiring({ phase: from })) return { orderedAt, availableAt };
+      const { orderedAt, availableAt, rebuiltAt } = timings;
+      if (from && isRetiring({ phase: from })) return { orderedAt, availableAt, rebuiltAt };
       return from === "unavailable" || from === "failed"
         ? timings
         : { ...timings, availableAt: now };
@@ -182,6 +221,8 @@ export function timed(before: Timings, { from, to }: PhaseChange, now: number): 
       return { ...timings, drainStartedAt: timings.drainStartedAt ?? now };
     case "verifying":
       return { ...timings, drainedAt: timings.drainedAt ?? now };
+    case "rebuilt":
+      return { ...timings, rebuiltAt: now, availableAt: undefined };
     case "deleted":
       return { ...timings, deletedAt: now };
     default:
@@ -191,8 +232,9 @@ export function timed(before: Timings, { from, to }: PhaseChange, now: number): 
 
 /** Those that belong in an entry. A server that was created and then removed has two. */
 export function timingsFor(action: Action, timings: Timings = {}): Timings {
-  const { orderedAt, availableAt, drainStartedAt, drainedAt, deletedAt } = timings;
+  const { orderedAt, availableAt, drainStartedAt, drainedAt, deletedAt, rebuiltAt } = timings;
   if (action === "adopted") return {};
+  if (action === "rebuilt") return { drainStartedAt, drainedAt, rebuiltAt, availableAt };
   return action === "created"
     ? { orderedAt, availableAt }
     : { drainStartedAt, drainedAt, deletedAt };

@@ -37,12 +37,14 @@ export type RemovalReason =
   | ReplacementReason
   | { readonly kind: "above maxSize"; readonly maxSize: number }
   | { readonly kind: "trial over" }
+  | { readonly kind: "spare over" }
   | { readonly kind: "superseded" }
   | { readonly kind: "not needed" };
 
 export type ArrivalReason =
   | { readonly kind: "below minSize" }
   | { readonly kind: "trial" }
+  | { readonly kind: "spare" }
   /** `name` is missing once the predecessor is gone. */
   | { readonly kind: "successor"; readonly serverId: number; readonly name?: string }
   | { readonly kind: "adopted"; readonly selector: string };

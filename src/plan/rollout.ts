@@ -396,6 +396,6 @@ export function whyItGoes(member: Member, plan: RolloutPlan): readonly RemovalRe
   if (isTrial(member)) return [{ kind: "trial over" }];
   if (isGivenUp(member)) return [{ kind: "given up" }];
   if (member.reasons.length > 0) return member.reasons;
-  if (member.isSpare) return [{ kind: "not needed" }];
+  if (member.isSpare) return [{ kind: "spare over" }];
   return [{ kind: [...plan.replace, ...plan.keep].some(holdsIt) ? "superseded" : "not needed" }];
 }

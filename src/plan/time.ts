@@ -1,10 +1,9 @@
 // How long ago things happened. No two clocks are taken to agree: each time is compared only with
 // the clock that it was read from.
 
-import { SECOND } from "../model/duration";
 import type { Server } from "../model/hetzner";
-import { Label } from "../model/keys";
 import { readyCondition, type ManagedFields, type Node } from "../model/kubernetes";
+import { provisionedAt } from "../model/provisionedAt";
 
 /** One moment, by three clocks. */
 export interface Now {
@@ -15,11 +14,7 @@ export interface Now {
   readonly cluster: number;
 }
 
-/** When a server was last rebuilt, by Hetzner's clock, if it ever was. */
-export function provisionedAt({ labels }: Pick<Server, "labels">): number | undefined {
-  const seconds = labels[Label.provisionedAt];
-  return seconds !== undefined && /^\d{1,10}$/.test(seconds) ? Number(seconds) * SECOND : undefined;
-}
+export { provisionedAt };
 
 export const hasBeenRebuilt = (server: Server): boolean => provisionedAt(server) !== undefined;
 

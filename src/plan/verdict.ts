@@ -9,6 +9,7 @@ import type { Pause } from "../model/pause";
 import type { RolloutStatus } from "../model/rolloutStatus";
 import { fingerprintOf } from "../template/hardware";
 import { controllerStatus, isDown, type ControllerStatus } from "./controllerStatus";
+import { isRenewal } from "./history";
 import type { LocalData } from "./localVolumes";
 import { isProtected, isUpToDate } from "./members";
 import {
@@ -177,10 +178,10 @@ export function healthOf(facts: GroupFacts): NodeHealth[] | undefined {
   return nodes && healthInCluster(nodes, currentStatus(facts), record, now);
 }
 
-/** A server that has gone first is not replaced until its successor is available. */
+/** A server that has gone first is not replaced until its successor is available, nor rebuilt until it is. */
 function withoutGaps(status: RolloutStatus, { pendingReplacements }: GroupRecord): RolloutStatus {
   const pending = new Set(pendingReplacements.map(({ serverId }) => serverId));
-  const gaps = status.done.filter(({ id, action }) => action === "replaced" && pending.has(id));
+  const gaps = status.done.filter((entry) => isRenewal(entry) && pending.has(entry.id));
   return { ...status, replaced: status.replaced - gaps.length };
 }
 

@@ -26,6 +26,8 @@ interface Exit {
   isVerified?: boolean;
   /** It has left service, so a change of phase will tell if it returns. */
   hasBegun?: boolean;
+  /** It is to be rebuilt. */
+  keepsServer?: boolean;
 }
 
 /** Decides which of a run's doings are news. Steps repeat and waits poll, but each is told once. */
@@ -54,6 +56,7 @@ export class EventPublisher {
   /** It is told again only for another successor. */
   retiring(subject: Subject, departure: Departure): void {
     const successor = departure.kind === "replacement" ? departure.successor : undefined;
+    this.exitOf(subject).keepsServer = departure.kind === "rebuild";
     if (!successor && this.exitOf(subject).said.has("Retiring")) return;
     this.once(subject, { reason: "Retiring", departure }, successor);
     this.exitOf(subject).said.add("Retiring");
@@ -113,6 +116,9 @@ export class EventPublisher {
       this.exits.delete(server.id);
       if (to === "deleted") this.about(change, { reason: "Deleted", server });
       else if (from !== "deleting") this.about(change, { reason: "Gone", server });
+    } else if (to === "rebuilt") {
+      this.exits.delete(server.id);
+      this.about(change, { reason: "Rebuilt", server });
     } else if (!IN_SERVICE.includes(to)) {
       this.movedOnOut(change);
     } else if (wasRetiring) {
@@ -167,14 +173,15 @@ export class EventPublisher {
   private movedOnOut(change: PhaseChange): void {
     const exit = this.exitOf(change);
     exit.hasBegun = true;
-    const { isVerified, said } = exit;
+    const { isVerified, said, keepsServer } = exit;
+    const drained = { reason: "Drained", keepsServer } as const;
     const { soakTimeMs } = this.settings.rollingUpdate;
     if (change.to === "verifying") {
-      this.once(change, { reason: isVerified ? "Verifying" : "Drained" });
+      this.once(change, isVerified ? { reason: "Verifying" } : drained);
     } else if (change.to === "soaking" && soakTimeMs && said.has("Verifying")) {
       this.once(change, { reason: "Soaking", soakTimeMs });
     } else if (change.to === "drained") {
-      this.once(change, { reason: "Drained" });
+      this.once(change, drained);
     }
   }
 

@@ -48,6 +48,9 @@ export type Progress =
       readonly isCanary: boolean;
       /** It is `pausing` while replacements that have begun are brought to the safe point. */
       readonly pause?: "pausing" | "paused";
+      /** Set if the roll replaces no server. */
+      readonly stage?: "rebuilding" | "removing spares";
+      /** Rebuilt servers count too. */
       readonly replaced: number;
       readonly toReplace: number;
       readonly terminating: readonly Activity[];

@@ -29,7 +29,8 @@ export type ServerEvent =
   | { readonly reason: "Joining" | "Available" | "Unavailable" }
   | { readonly reason: "Overdue"; readonly timeoutMs: number; readonly obstacle: JoinObstacle }
   | { readonly reason: "Retiring"; readonly departure: Departure }
-  | { readonly reason: "Draining" | "Verifying" | "Drained" | "ShuttingDown" | "Rebuilding" }
+  | { readonly reason: "Draining" | "Verifying" | "ShuttingDown" | "Rebuilding" }
+  | { readonly reason: "Drained"; readonly keepsServer?: boolean }
   | { readonly reason: "CalledOff"; readonly isPaused: boolean }
   | { readonly reason: "Blocked" | "Waiting"; readonly obstacle: DrainObstacle }
   | { readonly reason: "Soaking"; readonly soakTimeMs: number }

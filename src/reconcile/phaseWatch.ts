@@ -37,7 +37,7 @@ export class PhaseWatch {
   private note(change: PhaseChange): void {
     const { server, node, to } = change;
     if (to === "deleted" || to === "gone") this.known.delete(server.id);
-    else this.known.set(server.id, { server, node, phase: to });
+    else this.known.set(server.id, { server, node, phase: to === "rebuilt" ? "provisioning" : to });
     for (const listener of this.listeners) listener(change);
   }
 }

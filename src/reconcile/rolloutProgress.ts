@@ -5,7 +5,7 @@ export interface ServerEntry {
   readonly reasons: readonly (ArrivalReason | RemovalReason)[];
 }
 
-/** A server that a run has created, adopted or deleted. */
+/** A server that a run has created, adopted, rebuilt or deleted. */
 export interface DoneEntry extends ServerEntry {
   readonly id: number;
 }
@@ -30,6 +30,7 @@ export interface RolloutProgress {
   failedIn?: string;
   readonly created: DoneEntry[];
   readonly adopted: DoneEntry[];
+  readonly rebuilt: DoneEntry[];
   readonly replaced: DoneEntry[];
   readonly removed: DoneEntry[];
 }
@@ -44,6 +45,7 @@ export function noProgress(): RolloutProgress {
     successors: [],
     created: [],
     adopted: [],
+    rebuilt: [],
     replaced: [],
     removed: [],
   };

@@ -20,12 +20,14 @@ import {
   timingsFor,
   unrecordedArrivals,
   unrecordedDepartures,
+  unrecordedRebuilds,
   type Entry,
   type LastReport,
   type Outset,
 } from "../plan/history";
 import type { Member } from "../plan/members";
 import type { PhaseChange } from "../plan/phaseChanges";
+import { isToBeRebuilt } from "../plan/rebuilds";
 import type { RolloutPlan } from "../plan/rollout";
 import type { Mode } from "../plan/runState";
 import type { Step } from "../plan/steps";
@@ -59,6 +61,7 @@ export class RolloutRecorder {
   private readonly done: Record<Action, Map<number, StatusEntry>> = {
     created: new Map(),
     adopted: new Map(),
+    rebuilt: new Map(),
     replaced: new Map(),
     removed: new Map(),
   };
@@ -66,6 +69,7 @@ export class RolloutRecorder {
   private readonly taken: Record<Action, number> = {
     created: 0,
     adopted: 0,
+    rebuilt: 0,
     replaced: 0,
     removed: 0,
   };
@@ -162,7 +166,21 @@ export class RolloutRecorder {
         : this.context.inventory.now().cluster;
     this.blockedBy = wait && { ...wait, since };
     this.takeProgress();
-    return { ...activity, replaced: this.replaced };
+    const going = this.latest?.plan.replace.map(({ outdated }) => outdated) ?? [];
+    const due = going.filter(({ isSpare }) => !isSpare);
+    const isInPlace =
+      this.done.replaced.size === 0 &&
+      this.done.rebuilt.size + due.length > 0 &&
+      due.every(isToBeRebuilt);
+    const spares = going.length - due.length;
+    const again = due.filter(({ server }) => this.done.rebuilt.has(server.id)).length;
+    return {
+      ...activity,
+      replaced: this.replaced,
+      toReplace: activity.toReplace - spares - again,
+      ...(isInPlace && { stage: "rebuilding" }),
+      ...(spares > 0 && due.length === 0 && { stage: "removing spares" }),
+    };
   }
 
   history(): RolloutHistory {
@@ -178,13 +196,16 @@ export class RolloutRecorder {
     return {
       startedAt: this.startedAt,
       done: ACTIONS.flatMap((action) => [...this.done[action].values()].map(withTimings)),
-      planned: [...this.planned.values()].map(withTimings),
+      planned: [...this.planned.values()].map((entry) => ({
+        ...withTimings(entry),
+        provisionedAt: entry.provisionedAt,
+      })),
       members: this.members,
     };
   }
 
   private get replaced(): number {
-    return this.replacedBefore + this.done.replaced.size;
+    return this.replacedBefore + this.done.replaced.size + this.done.rebuilt.size;
   }
 
   private async close(outcome: Outcome): Promise<void> {
@@ -215,6 +236,7 @@ export class RolloutRecorder {
     for (const server of arrivals.flatMap(({ id }) => inventory.get(id) ?? [])) {
       this.addTimings(server.id, { orderedAt: now.cluster - ageOf(server, now) });
     }
+    for (const entry of unrecordedRebuilds(roll, outset)) this.noteRebuilt(entry);
 
     const missing = [
       ...predecessorsOf(arrivals, outset).map((entry) => this.inWords(entry)),
@@ -237,9 +259,20 @@ export class RolloutRecorder {
     const now = this.context.inventory.now().cluster;
     this.timings.set(server.id, timed(this.timings.get(server.id) ?? {}, change, now));
     const entry = this.planned.get(server.id);
+    if (to === "rebuilt") this.noteRebuilt(entry ?? { ...server, reasons: [] });
     // `progress` learns of it only once the Node is gone too, and not at all if that fails.
-    if (entry && to === "deleted") this.done[entry.action].set(server.id, entry);
+    if (entry && to === "deleted") {
+      const action = entry.action === "rebuilt" ? "removed" : entry.action;
+      this.done[action].set(server.id, { ...entry, action });
+    }
     if (to === "deleted" || (to === "gone" && from !== "deleting")) this.planned.delete(server.id);
+  }
+
+  private noteRebuilt({ id, name, reasons }: Omit<StatusEntry, "action">): void {
+    this.planned.delete(id);
+    // A second rebuild only mends the first, whose reasons are the roll's.
+    if (!this.done.rebuilt.has(id))
+      this.done.rebuilt.set(id, { id, name, action: "rebuilt", reasons });
   }
 
   private takeProgress(): void {
@@ -247,7 +280,9 @@ export class RolloutRecorder {
       for (const entry of this.progress[action].slice(this.taken[action])) {
         if (action === "replaced") this.done.removed.delete(entry.id);
         if (action === "removed") this.done.replaced.delete(entry.id);
-        this.done[action].set(entry.id, this.inWords({ ...entry, action }));
+        const inWords = this.inWords({ ...entry, action });
+        if (action === "rebuilt") this.noteRebuilt(inWords);
+        else this.done[action].set(entry.id, inWords);
       }
       this.taken[action] = this.progress[action].length;
     }
@@ -262,7 +297,9 @@ export class RolloutRecorder {
     for (const entry of plannedDepartures(plan, begun)) {
       if (inventory.has(entry.id)) this.planned.set(entry.id, this.inWords(entry));
     }
-    this.outdated = stillOutdated(plan).filter(({ server }) => inventory.has(server.id)).length;
+    this.outdated = stillOutdated(plan).filter(
+      ({ server: { id } }) => inventory.has(id) && !this.done.rebuilt.has(id),
+    ).length;
   }
 
   private snapshot(): Snapshot {
