@@ -185,8 +185,11 @@ export class InvariantChecker {
     const pod = this.world.kubernetes.pods().find(({ metadata }) => metadata.name === name);
     const isReady = pod?.status?.conditions?.some((c) => c.type === "Ready" && c.status === "True");
     if (!pod || !isReady) return;
-    if (method === "DELETE") this.fail(3, `the Ready pod ${name} was deleted, not evicted`);
     const { nodeName = "" } = pod.spec;
+    // A pod that outlasts the Node of a server that is off only says that it is Ready.
+    const isOff = this.world.machines.get(nodeName)?.state === "off";
+    if (isOff && !this.world.kubernetes.node(nodeName)) return;
+    if (method === "DELETE") this.fail(3, `the Ready pod ${name} was deleted, not evicted`);
     if (pod.metadata.labels?.app === APP && this.isBeingReplaced(nodeName))
       this.workloads.judgeEviction(nodeName);
   }
