@@ -52,6 +52,15 @@ describe("findRenames", () => {
     ]);
   });
 
+  it("tells groups apart by their locations", () => {
+    const [eu, us] = [{ locations: ["fsn1", "nbg1"] }, { locations: ["ash", "hil"] }];
+    const program = [declared("x", us), declared("y", eu)];
+    expect(aliases(program, [running("a", eu), running("b", us)])).to.have.members([
+      'x [{ name: "b" }]',
+      'y [{ name: "a" }]',
+    ]);
+  });
+
   const added = declared("new");
   const quiet: Record<string, [Declared[], Running]> = {
     "a group is added beside another": [
