@@ -102,6 +102,7 @@ export class JoinTracker {
       if (arrival && isAvailable(member)) {
         this.arrivals.delete(id);
         if (hasBeenRebuilt(member.server)) this.returned.add(id);
+        this.launcher.locations.noteJoined(member.server);
         this.listener.onJoin();
       } else if (arrival && clock.now() >= arrival.deadline) {
         overdue.push([arrival, member]);
@@ -179,6 +180,7 @@ export class JoinTracker {
     const server = inventory.get(member.server.id);
     if (!server) return this.giveUp(member.server, { kind: "vanished" });
 
+    this.launcher.locations.noteFailure(server.location?.name);
     const timeout = {
       server: server.name,
       hasRelapsed,
@@ -225,7 +227,9 @@ export class JoinTracker {
 
   private giveUp(server: Server, setback: Setback): void {
     this.discard(server.id);
-    this.count(server, setback);
+    // Servers that were ordered together for one bad location fail together, and count as few.
+    const isRepeat = setback.kind === "create failed" && setback.isRepeat;
+    if (!isRepeat && !this.launcher.locations.isOldNews(server)) this.count(server, setback);
   }
 
   /** Machines fail now and then, so a few are simply tried again. */

@@ -95,6 +95,7 @@ export class Launcher {
       created = await this.createAnywhere(name, order);
       if (!created) return;
       inventory.note(created.server.id, created.server);
+      this.locations.noteOrdered(created.server);
       onCreated(created.server);
       this.context.phases.launched(created.server);
     } finally {

@@ -14,6 +14,8 @@ export class LocationHealth {
   lastFailedIn?: string;
   private readonly failures = new Map<string, number>();
   private readonly joinedIn = new Set<string>();
+  /** The servers that were ordered while nothing spoke against their location, by id. */
+  private readonly unwarned = new Set<number>();
   private readonly locations: readonly string[];
 
   constructor(
@@ -26,6 +28,18 @@ export class LocationHealth {
   /** Takes over the `lastFailedIn` of the controller's last pass. */
   recall(location: string | undefined): void {
     if (location) this.failures.set(location, FAILURES_THAT_COUNT);
+  }
+
+  noteOrdered({ id, location }: Server): void {
+    if (!this.isFailing(location?.name)) this.unwarned.add(id);
+  }
+
+  /** Whether a server's failure only shows again what others have shown since it was ordered. */
+  isOldNews({ id, location }: Server): boolean {
+    const failures = this.failures.get(location?.name ?? "") ?? 0;
+    return (
+      this.unwarned.has(id) && this.isFailing(location?.name) && failures > FAILURES_THAT_COUNT
+    );
   }
 
   noteJoined({ location }: Server): void {
@@ -52,12 +66,16 @@ export class LocationHealth {
   }
 
   state(): Pick<RunState, "soldOutIn" | "failingIn"> {
-    const { locations, failures, joinedIn } = this;
-    const isFailing = (location: string): boolean =>
-      (failures.get(location) ?? 0) >= FAILURES_THAT_COUNT && !joinedIn.has(location);
+    const { locations } = this;
     return {
       soldOutIn: new Set(locations.filter((location) => this.shortagesIn(location))),
-      failingIn: new Set(locations.filter(isFailing)),
+      failingIn: new Set(locations.filter((location) => this.isFailing(location))),
     };
+  }
+
+  private isFailing(location = ""): boolean {
+    return (
+      (this.failures.get(location) ?? 0) >= FAILURES_THAT_COUNT && !this.joinedIn.has(location)
+    );
   }
 }

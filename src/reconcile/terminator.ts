@@ -97,12 +97,12 @@ export class Terminator {
   }
 
   async cordon(
-    { node, server }: Member,
+    { node, server, isTied }: Member,
     { leaveLoadBalancers }: DrainOptions,
     phase: () => Cordon["phase"] = () => "waitingToDrain",
   ): Promise<void> {
     if (!node) return;
-    const how = { leaveLoadBalancers, hasVolume: Boolean(server.volumes?.length) };
+    const how = { leaveLoadBalancers, hasVolume: Boolean(isTied || server.volumes?.length) };
     await this.context.inventory.nodes.edit(node.metadata.name, (latest) =>
       cordonPatch(latest, { ...how, phase: phase() }),
     );
