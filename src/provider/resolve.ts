@@ -130,8 +130,11 @@ async function choose(
     catalogue.images(wanted.image),
     network && catalogue.locations(),
   ]);
+  const { adopt, rollingUpdate } = parsed;
+  const mayRebuild = rollingUpdate === UNKNOWN || rollingUpdate.strategy === "rebuild";
+  const mayBeWithdrawn = !template && adopt !== undefined && mayRebuild;
   return chooseHardware(
-    wanted,
+    { ...wanted, mayBeWithdrawn },
     { types, images, network, locations, now: remoteClock.now() },
     settings && template && { settings, template },
   );

@@ -37,7 +37,10 @@ export const HARDWARE_FIELDS = [
 export type HardwareSettings = Pick<
   GroupSpec,
   (typeof HARDWARE_FIELDS)[number] | "locationsAsListed"
->;
+> & {
+  /** The group is to take over servers and rebuild them, for which their type need not be on sale. */
+  readonly mayBeWithdrawn?: boolean;
+};
 
 /** The last accepted choice. What Hetzner has withdrawn since must not block edits, or destroy. */
 export interface Previous {
@@ -201,8 +204,8 @@ function resolvePreference(preference: Preference, context: Context): Outcome {
 function resolveType(name: string, { location, paths }: Preference, context: Context): Outcome {
   const { shelf } = context;
   const { type, state } = lookUp(name, location, shelf);
-  const offer =
-    type && isOnSale(state) ? toOffer(type, location) : acceptedOffer(name, location, context);
+  const isUsable = isOnSale(state) || (state === "withdrawn" && context.settings.mayBeWithdrawn);
+  const offer = type && isUsable ? toOffer(type, location) : acceptedOffer(name, location, context);
 
   if (!offer) {
     const problem = type ? `is ${state} in ${location}` : "is no server type that Hetzner lists";
