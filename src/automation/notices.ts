@@ -33,15 +33,18 @@ export function failureNotice(error: unknown, message: string): Notice {
 export function toChange(change: Change): PlannedChange {
   const message = describeChange(change);
   switch (change.kind) {
+    case "rebuild":
     case "replace":
     case "reset":
     case "remove": {
       const reasons = change.reasons.map(toChangeReason);
       return { action: change.kind, server: change.server, reasons, message };
     }
-    case "create": {
+    case "create":
+    case "create spare": {
       const { serverType, location } = change.offer;
-      return { action: "create", count: change.count, serverType, location, message };
+      const action = change.kind === "create" ? "create" : "create-spare";
+      return { action, count: change.count, serverType, location, message };
     }
     case "adopt":
     case "await":

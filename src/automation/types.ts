@@ -70,6 +70,19 @@ export type PlannedChange = { readonly message: string } & (
       readonly location: string;
     }
   | {
+      /** Only with `rollingUpdate.strategy: "rebuild"`. The server stays, and its disk is wiped. */
+      readonly action: "rebuild";
+      readonly server: string;
+      readonly reasons: readonly ChangeReason[];
+    }
+  | {
+      /** At most `count` servers that carry the load during rebuilds, and are deleted after them. */
+      readonly action: "create-spare";
+      readonly count: number;
+      readonly serverType: string;
+      readonly location: string;
+    }
+  | {
       /** An edit changes labels, taints or a cordon in place. */
       readonly action: "adopt" | "await" | "edit-node" | "edit-server";
       readonly server: string;

@@ -11,6 +11,7 @@ import { formatCost } from "../template/cost";
 import { FOR_CONTROLLER } from "./backOff";
 import { count } from "./count";
 import { describeReason } from "./reasons";
+import { describeWhyNotRebuilt } from "./rebuildPreview";
 import { describeReset } from "./repair";
 
 export const HOLDS: Readonly<Record<Hold | "deadlock", string>> = {
@@ -40,9 +41,17 @@ export function describeChange(change: Change): string {
       return `adopt ${change.server}`;
     case "create":
       return `create ${count(change.count, "server")} (${describeOffer(change.offer)})`;
+    case "create spare": {
+      const spares = `${change.count > 1 ? "up to " : ""}${count(change.count, "spare")}`;
+      return `create ${spares} (${describeOffer(change.offer)}), billed until the rebuilds are done`;
+    }
+    case "rebuild":
     case "replace":
-    case "remove":
-      return `${change.kind} ${change.server}: ${describeReasons(change.reasons)}`;
+    case "remove": {
+      const { kind, server, reasons, againstRebuild } = change;
+      const why = againstRebuild ? ` (not rebuilt: ${describeWhyNotRebuilt(againstRebuild)})` : "";
+      return `${kind} ${server}: ${describeReasons(reasons)}${why}`;
+    }
     case "reset":
       return describeReset(change);
     case "await":
@@ -62,10 +71,8 @@ export function describeChange(change: Change): string {
 
 export function describeNote(note: Note): string {
   switch (note.kind) {
-    case "leave": {
-      const hold = note.isPausedByCommand ? "the group is paused" : HOLDS[note.hold];
-      return `leave ${note.server} (${describeReasons(note.reasons)}): ${hold}`;
-    }
+    case "leave":
+      return `leave ${note.server} (${describeReasons(note.reasons)}): ${describeHold(note)}`;
     case "above minSize":
       return (
         `keep ${count(note.extra, "server")} above minSize ${note.minSize}. To remove servers, ` +
@@ -74,6 +81,16 @@ export function describeNote(note: Note): string {
     case "cost":
       return describeCost(note);
   }
+}
+
+function describeHold({
+  hold,
+  isPausedByCommand,
+  isToBeRebuilt,
+}: Note & { kind: "leave" }): string {
+  if (isPausedByCommand) return "the group is paused";
+  if (isToBeRebuilt && hold === "background") return "the controller rebuilds it in the background";
+  return HOLDS[hold];
 }
 
 export function describeEdit(edit: EditChange): string {

@@ -25,6 +25,11 @@ import {
 import { describePausedServers, describeUnaccepted } from "./pause";
 import { describeSelectorGap } from "./selectorGaps";
 import { describeKeptPasswords, describeRepeatedRebuild } from "./rebuildFailures";
+import {
+  describeCannotRebuild,
+  describeCostlyReplacements,
+  describeNoSpare,
+} from "./rebuildPreview";
 import { describeSkew } from "./versionSkew";
 
 export function describeWarning(warning: Warning): string {
@@ -83,6 +88,12 @@ export function describeWarning(warning: Warning): string {
       return describeDeadNodes(warning);
     case "controller unavailable":
       return describeUnavailableController(warning);
+    case "costly replacement":
+      return describeCostlyReplacements(warning);
+    case "no spare":
+      return describeNoSpare(warning.shortages);
+    case "cannot rebuild":
+      return describeCannotRebuild(warning.servers, warning.objection);
     case "throwaway":
       return describeThrowaway(warning);
     case "join token untried":

@@ -10,7 +10,8 @@ import type { Member } from "./members";
 import { nodeEdit, type EditChange } from "./nodeEdits";
 import { countOffers, plannedOffers } from "./orders";
 import { OUT_OF_SERVICE } from "./outOfService";
-import type { RemovalReason } from "./reasons";
+import type { RemovalReason, ReplacementReason } from "./reasons";
+import { isToBeRebuilt, reasonsAgainstRebuild } from "./rebuilds";
 import { stoppedRepairs } from "./repair";
 import { resettingMembers, type RepairStep } from "./repairSteps";
 import { resetTimeoutOf } from "./reset";
@@ -22,6 +23,7 @@ import {
   whyItGoes,
   type RolloutPlan,
 } from "./rollout";
+import { spareOrders } from "./spareOrders";
 
 export interface ResetChange {
   readonly kind: "reset";
@@ -35,11 +37,14 @@ export interface ResetChange {
 /** Servers and Nodes are given by name. */
 export type Change =
   | { readonly kind: "adopt"; readonly server: string }
-  | { readonly kind: "create"; readonly count: number; readonly offer: Offer }
+  /** Spares are created only for the time of the roll, and their count is the most that it takes. */
+  | { readonly kind: "create" | "create spare"; readonly count: number; readonly offer: Offer }
   | {
-      readonly kind: "replace" | "remove";
+      readonly kind: "rebuild" | "replace" | "remove";
       readonly server: string;
       readonly reasons: readonly RemovalReason[];
+      /** Set for a replacement in a group that rebuilds: the reasons that rule a rebuild out. */
+      readonly againstRebuild?: readonly ReplacementReason[];
     }
   | ResetChange
   | { readonly kind: "await"; readonly server: string }
@@ -66,6 +71,7 @@ export type Note =
       readonly reasons: readonly RemovalReason[];
       readonly hold: Hold | "deadlock";
       readonly isPausedByCommand?: boolean;
+      readonly isToBeRebuilt?: boolean;
     }
   | { readonly kind: "above minSize"; readonly extra: number; readonly minSize: number }
   | ({ readonly kind: "cost" } & CostChange);
@@ -84,21 +90,32 @@ export function listChanges(
   deadlock?: Deadlock,
   accepted = record,
 ): Change[] {
-  const deletions = (kind: "replace" | "remove", going: readonly Member[]): Change[] =>
-    going
-      .filter((member) => !isStuck(member, deadlock))
-      .map((member) => ({ kind, server: member.server.name, reasons: whyItGoes(member, plan) }));
+  const isReached = (member: Member): boolean => !isStuck(member, deadlock);
+  const about = (kind: "rebuild" | "replace" | "remove", member: Member) =>
+    ({ kind, server: member.server.name, reasons: whyItGoes(member, plan) }) as const;
+  const renewal = (member: Member): Change => {
+    if (member.isSpare) return about("remove", member);
+    if (isToBeRebuilt(member)) return about("rebuild", member);
+    return {
+      ...about("replace", member),
+      ...(record.settings.rollingUpdate.strategy === "rebuild" && {
+        againstRebuild: reasonsAgainstRebuild(member),
+      }),
+    };
+  };
+  const replace = plan.replace.filter(({ outdated }) => isReached(outdated));
+  const spares = plan.cannotLaunch ? [] : spareOrders(record.template, { ...plan, replace });
   const count = plan.cannotLaunch ? 0 : (deadlock?.created ?? serversToCreate(plan));
   const orders = countOffers(record.template, plannedOffers(record.template, plan, count));
   const joining = stillToJoin(plan, record.settings.skipAwait);
 
   return [
-    ...deletions(
-      "replace",
-      plan.replace.map(({ outdated }) => outdated),
-    ),
-    ...deletions("remove", unneededMembers(plan)),
+    ...replace.map(({ outdated }) => renewal(outdated)),
+    ...unneededMembers(plan)
+      .filter(isReached)
+      .map((member) => about("remove", member)),
     ...orders.map((order): Change => ({ kind: "create", ...order })),
+    ...spares.map((order): Change => ({ kind: "create spare", ...order })),
     ...joining.map(({ server }): Change => ({ kind: "await", server: server.name })),
     ...listEdits(members, plan, (member) =>
       isFromCandidate(member, accepted.template) ? record : accepted,
@@ -157,6 +174,7 @@ export function listNotes(minSize: number, plan: RolloutPlan, deadlock?: Deadloc
     server: member.server.name,
     reasons: whyItGoes(member, plan),
     hold,
+    ...(isToBeRebuilt(member) && { isToBeRebuilt: true }),
   });
   const stuck = [...goingMembers(plan)].filter((member) => isStuck(member, deadlock));
   const extra = plan.target - minSize;

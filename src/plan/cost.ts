@@ -4,7 +4,7 @@ import type { Offer } from "../model/types";
 import { monthlyCost } from "../template/cost";
 import { locationOf, type Member } from "./members";
 import { countOffers, offersToGrow, plannedOffers } from "./orders";
-import { goingMembers, type RolloutPlan } from "./rollout";
+import { goingMembers, rebuiltMembers, type RolloutPlan } from "./rollout";
 
 /** A group's net monthly cost. An amount is missing if the price list lacks one of its prices. */
 export interface CostChange {
@@ -41,10 +41,15 @@ export function costChange(
   };
 
   const going = goingMembers(plan);
-  const staying = members.filter((member) => !going.has(member));
+  const rebuilt = new Set(rebuiltMembers(plan));
+  // A spare is billed for hours, and is in neither amount.
+  const lasting = members.filter(({ isSpare }) => !isSpare);
+  const staying = lasting.filter((member) => !going.has(member) || rebuilt.has(member));
   // A successor that stands beside its predecessor is part of the change.
-  const successors = new Set(plan.replace.map(({ upToDate }) => upToDate));
-  const today = members.filter((member) => !successors.has(member));
+  const successors = new Set(
+    plan.replace.filter(({ outdated }) => !outdated.isSpare).map(({ upToDate }) => upToDate),
+  );
+  const today = lasting.filter((member) => !successors.has(member));
   const created = plannedOffers(template, plan);
   const { maxSize = 0 } = settings;
   const taken = [...staying.map(locationOf), ...created.map(({ location }) => location)];

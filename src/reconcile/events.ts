@@ -7,6 +7,7 @@ import type { Stranded } from "../explain/stranded";
 import type { InstalledController } from "../model/installedController";
 import type { Runner } from "../model/runner";
 import type { HealthCheck, Offer, RollingUpdate } from "../model/types";
+import type { CostlyReplacements } from "../plan/costlyReplacements";
 import type { DeadNode } from "../plan/deadNodes";
 import type { LocalData } from "../plan/localVolumes";
 import type { ExhaustedBudget } from "../plan/evictees";
@@ -17,6 +18,7 @@ import type { SelectorGap } from "../plan/selectorGaps";
 import type { PausedServers } from "../plan/pause";
 import type { Hold } from "../plan/holds";
 import type { Shortfall } from "../plan/workloads";
+import type { Objection } from "../template/fit";
 import type { DrainWarning } from "./drainWarnings";
 import type { DrainTimeout, RebuildSetback, Setback, Shortage } from "./failures";
 import type { SkewWarning } from "./versionSkew";
@@ -137,6 +139,13 @@ export type Warning =
   | { readonly kind: "deleting undrained"; readonly groupId: string; readonly error: Error }
   | { readonly kind: "repair stopped"; readonly outage: Outage }
   | ({ readonly kind: "nodes down" } & DeadNodes)
+  | ({ readonly kind: "costly replacement" } & CostlyReplacements)
+  | { readonly kind: "no spare"; readonly shortages: readonly Shortage[] }
+  | {
+      readonly kind: "cannot rebuild";
+      readonly servers: readonly string[];
+      readonly objection: Objection;
+    }
   | ({ readonly kind: "throwaway" } & Throwaway)
   | { readonly kind: "join token untried"; readonly hasMembers: boolean }
   | ({ readonly kind: "label selected" } & Deselected)

@@ -1,5 +1,5 @@
 import type { GroupRecord } from "../model/groupRecord";
-import type { Server } from "../model/hetzner";
+import type { PriceList, Server } from "../model/hetzner";
 import type { Pause } from "../model/pause";
 import type { Outlook } from "../plan/aftermath";
 import type { CanaryGoal } from "../plan/canaryGoal";
@@ -21,5 +21,7 @@ export interface Findings extends Outlook, Hints {
   readonly stored: GroupRecord | undefined;
   readonly pause: Pause | undefined;
   readonly adoptees: readonly Server[];
+  /** Read only if the cost may change. */
+  readonly prices: PriceList | undefined;
   readonly outage: Outage | undefined;
 }

@@ -6,7 +6,7 @@ import type { Offer } from "../model/types";
 import type { CanaryGoal } from "../plan/canaryGoal";
 import type { Start } from "../plan/forecast";
 import { offersIn } from "../plan/launch";
-import { forecastCanary, forecastSupplyChecks } from "../plan/launchForecast";
+import { forecastCanary, forecastSupplyChecks, rebuiltAsCanary } from "../plan/launchForecast";
 import { moveOf } from "../plan/members";
 import { firstChoiceIn } from "../plan/orders";
 import type { RolloutPlan } from "../plan/rollout";
@@ -43,7 +43,7 @@ function warnOfCanary({ template }: Group, start: Start, goal: CanaryGoal): Warn
     const tries = goal.hasNewToken ? "join token" : goal.needsOwnCanary ? "subnet" : "template";
     return [{ kind: "throwaway", tries, offer: firstChoiceIn(template, launch.location) }];
   }
-  if (launch || !goal.hasNewToken) return [];
+  if (launch || !goal.hasNewToken || rebuiltAsCanary(start, goal) !== undefined) return [];
   return [{ kind: "join token untried", hasMembers: start.members.length > 0 }];
 }
 

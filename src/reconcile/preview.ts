@@ -48,6 +48,7 @@ import { Inventory } from "./inventory";
 import { LocalVolumeReader } from "./localVolumeReader";
 import type { Hints } from "./findings";
 import { previewWarnings } from "./previewWarnings";
+import { forecastRebuilds } from "./rebuildForecast";
 import type { Restraint } from "./reconciler";
 import { requireSameProject } from "./sameProject";
 import { readTiedNodes } from "./tieReader";
@@ -169,10 +170,8 @@ export async function preview(
   const mayCost =
     !stored || stored.settings.maxSize !== settings.maxSize || changes.some(affectsCost);
   // The cost is that of the finished roll.
-  if (mayCost && !deadlock) {
-    const prices = await clients.hetzner.catalogue.prices();
-    notes.push({ kind: "cost", ...costChange(record, members, whole, prices) });
-  }
+  const prices = mayCost && !deadlock ? await clients.hetzner.catalogue.prices() : undefined;
+  if (prices) notes.push({ kind: "cost", ...costChange(record, members, whole, prices) });
 
   const nodes = inventory.nodes.all();
   const findings = {
@@ -185,9 +184,12 @@ export async function preview(
     plan: whole,
     outage,
     deadlock,
+    prices,
   };
   const canary = isAccepted ? hints.canary : undefined;
   warnings.push(...(await previewWarnings({ ...findings, ...hints, canary, run }, clients)));
+  const rebuilds = await forecastRebuilds(record, plan, clients, isPass);
+  warnings.push(...rebuilds.warnings);
   return {
     changes,
     notes,
@@ -195,7 +197,7 @@ export async function preview(
     isAccepted,
     ...(inventory.servers().some(saysGroupIsDeleted) && { isDeleted: true }),
     ...(stored && isBehind(stored, inventory.servers()) && { isBehind: true }),
-    issues: isPass ? [] : [...issues, ...volumeIssues(whole, template)],
+    issues: isPass ? [] : [...issues, ...volumeIssues(whole, template), ...rebuilds.issues],
   };
 }
 

@@ -17,6 +17,7 @@ import { forecastPods } from "./evictionForecast";
 import type { Findings } from "./findings";
 import { HealthCheckReader } from "./healthCheckReader";
 import { launchWarnings } from "./launchWarnings";
+import { warnOfCostlyReplacements } from "./rebuildForecast";
 import { warnOfNodeVersions } from "./versionSkew";
 
 export async function previewWarnings(findings: Findings, clients: Clients): Promise<Warning[]> {
@@ -36,6 +37,7 @@ export async function previewWarnings(findings: Findings, clients: Clients): Pro
   warnings.push(...(await warnOfNodeVersions(kubernetes, findings)));
 
   warnings.push(...(await launchWarnings(findings, clients)));
+  warnings.push(...(await warnOfCostlyReplacements(findings, clients.hetzner)));
 
   if (outage) warnings.push({ kind: "repair stopped", outage });
   else if (!deadlock) warnings.push(...warnOfDeadNodes(plan, record.settings));

@@ -271,7 +271,8 @@ export class StepExecutor {
     }
   }
 
-  private reasonFor({ purpose, predecessor }: Launch): ArrivalReason {
+  private reasonFor({ purpose, predecessor, isSpare }: Launch): ArrivalReason {
+    if (isSpare) return { kind: "spare" };
     if (!predecessor) return { kind: purpose === "trial" ? "trial" : "below minSize" };
     const { serverId } = predecessor;
     return { kind: "successor", serverId, name: this.context.inventory.get(serverId)?.name };
@@ -367,6 +368,8 @@ export class StepExecutor {
       onRebuilt: (server) => {
         this.joinTracker.expectBack(server, !run.canaryJoined);
         this.progress.successors.push(server.id);
+        const reasons = whyItGoes(step.member, plan);
+        this.progress.rebuilt.push({ id: server.id, name: server.name, reasons });
       },
     });
   }

@@ -28,8 +28,10 @@ export function toOffer(type: ServerType, location: string): Offer {
   return { serverType: name, location, architecture, cores, memory, disk };
 }
 
-export const describeOffer = ({ serverType, location }: Offer): string =>
-  `${serverType} in ${location}`;
+export const describeOffer = ({
+  serverType,
+  location,
+}: Pick<Offer, "serverType" | "location">): string => `${serverType} in ${location}`;
 
 /** Kubernetes' word for each of Hetzner's architectures. */
 export const KUBERNETES_ARCH = { x86: "amd64", arm: "arm64" } as const;
