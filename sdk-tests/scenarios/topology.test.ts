@@ -162,6 +162,8 @@ describe("a preview of a group with locations", () => {
       const pod = group.kubernetes.addPod({ name: "autoscaler", nodeName });
       const command = [`--nodes=0:2:cpx32:hel1:${idInLocation(other.id, "hel1")}`];
       Object.assign(pod.spec.containers![0], { command });
+      // An autoscaler that is not ours lacks this, which only a long id needs.
+      if (name !== "other") pod.metadata.annotations = { "hcloud-nodegroup/groups": other.id };
       expect(await warnings(group, smaller)).to.equal("");
     });
   }

@@ -1,7 +1,7 @@
 // The values for the upstream chart.
 
 import { isRecord } from "../validate/check";
-import { Label } from "../model/keys";
+import { Annotation, Label } from "../model/keys";
 import type { Toleration } from "../model/kubernetes";
 import type { Template } from "../model/types";
 import { extraArgs, flagsFor, priorities, type Flags } from "./flags";
@@ -38,6 +38,8 @@ export function helmValues(settings: ChartSettings, secretName: string): Values 
   const { release, pools, endpoint } = settings;
   const asFile = supports(release, "configFile");
   const ranks = priorities(pools);
+  const groups = onePerGroup(pools);
+  const pooled = groups.filter(({ template }) => template.pools).map(({ groupId }) => groupId);
   const ours: Values = {
     cloudProvider: "hetzner",
     // Objects are named `<release>-cluster-autoscaler`, so that two releases never share one.
@@ -63,13 +65,16 @@ export function helmValues(settings: ChartSettings, secretName: string): Values 
       ...(!asFile && { HCLOUD_CLUSTER_CONFIG: { name: secretName, key: SecretKey.config } }),
     },
     ...(asFile && { extraVolumeSecrets: { hcloud: { name: secretName, mountPath: MOUNT_PATH } } }),
-    podAnnotations: { [CHECKSUM_ANNOTATION]: settings.checksum },
+    podAnnotations: {
+      [CHECKSUM_ANNOTATION]: settings.checksum,
+      ...(pooled.length > 0 && { [Annotation.groups]: pooled.join(",") }),
+    },
     additionalLabels: { [AUTOSCALER_POD_LABEL]: "true" },
     // The old pod must stop making servers from the old template even if the new one cannot start.
     updateStrategy: { type: "Recreate" },
     resources: { requests: { cpu: "50m", memory: "128Mi" } },
     tolerations: CONTROL_PLANE_TOLERATIONS,
-    affinity: preferOtherNodes(onePerGroup(pools).map((pool) => pool.name)),
+    affinity: preferOtherNodes(groups.map((pool) => pool.name)),
   };
   return mergeValues(ours, settings.values);
 }

@@ -1,5 +1,6 @@
 // What a cluster's pods take from their nodes, and what some of them would need from another.
 
+import { Annotation } from "../model/keys";
 import type { Pod } from "../model/kubernetes";
 import { toEvictee, type Evictee } from "../plan/evictees";
 import { belongsToNode, controllerOf, isActive } from "../plan/pods";
@@ -44,6 +45,8 @@ export class Census {
   readonly movers: Mover[] = [];
   /** The most nodes that each pool of a running autoscaler may have, by the pool's name. */
   readonly pools = new Map<string, number>();
+  /** The ids of the groups behind those pools, as far as the autoscaler's pod names them. */
+  readonly scaledGroups: string[] = [];
   private readonly used = new Map<string, Resources>();
   private readonly daemonSets = new Map<string, { workload?: Workload; nodes: Set<string> }>();
   private readonly parse = memoized((spec) => podSpecSchema.safeParse(spec).data);
@@ -59,6 +62,8 @@ export class Census {
     const { nodeName: node, priority = 0 } = spec;
     if (!node || !isActive(pod)) return;
     this.countPools(spec);
+    const groups = pod.metadata.annotations?.[Annotation.groups];
+    if (groups) this.scaledGroups.push(...groups.split(","));
     if (controllerOf(pod)?.kind === "DaemonSet") this.countDaemon(pod, spec, node);
 
     if (!this.leaving.has(node)) {

@@ -1,5 +1,5 @@
 /** A host name has 63 characters, and the autoscaler appends a dash and 16 hex digits. */
-export const MAX_ID_LENGTH = 46;
+const MAX_ID_LENGTH = 46;
 
 function slug(text: string): string {
   return (text.toLowerCase().match(/[a-z0-9]+/g) ?? []).join("-");

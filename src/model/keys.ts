@@ -65,6 +65,8 @@ export const Annotation = {
   resetAt: `${OURS}reset-at`,
   /** On a node: `scaleDownDisabled` is ours to lift. */
   shielded: `${OURS}shielded`,
+  /** On the autoscaler's pod: the ids of its groups that have pools, with commas between them. */
+  groups: `${OURS}groups`,
   scaleDownDisabled: "cluster-autoscaler.kubernetes.io/scale-down-disabled",
   safeToEvict: "cluster-autoscaler.kubernetes.io/safe-to-evict",
 } as const;

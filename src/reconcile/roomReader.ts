@@ -1,10 +1,9 @@
 import { forEachLimited } from "../clients/concurrency";
 import type { KubernetesClient } from "../clients/kubernetes/client";
-import { findGroupIds, getGroupRecord } from "../clients/kubernetes/groupRecords";
+import { getGroupRecord } from "../clients/kubernetes/groupRecords";
 import { scanPods } from "../clients/kubernetes/pods";
 import { Census } from "../explain/census";
 import { isIn, isOfType, roomOn, roomOnNewNodes, takesPods, type Room } from "../explain/room";
-import { MAX_ID_LENGTH } from "../model/groupId";
 import type { GroupRecord } from "../model/groupRecord";
 import type { Node, Pod } from "../model/kubernetes";
 import { firstChoices } from "../model/locations";
@@ -55,7 +54,7 @@ export async function readFreeRoom(
   const pools = new Map([...census.pools].filter(([id]) => !isFixed(id)));
   // Only a group's record tells a startup taint from one that stays.
   const tainted = open.filter(({ spec }) => spec?.taints?.length);
-  const scaled = await groupIdsOfPools(kubernetes, [...pools.keys()]);
+  const scaled = groupIdsOfPools([...pools.keys()], census.scaledGroups);
   const groups = await readGroups(kubernetes, [...scaled, ...groupIdsOf(tainted)]);
 
   const live = open.map((node) =>
@@ -75,23 +74,21 @@ export async function readFreeRoom(
   return { live, addable };
 }
 
-/** A pool's id is its group's and a location, unless that would be too long. */
-async function groupIdsOfPools(
-  kubernetes: KubernetesClient,
-  poolIds: readonly string[],
-): Promise<string[]> {
-  const mayBeCut = poolIds.filter((id) => locationOfPool(id) && id.length >= MAX_ID_LENGTH - 1);
-  const all = mayBeCut.length > 0 ? await findGroupIds(kubernetes) : [];
-  return [
-    ...poolIds.map((id) => (locationOfPool(id) ? id.slice(0, id.lastIndexOf("-")) : id)),
-    ...all.filter((id) => mayBeCut.some((poolId) => isPoolOf(id, poolId))),
-  ];
+/** A pool's id starts with its group's, unless that was cut. So our autoscaler's pod lists them. */
+function groupIdsOfPools(poolIds: readonly string[], listed: readonly string[]): string[] {
+  return poolIds.map((poolId) => {
+    if (!locationOfPool(poolId)) return poolId;
+    const named = listed.find((id) => isGroupId(id) && isPoolOf(id, poolId));
+    return named ?? poolId.slice(0, poolId.lastIndexOf("-"));
+  });
 }
 
 /** An annotation is anyone's to write, and an id goes into a URL. */
+const isGroupId = (text: string): boolean => /^[a-z0-9-]+$/.test(text);
+
 export function groupIdsOf(nodes: readonly Node[]): string[] {
   const ids = new Set(nodes.flatMap((node) => ownedOn(node)?.group ?? []));
-  return [...ids].filter((id) => /^[a-z0-9-]+$/.test(id));
+  return [...ids].filter(isGroupId);
 }
 
 export async function readGroups(

@@ -54,6 +54,14 @@ describe("the autoscaler's pools of a group with locations", () => {
     ]);
   });
 
+  it("have their groups named on the pod, unlike groups in one location", () => {
+    const annotationsOf = (groups: Group[]) => install(groups).values.podAnnotations;
+    expect(annotationsOf([spread("a"), group("b"), spread("c")])).to.include({
+      "hcloud-nodegroup/groups": "prod-a-abcde,prod-c-abcde",
+    });
+    expect(annotationsOf([group("b")])).to.have.keys("checksum/hcloud-cluster-config");
+  });
+
   it("keep the group's id where the group was before", () => {
     const { configs } = install([spread("a", {}, { home: "nbg1" })]);
     expect(configs).to.have.keys("prod-a-abcde-fsn1", "prod-a-abcde-hel1", "prod-a-abcde");

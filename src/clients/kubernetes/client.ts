@@ -163,12 +163,9 @@ export class KubernetesClient {
   }
 
   /** Undefined when the kubeconfig's user may not list them. */
-  async listIfAllowed<T>(
-    path: string,
-    query: Readonly<Record<string, string>> = {},
-  ): Promise<T[] | undefined> {
+  async listIfAllowed<T>(path: string): Promise<T[] | undefined> {
     try {
-      return await this.list<T>(path, query);
+      return await this.list<T>(path);
     } catch (error) {
       if (isForbidden(error)) return undefined;
       throw error;

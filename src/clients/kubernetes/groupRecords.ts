@@ -23,12 +23,6 @@ export async function listGroupRecords(client: KubernetesClient): Promise<GroupR
   return maps.flatMap((map) => readGroupRecord(map.data?.[KEY]) ?? []);
 }
 
-/** None, if the kubeconfig's user may only get ConfigMaps by their names. */
-export async function findGroupIds(client: KubernetesClient): Promise<string[]> {
-  const maps = await client.listIfAllowed<ConfigMap>(CONFIG_MAPS, { labelSelector: Label.summary });
-  return maps?.map(({ metadata }) => metadata.name) ?? [];
-}
-
 /** Unlike those above, these three do not throw for a record of a newer release. */
 export const storedGroupIn = ({ metadata, data }: ConfigMap): StoredGroup =>
   readStoredGroup(metadata.name, data?.[KEY]);
