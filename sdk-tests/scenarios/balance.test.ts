@@ -73,6 +73,22 @@ describe("a group with locations", () => {
     });
   }
 
+  it("compares a server with the first choice of its own location", async () => {
+    const requirements = [
+      { key: "node.kubernetes.io/instance-type", operator: "In", values: ["cpx32", "cpx42"] },
+    ];
+    const group = new TestGroup({ ...TWO, size: 2, requirements });
+    group.hetzner.setStock("cpx32", "withdrawn", "nbg1");
+    await group.up();
+    expect(group.types()).to.have.members(["cpx32", "cpx42"]);
+    await group.expectSettled();
+    const { plan } = await group.preview({ requirements: undefined, ...BIGGER });
+    expect(replacedIn(plan)).to.eql(names(membersIn(group, "fsn1")));
+    expect((await group.preview({ requirements: undefined, serverType: "cpx22" })).plan.join())
+      .to.contain("cpx42 → cpx22")
+      .and.not.contain("location");
+  });
+
   it("remembers across a kill where a deleted node was", async () => {
     const group = new TestGroup({ ...over("hel1", "nbg1"), size: 2, rollingUpdate: NO_SURGE });
     group.hetzner.setStock("cpx32", "sold-out", "hel1");

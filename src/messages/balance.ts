@@ -6,7 +6,7 @@ export function describePassedOver(warning: Warning & { kind: "location passed o
   const { location, shortages, endsMoves } = warning;
   const cause = shortages
     ? `Hetzner cannot supply ${shortages.map(describeShortage).join(", nor ")}`
-    : `new servers fail in ${location}, and join elsewhere (check its firewall rules and routes)`;
+    : `new servers fail in ${location}, and join elsewhere (if they start and never join, check the firewall rules and routes for it)`;
   return endsMoves
     ? `${cause}, so no further server moves to ${location}, and the group stays uneven. It gets ` +
         `the next servers that are added. To even the group out later, delete a server in the ` +

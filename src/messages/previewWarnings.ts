@@ -36,6 +36,13 @@ export function describeDeadNodes({ nodes, hold, repairAfterMs }: DeadNodes): st
 export function describeThrowaway({ tries, offer }: Throwaway): string {
   const order = `pulumi up will order a throwaway server (${describeOffer(offer)})`;
   const billed = "Hetzner bills it for the hour that it has started";
+  if (tries === "location") {
+    return (
+      `${order} before it gives up a node to move it there, to make sure of the stock. It may do ` +
+      `so once for the canary and once for the rest. The server is deleted at once, and ${billed}. ` +
+      `To do without, roll with a rollingUpdate.maxSurge`
+    );
+  }
   return tries === "stock"
     ? `${order} before it gives up a node that has no successor, because that type is listed as ` +
         `sold out. It may do so once for the canary and once for the rest. If an order is taken, ` +

@@ -124,7 +124,10 @@ function planMoves(
 /** Whether no server is left to move, and none is in the middle of a replacement that could hide one. */
 export function isRebalanced(plan: RolloutPlan): boolean {
   const isAtRest = (slot: Slot): boolean =>
-    !slot.launching && !slot.pendingReplacement && membersOf(slot).length === 1;
+    !slot.launching &&
+    !slot.pendingReplacement &&
+    membersOf(slot).filter((each) => !isProtected(each) || !slot.excess.includes(each)).length ===
+      1;
   return slotsOf(plan).every(isAtRest) && !membersIn(plan).some(moveOf);
 }
 

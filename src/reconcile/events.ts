@@ -96,7 +96,7 @@ export interface DeadNodes {
 
 /** A server that is ordered only to try something, and deleted again. */
 export interface Throwaway {
-  readonly tries: "template" | "join token" | "subnet" | "stock";
+  readonly tries: "template" | "join token" | "subnet" | "stock" | "location";
   readonly offer: Offer;
 }
 

@@ -25,7 +25,7 @@ export async function launchWarnings(findings: Findings, clients: Clients): Prom
     plan.replace.length > 0 && (await offerToProbe(record, start, canary !== undefined, clients));
   if (offer) warnings.push({ kind: "throwaway", tries: "stock", offer });
   for (const each of probesForMoves(record, plan)) {
-    if (each !== offer) warnings.push({ kind: "throwaway", tries: "stock", offer: each });
+    if (each !== offer) warnings.push({ kind: "throwaway", tries: "location", offer: each });
   }
   return warnings;
 }
