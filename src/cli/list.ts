@@ -9,6 +9,7 @@ import { countByLocation, imbalanceOf, type LocationCount } from "../plan/locati
 import { isProtected, type Member } from "../plan/members";
 import { healthOfMember } from "../plan/nodeHealth";
 import { isRetiring, isTerminating } from "../plan/phases";
+import { isToBeRebuilt } from "../plan/rebuilds";
 import { planRollout } from "../plan/rollout";
 import { runActivity, type RunFacts } from "../plan/runActivity";
 import { initialRunState } from "../plan/runState";
@@ -33,7 +34,15 @@ export interface ListOptions extends ClusterOptions {
 }
 
 type State =
-  "Ready" | "NotReady" | "Joining" | "NoNode" | "Off" | "Draining" | "Stopping" | "ScalingDown";
+  | "Ready"
+  | "NotReady"
+  | "Joining"
+  | "NoNode"
+  | "Off"
+  | "Draining"
+  | "Stopping"
+  | "Rebuilding"
+  | "ScalingDown";
 
 // These three are the JSON output, which scripts rely on: add fields, and change none.
 interface ServerRow extends ServerInfo {
@@ -49,6 +58,9 @@ interface ServerRow extends ServerInfo {
   readonly createdBy: string;
   readonly monthlyCost: number | null;
   readonly outdated: readonly Reason[];
+  /** It is outdated, and a roll keeps its server. */
+  readonly toBeRebuilt: boolean;
+  readonly spare: boolean;
 }
 
 /** A Node whose server is gone. */
@@ -70,6 +82,7 @@ export interface GroupRow {
   /** Null for a group in one `location`. */
   readonly locations: readonly LocationCount[] | null;
   readonly imbalance: number;
+  readonly strategy: "replace" | "rebuild";
   readonly paused: boolean;
   readonly pause: PauseReport | null;
   readonly lease: LeaseReport | null;
@@ -165,6 +178,8 @@ function groupRow(
       createdBy: creatorOf(server, id),
       monthlyCost: total([costOf(prices, server)]),
       outdated: member.reasons.map(toReason),
+      toBeRebuilt: isToBeRebuilt(member),
+      spare: member.isSpare ?? false,
     };
   });
   const counts = countByLocation(group, members);
@@ -180,6 +195,7 @@ function groupRow(
     location: template.offers[0].location,
     locations: settings.locations ? counts : null,
     imbalance: imbalanceOf(counts),
+    strategy: settings.rollingUpdate.strategy ?? "replace",
     paused: settings.rollingUpdate.paused,
     pause: pauseReport(run.pause),
     lease: leaseReport(run.leases?.group),
@@ -203,6 +219,7 @@ function total(costs: readonly (number | undefined)[]): number | null {
 function stateOf(member: Member): State {
   const { server, node, ready, scalingDown, phase } = member;
   if (scalingDown) return "ScalingDown";
+  if (phase === "rebuilding") return "Rebuilding";
   if (server.status === "stopping" || (isTerminating(member) && server.status !== "off")) {
     return "Stopping";
   }
@@ -247,7 +264,7 @@ function tables(groups: readonly GroupRow[], currency: string, now: number): str
       server.createdBy,
       money(server.monthlyCost),
       server.version ?? "-",
-      paint("yellow", server.outdated.map(({ message }) => message).join("; ")) || "-",
+      paint("yellow", describeOutdated(server)) || "-",
     ]),
     ...orphanNodes.map((node) => [
       node.name,
@@ -284,6 +301,11 @@ function describeLocations({
   return imbalance > 1 ? paint("yellow", `${counts} (uneven)`) : counts;
 }
 
+function describeOutdated({ outdated, toBeRebuilt }: ServerRow): string {
+  const reasons = outdated.map(({ message }) => message).join("; ");
+  return reasons && toBeRebuilt ? `${reasons} (to be rebuilt)` : reasons;
+}
+
 function describeState(server: ServerRow): string {
   const { state } = server;
   const cordoned = server.cordoned && (state === "Ready" || state === "NotReady");
@@ -293,6 +315,7 @@ function describeState(server: ServerRow): string {
     server.runEnded && "NoRun",
     cordoned && "Cordoned",
     server.protected && "Protected",
+    server.spare && "Spare",
   ].filter(Boolean);
   const broken = state === "NotReady" || state === "Off" || server.dead || server.runEnded;
   const inService = state === "Ready" && !cordoned;

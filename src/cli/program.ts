@@ -105,8 +105,11 @@ function program(commands: Commands, context: Context, exit: (code: ExitCode) =>
 
   const replace: Command = root
     .command("replace")
-    .summary("mark servers for the next roll to replace")
-    .description("Mark servers. The controller or the next pulumi up replaces them in a roll.")
+    .summary("mark servers for the next roll to replace or rebuild")
+    .description(
+      "Mark servers. The controller or the next pulumi up replaces them in a roll, " +
+        'or rebuilds them if the group has rollingUpdate.strategy: "rebuild".',
+    )
     .argument("[server...]", "a server's name or id")
     .option(
       "--group <group>",

@@ -3,7 +3,9 @@ import { listPauses } from "../clients/kubernetes/pause";
 import { HOLDS } from "../messages/changes";
 import { describeHeldData } from "../messages/localVolumes";
 import { describePause, resumeCommand } from "../messages/pause";
-import { isProtected } from "../plan/members";
+import type { Hold } from "../plan/holds";
+import { isProtected, type Member } from "../plan/members";
+import { hasRebuildProtection, isToBeRebuilt } from "../plan/rebuilds";
 import { NodeGroupError } from "../model/errors";
 import { Label } from "../model/keys";
 import { isMemberOf } from "../model/pools";
@@ -55,7 +57,8 @@ export async function replace(
         );
       }
       terminal.print(`${name} marked`);
-      if (isProtected(member)) terminal.warn(`${name} stays while ${HOLDS["delete protection"]}.`);
+      const protection = protectionOf(member);
+      if (protection) terminal.warn(`${name} stays while ${HOLDS[protection]}.`);
     }
     if (group.settings.rollingUpdate.paused) {
       terminal.warn(`${group.id} replaces nothing while ${HOLDS.paused}.`);
@@ -70,11 +73,28 @@ export async function replace(
   }
   for (const data of held) terminal.warn(`${describeHeldData(data)}.`);
   const marked = selections.filter(({ chosen }) => chosen.length > 0);
+  const inPlace = new Set(marked.flatMap(({ chosen }) => chosen.map(isRebuiltOnceMarked)));
+  const verbs = [
+    ...(inPlace.has(true) ? ["rebuild"] : []),
+    ...(inPlace.has(false) ? ["replace"] : []),
+  ];
   if (marked.some(({ group }) => !group.settings.controller)) {
-    terminal.info("Run pulumi up to replace the marked servers.");
+    terminal.info(`Run pulumi up to ${verbs.join(" or ")} the marked servers.`);
   } else if (marked.length > 0) {
-    terminal.info("The controller replaces the marked servers, within any maintenance windows.");
+    const does = verbs.map((verb) => `${verb}s`).join(" or ");
+    terminal.info(`The controller ${does} the marked servers, within any maintenance windows.`);
   }
+  if (inPlace.has(true)) {
+    terminal.info("A rebuild keeps the server. To give one up, run hcloud-nodegroup delete.");
+  }
+}
+
+const isRebuiltOnceMarked = (member: Member): boolean =>
+  isToBeRebuilt({ ...member, reasons: [...member.reasons, { kind: "marked", value: REQUESTED }] });
+
+function protectionOf(member: Member): Hold | undefined {
+  if (isRebuiltOnceMarked(member) && hasRebuildProtection(member)) return "rebuild protection";
+  return isProtected(member) ? "delete protection" : undefined;
 }
 
 async function selectWholeGroups(

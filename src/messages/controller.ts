@@ -4,7 +4,6 @@ import { groupBy } from "../explain/packing";
 import type { BackOff, BackOffScope } from "../model/backOff";
 import { formatDuration, SECOND } from "../model/duration";
 import type { Hold } from "../plan/holds";
-import type { Launch } from "../plan/launch";
 import type { Task } from "../plan/tasks";
 import { evidenceOf } from "../reconcile/evidence";
 import type { GroupEvent } from "../reconcile/groupEvents";
@@ -96,10 +95,11 @@ export function describeSkip(skip: Skip): string {
 
 export const describeLeftAlone = (skip: Skip): string => `doing nothing: ${describeSkip(skip)}`;
 
-const LAUNCHES: Readonly<Record<Launch["purpose"], string>> = {
+const LAUNCHES: Readonly<Record<NonNullable<Task["purpose"]>, string>> = {
   addition: "restore minSize",
   refill: "replace a server that is gone",
   surge: "launch a successor",
+  spare: "launch a spare",
   trial: "try the template",
 };
 

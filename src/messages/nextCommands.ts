@@ -3,6 +3,7 @@
 import type { Evidence } from "../model/evidence";
 import { isProtected, isUpToDate } from "../plan/members";
 import type { NodeHealth } from "../plan/nodeHealth";
+import { reasonsAgainstRebuild } from "../plan/rebuilds";
 import type { GroupFacts, Problem, Verdict } from "../plan/verdict";
 import { describeLostData } from "./localVolumes";
 import { castsDoubtOnTemplate } from "./status";
@@ -179,9 +180,13 @@ function getRidOf(
 
   const mark = { command: `${self} replace ${name}`, why: "marks it, if it does not recover" };
   const isPaused = pause !== undefined || record.settings.rollingUpdate.paused;
+  const isInPlace = member?.mayBeRebuilt && reasonsAgainstRebuild(member).length === 0;
   return [
     ...(member && !isUpToDate(member) ? [] : [mark]),
-    up(`replaces it${isPaused ? " once the pause is lifted" : ""}`, verdict),
+    up(
+      `${isInPlace ? "rebuilds" : "replaces"} it${isPaused ? " once the pause is lifted" : ""}`,
+      verdict,
+    ),
   ];
 }
 
@@ -202,12 +207,17 @@ function forStall(verdict: Verdict, commands: Commands): Next[] {
 }
 
 /** Whatever it is run for, it meets again what the last run has failed over. */
-function up(effect: string, { roll, end }: Verdict): Next {
-  const condition = roll !== "stopped" && end?.failure && conditionAfter(end.failure.code);
+function up(effect: string, { roll, end, status }: Verdict): Next {
+  const isRebuild = status?.planned.some(({ action }) => action === "rebuilt") ?? false;
+  const condition =
+    roll !== "stopped" && end?.failure && conditionAfter(end.failure.code, isRebuild);
   return { command: "pulumi up", why: condition ? `${effect}, ${condition}` : effect };
 }
 
-function conditionAfter(code: string): string | undefined {
+function conditionAfter(code: string, isRebuild: boolean): string | undefined {
+  if (isRebuild && ["sold-out", "order-refused", "quota"].includes(code)) {
+    return "once a spare can be ordered, or with rollingUpdate.maxSurge: 0 and maxUnavailable: 1";
+  }
   switch (code) {
     case "interrupted":
       return undefined;

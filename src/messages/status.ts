@@ -41,6 +41,8 @@ const FAILURES: Readonly<Record<string, string>> = {
   "workload-timeout": "displaced pods did not come back",
   "pods-stranded": "displaced pods found no room on the new nodes",
   "health-check-timeout": "a health check did not hold",
+  "rebuild-failed": "a server could not be rebuilt",
+  "rebuild-protection": "a server has rebuild protection",
   "hetzner-error": "a request to Hetzner failed",
   "kubernetes-error": "a request to the cluster failed",
 } satisfies Partial<Record<FailureCode, string>>;

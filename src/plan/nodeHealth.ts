@@ -1,6 +1,6 @@
 // How each node of a group is doing, from its members or, without Hetzner, from the cluster alone.
 
-import type { Group } from "../model/groupRecord";
+import type { Group, GroupRecord } from "../model/groupRecord";
 import type { Node } from "../model/kubernetes";
 import type { RolloutStatus } from "../model/rolloutStatus";
 import { wasToldToStop } from "./assess";
@@ -59,19 +59,26 @@ export function healthOfMembers(
   ];
 }
 
-/** The cluster knows of a server with no Node only if the last roll has just ordered it. */
+/** The cluster knows of a server with no Node only if the last roll has just ordered it, or rebuilds it. */
 export function healthInCluster(
   nodes: readonly Node[],
   status: RolloutStatus | undefined,
-  group: Group,
+  group: GroupRecord,
   now: Now,
 ): NodeHealth[] {
   const own = nodes.filter((node) => cameFrom(node, group.id));
   const names = new Set(own.map(({ metadata }) => metadata.name));
   const done = status?.done ?? [];
   const gone = new Set(done.filter(({ deletedAt }) => deletedAt !== undefined).map(({ id }) => id));
+  const wiping = (status?.planned ?? []).filter(
+    ({ id, name, action }) =>
+      action === "rebuilt" &&
+      !names.has(name) &&
+      !done.some((each) => each.id === id) &&
+      group.pendingReplacements.some(({ serverId, rebuild }) => rebuild && serverId === id),
+  );
   const booting = done.filter(
-    ({ id, name, orderedAt = -Infinity, availableAt }) =>
+    ({ id, name, rebuiltAt, orderedAt = rebuiltAt ?? -Infinity, availableAt }) =>
       now.cluster - orderedAt < group.settings.rollingUpdate.joinTimeoutMs &&
       availableAt === undefined &&
       !gone.has(id) &&
@@ -83,7 +90,7 @@ export function healthInCluster(
       health: healthOfNode(node, group, now),
       node,
     })),
-    ...booting.map(({ name }): NodeHealth => ({ name, health: "joining" })),
+    ...[...wiping, ...booting].map(({ name }): NodeHealth => ({ name, health: "joining" })),
   ];
 }
 

@@ -29,7 +29,7 @@ export interface Task {
   /** The name of a server or a Node, or what else tells it from others of its kind. */
   readonly subject: string;
   /** Of a launch. */
-  readonly purpose?: Launch["purpose"];
+  readonly purpose?: Launch["purpose"] | "spare";
 }
 
 export const keyOf = ({ kind, subject }: Task): string => `${kind} ${subject}`;
@@ -43,8 +43,9 @@ export function findTasks(
 ): Task[] {
   const steps = nextSteps(plan, run).map((step): Task => {
     if (step.kind !== "launch") return { kind: step.kind, subject: step.member.server.name };
-    const { kind, purpose, predecessor } = step;
-    return { kind, purpose, subject: `${purpose} ${predecessor?.serverId ?? ""}`.trim() };
+    const { kind, purpose, predecessor, isSpare } = step;
+    const subject = `${purpose} ${predecessor?.serverId ?? ""}`.trim();
+    return { kind, purpose: isSpare ? "spare" : purpose, subject };
   });
   const repairs = repairSteps(record.settings, members, plan, run).map(
     ({ kind, member }): Task => ({ kind, subject: member.server.name }),

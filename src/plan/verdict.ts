@@ -277,6 +277,7 @@ function workLeft(
 ): Work {
   // Release 0.1.0 and `delete` store no status, and are known by these traces alone.
   if (nodes?.some(({ node }) => isCordonedByRun(node) || isShielded(node))) return "some";
+  if (nodes?.some(({ member }) => member?.phase === "rebuilding")) return "some";
   if (plan && hasLeftovers(plan) && status?.state !== "finished") return "some";
   if (!hasNotFinished(status)) return "none";
 
