@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import fc from "fast-check";
 import type { Group, PendingReplacement } from "../../../src/model/groupRecord";
 import type { Server } from "../../../src/model/hetzner";
 import { Annotation, Label } from "../../../src/model/keys";
@@ -12,6 +13,7 @@ import type { Phase } from "../../../src/plan/phases";
 import { isToBeRebuilt, reasonsAgainstRebuild } from "../../../src/plan/rebuilds";
 import { repairSteps } from "../../../src/plan/repairSteps";
 import {
+  membersIn,
   planRollout,
   rolledBackMembers,
   serversToCreate,
@@ -104,7 +106,7 @@ function nodesOf({ node = "Ready" }: Sketch, id: number): Node[] {
     {
       metadata: {
         name: `s${id}`,
-        uid: node === "stale" || retiring ? "stale" : "fresh",
+        uid: node === "stale" || retiring ? `stale-${id}` : "fresh",
         annotations: retiring ? { [Annotation.retiring]: retiring } : {},
       },
       spec: { unschedulable: Boolean(retiring) },
@@ -142,7 +144,11 @@ function planOf(scene: Scene) {
     },
   } as unknown as Group;
   const pendingReplacements = each(({ pending }, serverId): PendingReplacement[] => {
-    const target = { userDataHash: "current", image: "debian-12", staleNodeUid: "stale" };
+    const target = {
+      userDataHash: "current",
+      image: "debian-12",
+      staleNodeUid: `stale-${serverId}`,
+    };
     return pending ? [{ serverId, rebuild: { ...target, since: ago(pending) } }] : [];
   });
   const run: RunState = {
@@ -634,5 +640,71 @@ describe("what holds a rebuild", () => {
     const servers = [done, done, spareOf(1, { localVolume: true })];
     expect(holds(servers)).to.deep.equal(["3: local volume"]);
     expect(planOf({ servers }).steps).to.be.empty;
+  });
+});
+
+describe("the planner, on whatever a killed rebuild may have left", () => {
+  const olds = [
+    old,
+    done,
+    halfWiped,
+    neverJoined,
+    { node: "cordoned" },
+    { node: "stopping", pending: 1 },
+  ] as const;
+  const scenes = fc
+    .record({
+      servers: fc.array(
+        fc.record({
+          sketch: fc.constantFrom<Sketch>(...olds),
+          current: fc.boolean(),
+          location: fc.constantFrom("nbg1", "fsn1"),
+          spare: fc.option(
+            fc.record({
+              current: fc.boolean(),
+              node: fc.constantFrom<Sketch["node"]>("Ready", "cordoned", "none"),
+            }),
+          ),
+        }),
+        { minLength: 1, maxLength: 6 },
+      ),
+      surge: fc.nat(3),
+      unavailable: fc.nat(2),
+    })
+    .map(({ servers, surge, unavailable }): Scene => ({
+      servers: [
+        ...servers.map(({ sketch, current, location }) => ({ ...sketch, current, location })),
+        ...servers
+          .flatMap(({ spare, location }, index) =>
+            spare ? [spareOf(index + 1, { ...spare, location })] : [],
+          )
+          .slice(0, surge),
+      ],
+      rollingUpdate: { maxSurge: { count: surge }, maxUnavailable: { count: unavailable } },
+      run: FRESH_RUN,
+    }));
+
+  it("ends with the same servers, all up to date, and keeps within the budget on the way", () => {
+    const property = fc.property(scenes, (scene) => {
+      const start = planOf(scene);
+      const { target, maxSurge, maxUnavailable } = start.plan;
+      const available = (members: readonly Member[]) =>
+        members.filter(({ phase }) => phase === "available").length;
+      const rounds = [...play(start)];
+      for (const { plan, members, steps } of rounds) {
+        const before = membersIn(plan);
+        expect(new Set(before).size).to.equal(before.length);
+        expect(new Set(steps.map(inWords)).size).to.equal(steps.length);
+        expect(members.length).to.be.at.most(target + maxSurge);
+        expect(available(members)).to.be.at.least(
+          Math.min(available(before), target - maxUnavailable),
+        );
+      }
+      const { members, steps } = rounds[rounds.length - 1];
+      expect(steps).to.be.empty;
+      expect(ids(members)).to.have.members(ids(start.members).slice(0, target));
+      expect(members.flatMap(({ reasons }) => reasons)).to.be.empty;
+    });
+    fc.assert(property, { seed: 1, numRuns: 400 });
   });
 });
