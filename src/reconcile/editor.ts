@@ -2,6 +2,7 @@ import { forEachLimited } from "../clients/concurrency";
 import { serverEdit } from "../plan/edits";
 import type { Member } from "../plan/members";
 import { nodeEdit, type EditChange, type NodeRole } from "../plan/nodeEdits";
+import { isPastRecall } from "../plan/phases";
 import { isMemberOf } from "../model/pools";
 import type { GroupRecord } from "../model/groupRecord";
 import type { ReconcileContext } from "./context";
@@ -35,7 +36,7 @@ export class Editor {
     const { inventory } = this.context;
     const edits = new Map<string | number, () => Promise<void>>();
     for (const member of members) {
-      if (member.phase === "deleting") continue;
+      if (isPastRecall(member)) continue;
       const { server, node } = member;
       const role = roleOf(member);
       const stamp = stampOf(role, node !== undefined);

@@ -284,7 +284,7 @@ export class Reconciler {
     if (await editor.apply(others, roleOf, accepted)) return true;
     if (await editor.apply(members.filter(isNew), roleOf, record)) return true;
 
-    const settled = settledReplacements(plan, record.pendingReplacements);
+    const settled = settledReplacements(plan, record.pendingReplacements, run.windingDown);
     if (settled.length > 0) await this.store.settle(settled);
     return settled.length > 0;
   }
