@@ -163,7 +163,8 @@ describe("a preview of a group with locations", () => {
       const command = [`--nodes=0:2:cpx32:hel1:${idInLocation(other.id, "hel1")}`];
       Object.assign(pod.spec.containers![0], { command });
       // An autoscaler that is not ours lacks this, which only a long id needs.
-      if (name !== "other") pod.metadata.annotations = { "hcloud-nodegroup/groups": other.id };
+      const annotations = { "hcloud-nodegroup/groups": other.id };
+      if (name !== "other") Object.assign(pod.metadata, { annotations });
       expect(await warnings(group, smaller)).to.equal("");
     });
   }

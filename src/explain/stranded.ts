@@ -60,7 +60,7 @@ function causeOf(
     .filter(({ count }) => count > 0)
     .map(({ node, group }) => misfitsOn(node, group, placement, requests)[0]);
   const [misfit] = misfits;
-  if (misfit && !misfits.includes(undefined)) return { kind: "misfit", misfit };
+  if (misfit && misfits.every(Boolean)) return { kind: "misfit", misfit };
   if (!rooms.some(({ count }) => count > 0)) return { kind: "no node" };
   const isAdmitted = rooms.some((room) => room.count > 0 && admits(room, placement));
   return { kind: isAdmitted ? "no room" : "not admitted" };
