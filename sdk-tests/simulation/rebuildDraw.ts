@@ -30,8 +30,8 @@ export const withStrategy = (args: Args, strategy: "rebuild" | "replace"): Args 
 export function withRebuilds(scenario: Scenario, random: Random): Scenario {
   if (!random.chance(1 / 3)) return scenario;
   const sometimes = <T>(chance: number, value: T) => (random.chance(chance) ? value : undefined);
-  // Most changes of type become ones of image, with the same flaw. The rest still replace.
-  const isImageChange = random.chance(0.85) && scenario.change === "type";
+  // Most changes that would rebuild nothing become ones of image, with the same flaw.
+  const isImageChange = random.chance(0.85) && ["type", "token", "none"].includes(scenario.change);
   const { serverType: _type, ...sameType } = scenario.after;
   const after = isImageChange ? { ...sameType, image: FLAWED_IMAGE } : scenario.after;
   const more = Array.from({ length: random.pick([0, 0, 1, 2]) }, () => random.pick(TROUBLES));

@@ -5,7 +5,7 @@ import type { Args } from "../support/virtualStack";
 import { FLAWED_TYPE, FLAWS, type Flaw } from "./flaws";
 import { HEALTH_CHECKS } from "./healthSource";
 import { withLocations, type LocationDraw } from "./locationDraw";
-import type { RebuildDraw } from "./rebuildDraw";
+import { withRebuilds, type RebuildDraw } from "./rebuildDraw";
 import type { RebuildTrouble } from "./rebuildFaults";
 import { POOL } from "./workloadChecker";
 
@@ -90,7 +90,8 @@ export function drawScenario(seed: number): Scenario {
   const random = new Random(seed);
   const scenario = { ...withOptions(drawRoll(seed, random), random), skews: drawSkews(random) };
   const pause = drawPause(new Random(seed + 5));
-  return withLocations({ ...scenario, pause }, new Random(seed + 16_003));
+  const located = withLocations({ ...scenario, pause }, new Random(seed + 16_003));
+  return withRebuilds(located, new Random(seed + 16_001));
 }
 
 function drawPause(random: Random): Scenario["pause"] {

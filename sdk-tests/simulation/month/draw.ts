@@ -137,11 +137,12 @@ export function drawMonth(seed: number): Month {
     end: { isBusy: random.chance(0.5), killAt: random.chance(0.3) ? random.int(1, 15) : undefined },
     skews: random.chance(0.5) ? [skew(), skew(), 0] : [0],
   };
-  return withLocations(month, new Random(seed + 16_003).fork());
+  const located = withLocations(month, new Random(seed + 16_003).fork());
+  return withRebuilds(located, new Random(seed + 16_001));
 }
 
 /** In a third of the months the first group rebuilds, and is given more occasion to. */
-export function withRebuilds(month: Month, random: Random): Month {
+function withRebuilds(month: Month, random: Random): Month {
   if (!random.chance(1 / 3)) return month;
   const [first, ...others] = month.groups;
   const args = withStrategy(first.args, "rebuild");
