@@ -281,7 +281,7 @@ export class RolloutRecorder {
         if (action === "replaced") this.done.removed.delete(entry.id);
         if (action === "removed") this.done.replaced.delete(entry.id);
         const inWords = this.inWords({ ...entry, action });
-        if (action === "rebuilt") this.noteRebuilt(inWords);
+        if (action === "rebuilt") this.noteRebuilt(this.planned.get(entry.id) ?? inWords);
         else this.done[action].set(entry.id, inWords);
       }
       this.taken[action] = this.progress[action].length;
@@ -293,9 +293,17 @@ export class RolloutRecorder {
     if (!this.latest) return;
     const { inventory } = this.context;
     const { plan, begun } = this.latest;
-    for (const id of this.planned.keys()) if (inventory.has(id)) this.planned.delete(id);
+    const before = new Map(this.planned);
+    for (const id of before.keys()) if (inventory.has(id)) this.planned.delete(id);
     for (const entry of plannedDepartures(plan, begun)) {
-      if (inventory.has(entry.id)) this.planned.set(entry.id, this.inWords(entry));
+      if (!inventory.has(entry.id)) continue;
+      const last = before.get(entry.id);
+      // Once its disk is wiped, a server no longer shows why that was done.
+      const isWiped = entry.action === "rebuilt" && entry.reasons[0]?.kind === "interrupted";
+      this.planned.set(
+        entry.id,
+        isWiped && last?.action === "rebuilt" ? last : this.inWords(entry),
+      );
     }
     this.outdated = stillOutdated(plan).filter(
       ({ server: { id } }) => inventory.has(id) && !this.done.rebuilt.has(id),
