@@ -165,22 +165,7 @@ function assessMember(
       : undefined;
   const health = examine(group, { server, node, unfit }, run, now);
   const inHand = run.phases.get(server.id);
-  const isUnconfirmed = hasUnconfirmedRebuild(sighting);
-
-  const reasons: ReplacementReason[] = [
-    ...mismatches(group, server, node, health.isYoung, Boolean(pendingRebuild) && !isUnconfirmed),
-    ...expiry(group, server, run.startedAt),
-  ];
-  // A Node that was once Ready is a case for repair, unless it is still a successor on probation.
-  if (health.isOverdue && (node ? predecessor : !isUnconfirmed)) {
-    reasons.push({ kind: "never joined", hasNode: health.hasNode, waitedMs: health.unchangedMs });
-  }
-  if (run.givenUp.has(server.id) && !hasBeenRebuilt(server)) reasons.push({ kind: "given up" });
-  const isGoingOff = wasToldToStop(node) || (inHand && isPastRecall({ phase: inHand }));
-  // Whatever its labels say, its disk may hold another template, or half of one.
-  const hasItsOldNode = node && node.metadata.uid === pendingRebuild?.rebuild.staleNodeUid;
-  const isInDoubt = isUnconfirmed && !hasItsOldNode;
-  if (reasons.length === 0 && (isGoingOff || isInDoubt)) reasons.push({ kind: "interrupted" });
+  const reasons = reasonsToReplace(group, sighting, health, run);
 
   const mayBeRebuilt =
     group.settings.rollingUpdate.strategy === "rebuild" && !predecessor?.isListed;
@@ -188,7 +173,7 @@ function assessMember(
     mayBeRebuilt && reasonsAgainstRebuild({ reasons, pendingRebuild }).length === 0;
   if (reasons.length > 0 && isMendable()) reasons.push(...lackOfImage(server, group.template));
   const phase = observedPhase(
-    { ...health, hasUnconfirmedRebuild: isUnconfirmed && isMendable() },
+    { ...health, hasUnconfirmedRebuild: hasUnconfirmedRebuild(sighting) && isMendable() },
     inHand,
   );
 
@@ -210,6 +195,38 @@ function assessMember(
   };
   const staysPut = group.settings.controller && isPinned(member, group.template);
   return staysPut ? { ...member, isPinned: true } : member;
+}
+
+function reasonsToReplace(
+  group: GroupWithHistory,
+  sighting: Sighting,
+  health: Health,
+  run: RunState,
+): ReplacementReason[] {
+  const { server, node, predecessor, pendingRebuild } = sighting;
+  const isUnconfirmed = hasUnconfirmedRebuild(sighting);
+  const isJustRebuilt = pendingRebuild !== undefined && !isUnconfirmed;
+  const reasons: ReplacementReason[] = [
+    ...mismatches(group, server, node, health.isYoung, isJustRebuilt),
+    ...expiry(group, server, run.startedAt),
+  ];
+  // A Node that was once Ready is a case for repair, unless it is still a successor on probation.
+  if (health.isOverdue && (node ? predecessor : !isUnconfirmed)) {
+    reasons.push({ kind: "never joined", hasNode: health.hasNode, waitedMs: health.unchangedMs });
+  }
+  if (run.givenUp.has(server.id) && !hasBeenRebuilt(server)) reasons.push({ kind: "given up" });
+  if (reasons.length > 0) return reasons;
+
+  // Whatever its labels say, its disk may hold another template, or half of one.
+  const hasItsOldNode = node && node.metadata.uid === pendingRebuild?.rebuild.staleNodeUid;
+  const isInDoubt = isUnconfirmed && !hasItsOldNode;
+  return wasToldToStop(node) || isEnding(server, run) || isInDoubt ? [{ kind: "interrupted" }] : [];
+}
+
+/** This run is deleting or rebuilding it. */
+function isEnding({ id }: Server, { phases }: RunState): boolean {
+  const phase = phases.get(id);
+  return phase !== undefined && isPastRecall({ phase });
 }
 
 /** A revert shows in the group's history, or in servers that are up to date although older. */
@@ -254,8 +271,8 @@ function examine(
   // A Node goes on saying Ready for a while after its server is off.
   const scalingDown = node !== undefined && isScalingDown(node, now);
   const hasStopped = wasToldToStop(node) && server.status !== "running";
-  const isEnding = isPastRecall({ phase: run.phases.get(server.id) ?? "provisioning" });
-  const isGoingOff = hasStopped || isEnding || scalingDown || server.status === "stopping";
+  const isGoingOff =
+    hasStopped || isEnding(server, run) || scalingDown || server.status === "stopping";
   const ready = node !== undefined && isReady(node) && !isGoingOff && !unfit;
   const awaitsPods = run.displaced.some(({ serverIds }) => serverIds.includes(server.id));
 

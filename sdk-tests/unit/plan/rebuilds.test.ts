@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import type { Group, PendingReplacement } from "../../../src/model/groupRecord";
+import type { Displaced, Group, PendingReplacement } from "../../../src/model/groupRecord";
 import type { Server } from "../../../src/model/hetzner";
 import { Annotation, Label } from "../../../src/model/keys";
 import type { Node } from "../../../src/model/kubernetes";
@@ -161,7 +161,7 @@ function planOf(scene: Scene) {
   const seen = {
     servers: each((sketch, id) => [serverOf(sketch, id)]),
     nodes: each(nodesOf),
-    podCounts: new Map(each(({ pods = 1 }, id) => [[`s${id}`, { pods }] as const])),
+    podCounts: new Map(each(({ pods = 1 }, id) => [[`s${id}`, { pods, unreadyPods: 0 }] as const])),
     pendingReplacements,
     now: { own: NOW, hetzner: NOW, cluster: NOW },
   };
@@ -405,7 +405,7 @@ describe("a roll that rebuilds with no surge", () => {
     rollingUpdate: NO_SURGE,
   });
   const displaced = (template: string) => [
-    { serverIds: [1], template, workload: { name: "web" } } as RunState["displaced"][0],
+    { serverIds: [1], template, ready: 1, workload: { name: "web" } } as Displaced,
   ];
   expectSteps({
     "orders nothing": { ...noSurge([old, old]), steps: ["drain 1"] },
