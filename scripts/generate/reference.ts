@@ -22,7 +22,8 @@ const INTRODUCTION = `<!-- Generated from the doc comments by npm run generate. 
 Every arg and output of the two components, \`NodeGroup\` and \`ClusterAutoscaler\`.
 
 An arg may be a Pulumi \`Input\`, except \`nodeGroups\` and where its row says so. "Replaces" says whether changing it
-replaces the group's servers, in a rolling update.`;
+replaces the group's servers, in a rolling update. With \`rollingUpdate.strategy: "rebuild"\`, a change of image or user data
+[rebuilds](rebuilding.md#what-is-rebuilt) them instead.`;
 
 const declarations = readDeclarations(SOURCES);
 

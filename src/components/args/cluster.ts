@@ -25,14 +25,14 @@ export interface ClusterArgs {
    * The version to install on nodes, in full: `"1.34.3"` or `"v1.34.3+k3s1"`. It also picks the
    * autoscaler's image. Upgrade the control plane first.
    *
-   * @replaces yes (except with a custom bootstrap)
+   * @replaces yes (or rebuilds them, with that strategy; neither with a custom bootstrap)
    */
   readonly kubernetesVersion: pulumi.Input<string>;
 
   /**
    * How a server joins the cluster. A plain object with exactly one key.
    *
-   * @replaces yes (except for the join token)
+   * @replaces yes (or rebuilds them, with that strategy; neither for the join token)
    */
   readonly bootstrap: BootstrapArgs;
 

@@ -58,7 +58,7 @@ export interface NodeGroupArgs {
    * snapshot rolls the group. Required for Talos.
    *
    * @default "ubuntu-24.04"
-   * @replaces yes
+   * @replaces yes (or rebuilds them, with that strategy)
    */
   readonly image?: NameOrId;
 
@@ -137,7 +137,7 @@ export interface NodeGroupArgs {
    * map, such as `feature-gates`, are merged.
    *
    * @default none
-   * @replaces yes
+   * @replaces yes (or rebuilds them, with that strategy)
    */
   readonly kubeletArgs?: pulumi.Input<TextMap | readonly pulumi.Input<string>[]>;
 
@@ -146,12 +146,12 @@ export interface NodeGroupArgs {
    * The server joins after its `runcmd`, even if that exits early or reboots.
    *
    * @default none
-   * @replaces yes
+   * @replaces yes (or rebuilds them, with that strategy)
    */
   readonly cloudInit?: Settings;
 
   /**
-   * How servers are replaced.
+   * How servers are replaced, or rebuilt in place.
    *
    * @default one at a time, each after its successor is Ready
    * @replaces no
@@ -159,9 +159,9 @@ export interface NodeGroupArgs {
   readonly rollingUpdate?: pulumi.Input<RollingUpdateArgs>;
 
   /**
-   * Replace servers older than this, such as `"30d"`: at the next `pulumi up`, or when the
+   * Replace or rebuild servers older than this, such as `"30d"`: at the next `pulumi up`, or when the
    * controller's next maintenance window is open. It must be longer than
-   * `rollingUpdate.joinTimeout`.
+   * `rollingUpdate.joinTimeout`. A rebuilt server's age counts from its rebuild.
    *
    * @default never
    * @replaces no (except servers that are already older)
