@@ -4,7 +4,7 @@
 
 import type { Held, Hold } from "./holds";
 import { replacementOf, type Member } from "./members";
-import { isAvailable, isEmptied, isRetiring, isTerminating } from "./phases";
+import { isAvailable, isEmptied, isRetiring } from "./phases";
 import { isToBeRebuilt } from "./rebuilds";
 import type { RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
@@ -70,14 +70,6 @@ export function lendToNext(
       ...superseded.flatMap((slot) => holdOn(slot) ?? []),
     ],
   };
-}
-
-/** How many spares a plan is yet to order before its rebuilds have all that they may have at once. */
-export function sparesToOrder({ replace, maxSurge }: RolloutPlan): number {
-  const rebuilds = replace.filter(({ outdated }) => isToBeRebuilt(outdated));
-  const served = rebuilds.filter(({ upToDate }) => upToDate).length;
-  const wanting = rebuilds.filter((slot) => !slot.upToDate && !isTerminating(slot.outdated));
-  return Math.min(wanting.length, Math.max(0, maxSurge - served));
 }
 
 /**

@@ -20,7 +20,7 @@ import {
   settledReplacements,
 } from "../../../src/plan/rollout";
 import { initialRunState, type RunState } from "../../../src/plan/runState";
-import { sparesToOrder } from "../../../src/plan/spares";
+import { wantingSpares } from "../../../src/plan/spareOrders";
 import { standing } from "../../../src/plan/status";
 import { nextSteps, type Step } from "../../../src/plan/steps";
 import { beginsAnother } from "../../../src/plan/turns";
@@ -370,7 +370,7 @@ describe("a roll that rebuilds with a surge", () => {
       servers: [old, old, old, ofType("cpx22")],
       rollingUpdate: TWO_SPARES,
     });
-    expect([sparesToOrder(plan), serversToCreate(plan)]).to.deep.equal([2, 1]);
+    expect([wantingSpares(plan).length, serversToCreate(plan)]).to.deep.equal([3, 1]);
   });
 
   it("gives the turn away between two nodes, although the next has a spare", () => {
