@@ -65,13 +65,22 @@ export function withLocations(scenario: Scenario, random: Random): Scenario {
   const leavesOne =
     leaves([...allowedBy(before), ...(scenario.adoptee ? ["nbg1"] : [])], after) ||
     (goesBack && leaves(allowedBy(after), before));
-  const isSoldOut = random.chance(0.15);
+  const troubles = new Set(scenario.troubles);
+  if (random.chance(0.15)) troubles.add("sold out");
+  const volumes = random.pick([0, 0, 1, 3]);
+  // Half are spared whatever would excuse an imbalance, so that the counts are judged often.
+  const calm = random.chance(0.5) && {
+    troubles: [...troubles].filter((each) => !UNBALANCING.includes(each)),
+    localVolumes: 0,
+    adoptee: false,
+  };
   return {
     ...scenario,
     before,
     after,
     change: isOnlyChange ? "none" : scenario.change,
-    troubles: [...new Set([...scenario.troubles, ...(isSoldOut ? ["sold out" as const] : [])])],
-    locations: { volumes: random.pick([0, 0, 1, 3]), leavesOne },
+    troubles: [...troubles],
+    locations: { volumes, leavesOne },
+    ...calm,
   };
 }

@@ -13,8 +13,6 @@ import type { Labels } from "../model/types";
 /** A deleted server can stay listed for a while. One listed for longer has survived. */
 const LINGERS_FOR = MINUTE;
 
-export { memberSelector };
-
 /** A group's servers and the cluster's Nodes, as last seen or last changed. */
 export class Inventory {
   listedAt = 0;
