@@ -101,8 +101,19 @@ describe("a rebuild under way", () => {
   it("counts the servers in its progress line, and not the spares", async () => {
     const group = await rebuilding({ size: 3 });
     const { progress } = await group.up(NEW_IMAGE);
-    const stages = [...new Set(progress.map((line) => line.split(":")[0]))];
+    const stages = progress
+      .map((line) => line.split(":")[0])
+      .filter((stage, index, all) => stage !== all[index - 1]);
     expect(stages).to.deep.equal(["canary", "rebuilding 2/3", "rebuilding 3/3", "removing spares"]);
+  });
+
+  it("does not say that it deletes a server whose drain is cut short", async () => {
+    const rollingUpdate = { ...NO_SURGE, deleteAfterDrainTimeout: true, drainTimeout: "1m" };
+    const group = await rebuilding({ rollingUpdate });
+    await group.addApp({ name: "pg", budget: { maxUnavailable: 0 } });
+    group.old[0].labels[MARK] = "true";
+    const said = (await group.up()).warn.join();
+    expect(said).to.include("stop the server with the pod").and.include("Stopping it, as");
   });
 
   it("has an Event for each phase, and none that calls it off", async () => {
@@ -164,6 +175,15 @@ describe("the command, in a group that rebuilds", () => {
       expect(status.stdout).to.include("0 of 2 rebuilt").and.include("Stalled:");
       expect(status.stdout).not.to.include("Dead node");
     }
+  });
+
+  it("stays stalled for as long as a killed canary is off, even without a token", async () => {
+    const group = await rebuilding({ rollingUpdate: NO_SURGE });
+    await group.killUp(NEW_IMAGE, WIPE);
+    await group.clock.advance(2 * HOUR);
+    expect((await cli(group.world, ["status"], NO_TOKEN)).stdout).to.include("Stalled:");
+    const { plan } = await group.preview(NEW_IMAGE);
+    expect(plan.filter((line) => line.includes("an earlier run has begun"))).to.have.length(1);
   });
 
   it("names maxSurge: 0 in status when no spare could be ordered", async () => {

@@ -48,9 +48,12 @@ export function describeChange(change: Change): string {
     case "rebuild":
     case "replace":
     case "remove": {
-      const { kind, server, reasons, againstRebuild } = change;
+      const { kind, server, reasons, againstRebuild, isResumed } = change;
       const why = againstRebuild ? ` (not rebuilt: ${describeWhyNotRebuilt(againstRebuild)})` : "";
-      return `${kind} ${server}: ${describeReasons(reasons)}${why}`;
+      const begun = isResumed
+        ? " (an earlier run has begun a rebuild, and may have finished it)"
+        : "";
+      return `${kind} ${server}: ${describeReasons(reasons)}${why}${begun}`;
     }
     case "reset":
       return describeReset(change);

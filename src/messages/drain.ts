@@ -98,9 +98,16 @@ export function describeHookTimeout({ node, hooks, timeoutMs }: HookTimeout): st
   return `${node} still has ${describeHooks(hooks)} after ${formatDuration(timeoutMs)}.`;
 }
 
+/** A group that rebuilds may keep the server. */
+export const lastStep = (strategy?: "rebuild"): string => (strategy ? "Stopping" : "Deleting");
+
 /** `by` is the arg or the flag that has asked for it. */
-export function describeOverruledHook(timeout: HookTimeout, by: string): string {
-  const step = timeout.point === "pre-drain" ? "Draining" : "Deleting";
+export function describeOverruledHook(
+  timeout: HookTimeout,
+  by: string,
+  strategy?: "rebuild",
+): string {
+  const step = timeout.point === "pre-drain" ? "Draining" : lastStep(strategy);
   return `${describeHookTimeout(timeout)} ${step} it, as ${by} asks.`;
 }
 
@@ -127,7 +134,7 @@ export function describeDrainWarning(warning: DrainWarning): string {
         "from the eviction's answer and the pods alone. Grant that right"
       );
     case "hook overruled":
-      return describeOverruledHook(warning, "deleteAfterDrainTimeout");
+      return describeOverruledHook(warning, "deleteAfterDrainTimeout", warning.strategy);
     case "fixed target": {
       const { route } = warning;
       const by = "selector" in route ? `the selector ${route.selector}` : "their ids";

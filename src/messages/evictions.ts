@@ -65,8 +65,9 @@ export function describeUnsafePods(pods: readonly string[], limit: DrainLimit): 
   );
 }
 
-function blockedDrain({ drainTimeoutMs, deleteAfterDrainTimeout }: DrainLimit): string {
-  const then = deleteAfterDrainTimeout ? "delete the server with the pod on it" : "fail";
+function blockedDrain({ drainTimeoutMs, deleteAfterDrainTimeout, strategy }: DrainLimit): string {
+  const verb = strategy === "rebuild" ? "stop" : "delete";
+  const then = deleteAfterDrainTimeout ? `${verb} the server with the pod on it` : "fail";
   return `a drain will wait for ${formatDuration(drainTimeoutMs)}, and then ${then}`;
 }
 

@@ -4,7 +4,7 @@ import type { Warning } from "../reconcile/events";
 import { describeUntoldController, MAY_NOT_KEEP_USER_DATA } from "./backOff";
 import { describePassedOver, describeUnmovable } from "./balance";
 import { describeUnavailableController } from "./installedController";
-import { describeDrainWarning } from "./drain";
+import { describeDrainWarning, lastStep } from "./drain";
 import { describeShortage } from "./failures";
 import { describeUnknownKind } from "./healthChecks";
 import {
@@ -39,7 +39,7 @@ export function describeWarning(warning: Warning): string {
     case "rebuild repeated":
       return describeRepeatedRebuild(warning.server, warning.setback);
     case "drain cut short":
-      return `${describeDrainTimeout(warning)} Deleting it, as deleteAfterDrainTimeout asks.`;
+      return `${describeDrainTimeout(warning)} ${lastStep(warning.strategy)} it, as deleteAfterDrainTimeout asks.`;
     case "drain":
       return describeDrainWarning(warning);
     case "order refused":

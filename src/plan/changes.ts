@@ -11,7 +11,7 @@ import { nodeEdit, type EditChange } from "./nodeEdits";
 import { countOffers, plannedOffers } from "./orders";
 import { OUT_OF_SERVICE } from "./outOfService";
 import type { RemovalReason, ReplacementReason } from "./reasons";
-import { isToBeRebuilt, reasonsAgainstRebuild } from "./rebuilds";
+import { hasUnconfirmedRebuild, isToBeRebuilt, reasonsAgainstRebuild } from "./rebuilds";
 import { stoppedRepairs } from "./repair";
 import { resettingMembers, type RepairStep } from "./repairSteps";
 import { resetTimeoutOf } from "./reset";
@@ -45,6 +45,8 @@ export type Change =
       readonly reasons: readonly RemovalReason[];
       /** Set for a replacement in a group that rebuilds: the reasons that rule a rebuild out. */
       readonly againstRebuild?: readonly ReplacementReason[];
+      /** An earlier run has begun the rebuild, and only Hetzner can tell how far it came. */
+      readonly isResumed?: boolean;
     }
   | ResetChange
   | { readonly kind: "await"; readonly server: string }
@@ -95,7 +97,9 @@ export function listChanges(
     ({ kind, server: member.server.name, reasons: whyItGoes(member, plan) }) as const;
   const renewal = (member: Member): Change => {
     if (member.isSpare) return about("remove", member);
-    if (isToBeRebuilt(member)) return about("rebuild", member);
+    if (isToBeRebuilt(member)) {
+      return { ...about("rebuild", member), isResumed: hasUnconfirmedRebuild(member) };
+    }
     return {
       ...about("replace", member),
       ...(record.settings.rollingUpdate.strategy === "rebuild" && {

@@ -281,6 +281,10 @@ function workLeft(
   if (plan && hasLeftovers(plan) && status?.state !== "finished") return "some";
   if (!hasNotFinished(status)) return "none";
 
+  const serving = new Set(nodes?.map(({ health, node }) => health === "ready" && idOf(node)));
+  const rebuilds = record.pendingReplacements.filter(({ rebuild }) => rebuild);
+  if (rebuilds.some(({ serverId }) => !serving.has(serverId))) return "some";
+
   const isThere = ({ id, name }: { id: number; name: string }): boolean =>
     nodes?.some(
       (each) => each.name === name || (each.member?.server.id ?? idOf(each.node)) === id,

@@ -5,7 +5,7 @@ import type { HookTimeout } from "./failures";
 
 export type DrainWarning = { readonly kind: "drain" } & (
   | { readonly problem: "may not list budgets" }
-  | ({ readonly problem: "hook overruled" } & HookTimeout)
+  | ({ readonly problem: "hook overruled"; readonly strategy?: "rebuild" } & HookTimeout)
   /** No exclusion ends this route. */
   | { readonly problem: "fixed target"; readonly route: Route }
   /** The exclusion would lift this firewall from the server. */

@@ -50,7 +50,7 @@ export type Progress =
       readonly isCanary: boolean;
       /** It is `pausing` while replacements that have begun are brought to the safe point. */
       readonly pause?: "pausing" | "paused";
-      /** Set if the roll replaces no server. */
+      /** What the roll is at, unless that is replacing servers. */
       readonly stage?: "rebuilding" | "removing spares";
       /** Rebuilt servers count too. */
       readonly replaced: number;
@@ -85,7 +85,10 @@ export type Progress =
   | { readonly kind: "awaiting cluster to drain" };
 
 /** How long a blocked drain waits, and what it does then. */
-export type DrainLimit = Pick<RollingUpdate, "drainTimeoutMs" | "deleteAfterDrainTimeout">;
+export type DrainLimit = Pick<
+  RollingUpdate,
+  "drainTimeoutMs" | "deleteAfterDrainTimeout" | "strategy"
+>;
 
 /** Dead nodes that stay for the same reason: a `hold`, or else `repairAfter`. */
 export interface DeadNodes {
@@ -112,7 +115,7 @@ export interface Rename {
 export type Warning =
   | { readonly kind: "gave up"; readonly server: string; readonly setback: Setback }
   | { readonly kind: "rebuild repeated"; readonly server: string; readonly setback: RebuildSetback }
-  | ({ readonly kind: "drain cut short" } & DrainTimeout)
+  | ({ readonly kind: "drain cut short"; readonly strategy?: "rebuild" } & DrainTimeout)
   | DrainWarning
   | { readonly kind: "order refused"; readonly shortage: Shortage }
   | {

@@ -53,8 +53,8 @@ async function forecastEvictions(
   if (census.movers.length === 0) return [];
 
   const { settings } = outlook.record;
-  const { drainTimeoutMs, deleteAfterDrainTimeout } = settings.rollingUpdate;
-  const limit = { drainTimeoutMs, deleteAfterDrainTimeout };
+  const { drainTimeoutMs, deleteAfterDrainTimeout, strategy } = settings.rollingUpdate;
+  const limit = { drainTimeoutMs, deleteAfterDrainTimeout, strategy };
   const warnings: Warning[] = [];
 
   const stranded = await forecastStranded(kubernetes, outlook, aftermath, census);

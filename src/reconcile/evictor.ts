@@ -53,7 +53,8 @@ export class Evictor {
 
     const timeout = { server, node: name, timeoutMs, obstacle };
     if (deleteAfterDrainTimeout) {
-      report.warn({ kind: "drain cut short", ...timeout });
+      const { strategy } = this.context.group.settings.rollingUpdate;
+      report.warn({ kind: "drain cut short", ...timeout, strategy });
       return true;
     }
     throw new RolloutError({ code: "drain-timeout", deletingGroup, ...timeout });

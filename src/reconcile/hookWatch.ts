@@ -42,7 +42,11 @@ export class HookWatch {
   private async poll(wait: HookWait, timer: StepTimer): Promise<void> {
     const { server, node, point, deletingGroup, onWait, isMoot } = wait;
     const { inventory, group, report } = this.context;
-    const { drainTimeoutMs: timeoutMs, deleteAfterDrainTimeout } = group.settings.rollingUpdate;
+    const {
+      drainTimeoutMs: timeoutMs,
+      deleteAfterDrainTimeout,
+      strategy,
+    } = group.settings.rollingUpdate;
     while (this.holds(node, point) && !isMoot?.()) {
       const hooks = hooksOn(inventory.nodes.get(node), point);
       if (timer.elapsedMs >= timeoutMs) {
@@ -51,7 +55,7 @@ export class HookWatch {
           throw new RolloutError({ code: "hook-timeout", deletingGroup, ...timeout });
         }
         this.overruled.add(`${point} ${node}`);
-        return report.warn({ kind: "drain", problem: "hook overruled", ...timeout });
+        return report.warn({ kind: "drain", problem: "hook overruled", ...timeout, strategy });
       }
       onWait({ kind: "hooks", hooks });
       if (!(await timer.sleep(POLL_EVERY, true))) return;

@@ -50,6 +50,7 @@ export interface HistoryOptions {
   readonly onUnfinished?: (history: RolloutHistory) => void;
 }
 
+type Rolling = Progress & { kind: "rolling" };
 type Outcome = Pick<RolloutStatus, "state" | "failure">;
 
 /**
@@ -85,6 +86,7 @@ export class RolloutRecorder {
   /** There is something to do, or an earlier run's status to close. */
   private hasWork = false;
   private hasBegun = false;
+  private isRemovingSpares = false;
 
   constructor(
     private readonly context: ReconcileContext,
@@ -166,21 +168,7 @@ export class RolloutRecorder {
         : this.context.inventory.now().cluster;
     this.blockedBy = wait && { ...wait, since };
     this.takeProgress();
-    const going = this.latest?.plan.replace.map(({ outdated }) => outdated) ?? [];
-    const due = going.filter(({ isSpare }) => !isSpare);
-    const isInPlace =
-      this.done.replaced.size === 0 &&
-      this.done.rebuilt.size + due.length > 0 &&
-      due.every(isToBeRebuilt);
-    const spares = going.length - due.length;
-    const again = due.filter(({ server }) => this.done.rebuilt.has(server.id)).length;
-    return {
-      ...activity,
-      replaced: this.replaced,
-      toReplace: activity.toReplace - spares - again,
-      ...(isInPlace && { stage: "rebuilding" }),
-      ...(spares > 0 && due.length === 0 && { stage: "removing spares" }),
-    };
+    return { ...activity, replaced: this.replaced, ...this.countRebuilds(activity.toReplace) };
   }
 
   history(): RolloutHistory {
@@ -201,6 +189,25 @@ export class RolloutRecorder {
         provisionedAt: entry.provisionedAt,
       })),
       members: this.members,
+    };
+  }
+
+  /** Spares are no part of a roll's count, and a server that is rebuilt twice counts once. */
+  private countRebuilds(toReplace: number): Pick<Rolling, "toReplace" | "stage"> {
+    const going = this.latest?.plan.replace.map(({ outdated }) => outdated) ?? [];
+    const due = going.filter(({ isSpare }) => !isSpare);
+    const spares = going.length - due.length;
+    const again = due.filter(({ server }) => this.done.rebuilt.has(server.id)).length;
+    // The last spare leaves the plan before its step ends.
+    this.isRemovingSpares = due.length === 0 && (spares > 0 || this.isRemovingSpares);
+    const isInPlace =
+      this.done.replaced.size === 0 &&
+      this.done.rebuilt.size + due.length > 0 &&
+      due.every(isToBeRebuilt);
+    return {
+      toReplace: toReplace - spares - again,
+      ...(isInPlace && { stage: "rebuilding" }),
+      ...(this.isRemovingSpares && { stage: "removing spares" }),
     };
   }
 
