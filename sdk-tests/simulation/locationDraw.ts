@@ -45,8 +45,10 @@ export function withLocations(scenario: Scenario, random: Random): Scenario {
   const second = isReordered
     ? shuffled(first, random)
     : (drawList(random) ?? (first ? undefined : LOCATIONS));
-  const more = random.pick([0, 0, 1, 3]);
+  const usual = random.pick([0, 0, 1, 3]);
   const place = (args: Args, locations: string[] | undefined): Args => {
+    // Larger groups, and more of them that grow or shrink.
+    const more = random.chance(0.2) && !scenario.firstUp ? random.int(0, 4) : usual;
     const [minSize, maxSize] = [args.minSize + more, args.maxSize + more];
     if (!locations) return { ...args, minSize, maxSize };
     const least = maxSize > minSize ? locations.length : 0;
