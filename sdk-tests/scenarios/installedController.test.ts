@@ -56,6 +56,29 @@ describe("an installed controller", () => {
     expect([...denied]).to.be.empty;
   });
 
+  it("has the right to each request of a rebuild, and may delete Secrets only for that", async () => {
+    const rollingUpdate = { background: true, strategy: "rebuild" };
+    const { group, installed, denied, controller } = await served({
+      ...BACKGROUND,
+      size: 2,
+      rollingUpdate,
+    });
+    const mayDelete = () =>
+      isAllowed(installed, "DELETE", "/api/v1/namespaces/kube-system/secrets/any");
+    group.kubernetes.addDaemonSet({ name: "cni" });
+    group.kubernetes.faults.leak = ({ kind }) => kind === "Secret";
+    await group.up({ image: "debian-13" });
+    await group.clock.advance(20 * MINUTE);
+    controller.kill();
+
+    expect(group.members).to.eql(group.old);
+    expect(group.members.map(({ image }) => image?.name)).to.eql(["debian-13", "debian-13"]);
+    expect([...denied]).to.be.empty;
+    expect(mayDelete()).to.equal(true);
+    await group.up({ image: "debian-13", rollingUpdate: { strategy: "replace" } });
+    expect(mayDelete()).to.equal(false);
+  });
+
   it("may read no other Secret, and write no other ConfigMap or Lease", async () => {
     const { group, installed, controller } = await served({ size: 1, controller: true });
     controller.kill();

@@ -55,7 +55,7 @@ export function describeRebuildFault(server: string, fault: RebuildFault): strin
       );
     case "still outdated":
       return (
-        `${server} has been rebuilt ${fault.wipes} times in this run, and is due again ` +
+        `${server} has been shut down for a rebuild ${fault.attempts} times in this run, and is due again ` +
         `(${fault.reasons.map(describeReason).join(", ")}). It was kept as it is. Find what ` +
         `outdates it, then ${AGAIN}.`
       );

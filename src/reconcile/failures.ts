@@ -67,7 +67,7 @@ export type RebuildFault =
   | { readonly kind: "unfinished"; readonly timeoutMs: number }
   | {
       readonly kind: "still outdated";
-      readonly wipes: number;
+      readonly attempts: number;
       readonly reasons: readonly ReplacementReason[];
     };
 

@@ -217,11 +217,8 @@ export class JoinTracker {
       const setback = { kind: "join timeout", ...timeout } as const;
       return this.context.report.warn({ kind: "rebuild repeated", server: name, setback });
     }
-    const code = timeout.hasRelapsed
-      ? "successor-lost"
-      : isProven
-        ? "join-timeout"
-        : "canary-failed";
+    const neverJoined = isProven ? "join-timeout" : "canary-failed";
+    const code = timeout.hasRelapsed ? "successor-lost" : neverJoined;
     this.listener.onFailure({ code, ...timeout, isRebuilt: true });
   }
 

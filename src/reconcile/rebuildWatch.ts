@@ -7,7 +7,7 @@ import type { ReconcileContext } from "./context";
 import { SHUTDOWN_TIMEOUT } from "./power";
 
 const SHORTEST_PAUSE = SECOND / 4;
-const LONGEST_PAUSE = { alone: 15 * SECOND, eachOther: 3 * SECOND, ever: 45 * SECOND };
+const LONGEST_PAUSE = { alone: 15 * SECOND, eachOther: 7 * SECOND, ever: 75 * SECOND };
 /** A large snapshot takes minutes to write, however short `joinTimeout` is. */
 const LEAST_PATIENCE = 15 * MINUTE;
 
@@ -39,6 +39,10 @@ export class RebuildWatch {
   /** How long an action is waited for. */
   get patienceMs(): number {
     return Math.max(this.context.group.settings.rollingUpdate.joinTimeoutMs, LEAST_PATIENCE);
+  }
+
+  get awaitedActions(): number {
+    return [...this.waiters].filter(({ actionId }) => actionId !== undefined).length;
   }
 
   /** Returns the member as it is once off. Undefined if it was not seen so in time. */
@@ -107,7 +111,7 @@ export class RebuildWatch {
     const { alone, eachOther, ever } = LONGEST_PAUSE;
     const limits = limitsFor(group.settings.rollingUpdate, inventory.servers().length);
     const others = Math.max(0, limits.maxSurge + limits.maxUnavailable - 1);
-    const grown = Math.max(SHORTEST_PAUSE, (clock.now() - this.startedAt) / 8);
+    const grown = Math.max(SHORTEST_PAUSE, (clock.now() - this.startedAt) / 4);
     return Math.min(grown, alone + others * eachOther, ever);
   }
 }

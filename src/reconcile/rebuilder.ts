@@ -27,14 +27,14 @@ import type { GroupRecordStore } from "./groupRecordStore";
 import { NodeEraser } from "./nodeEraser";
 import { RebuildWatch } from "./rebuildWatch";
 import { Shutdown } from "./shutdown";
-import type { DeleteOptions, Terminator } from "./terminator";
+import type { DeleteOptions, Ending, Terminator } from "./terminator";
 import { refuseNewerAgent } from "./versionSkew";
 
 const PATIENCE = 2 * MINUTE;
 /** How old a read of a server may be when its disk is wiped. */
 const FRESH_FOR = 5 * SECOND;
 /** In one run. More than this means that a rebuild does not bring the server up to date. */
-const MAX_WIPES = 3;
+const MAX_ATTEMPTS = 3;
 
 interface RebuildOptions extends Omit<DeleteOptions, "beforeShutdown"> {
   /** Called in the same turn as the inventory learns that the server has been rebuilt. */
@@ -52,7 +52,7 @@ export class Rebuilder {
   private readonly shutdown: Shutdown;
   private readonly eraser: NodeEraser;
   /** By server id. */
-  private readonly wipes = new Map<number, number>();
+  private readonly attempts = new Map<number, number>();
   /** The servers that have had an action fail. */
   private readonly failedOnce = new Set<number>();
   private versionChecked?: Promise<void>;
@@ -68,6 +68,11 @@ export class Rebuilder {
     this.eraser = new NodeEraser(context);
   }
 
+  /** How many of its steps only wait for Hetzner, which the next run can go on with. */
+  get awaitedActions(): number {
+    return this.watch.awaitedActions;
+  }
+
   /** The ids of the servers that are on record as being rebuilt. */
   underWay(): number[] {
     const { pendingReplacements } = this.store.record;
@@ -78,8 +83,10 @@ export class Rebuilder {
   async refuseHopeless({ server, reasons }: Member): Promise<void> {
     const { catalogue, group, kubernetes, hetznerClock } = this.context;
     await (this.versionChecked ??= refuseNewerAgent(kubernetes, group.settings));
-    const wipes = this.wipes.get(server.id) ?? 0;
-    if (wipes >= MAX_WIPES) throw failure(server, { kind: "still outdated", wipes, reasons });
+    const attempts = this.attempts.get(server.id) ?? 0;
+    if (attempts >= MAX_ATTEMPTS) {
+      throw failure(server, { kind: "still outdated", attempts, reasons });
+    }
 
     const image = rebuildImage(server, group.template);
     const images = image === undefined ? [] : await catalogue.images(image);
@@ -104,6 +111,7 @@ export class Rebuilder {
 
     const onceStopped = async (server: Server): Promise<void> => {
       const readAt = clock.now();
+      this.attempts.set(server.id, (this.attempts.get(server.id) ?? 0) + 1);
       if (server.status !== "off") throw failure(server, { kind: "stays on" });
       inventory.note(server.id, server);
       if (!(await this.eraser.erase(server, stale))) return this.startAgain(server);
@@ -111,13 +119,12 @@ export class Rebuilder {
       const action = await this.send(server, rebuild, readAt);
       if (action !== undefined) await this.finish(server, rebuild, action, onRebuilt);
     };
-    const isStillDue = (latest: Server): Promise<boolean> => this.isStillDue(member, latest);
-    const ending = {
+    const ending: Ending = {
       phase: "rebuilding",
       shutdown: this.shutdown,
-      isStillDue,
+      isStillDue: (latest) => this.isStillDue(member, latest),
       onceStopped,
-    } as const;
+    };
     await this.terminator.takeDown(member, { ...options, beforeShutdown }, ending);
   }
 
@@ -171,20 +178,16 @@ export class Rebuilder {
       }
     };
 
-    this.wipes.set(id, (this.wipes.get(id) ?? 0) + 1);
+    const policy = { patienceMs: PATIENCE, isTransient, signal: tasks.signal };
     try {
-      return await retry(
-        clock,
-        { patienceMs: PATIENCE, isTransient, signal: tasks.signal },
-        attempt,
-      );
+      return await retry(clock, policy, attempt);
     } catch (error) {
       if (!(error instanceof HetznerError)) throw error;
       if (hasCode(error, "not_found") && !(await inventory.reload(id))) return undefined;
       // A request that may yet arrive must find the server off, and with no pods.
       const isIntact = !mayBeSent && !isTransient(error);
       if (isIntact) await this.startAgain(server);
-      if (hasCode(error, "protected")) {
+      if (isIntact && hasCode(error, "protected")) {
         throw new RolloutError({ code: "rebuild-protection", server: server.name });
       }
       const { code, answer } = error;

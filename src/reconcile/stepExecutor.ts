@@ -114,7 +114,8 @@ export class StepExecutor {
     const resumable = this.terminator
       .activities()
       .filter(({ phase, obstacle }) => phase === "draining" || obstacle);
-    return resumable.length === this.stepsUnderWay && this.launcher.onOrder().length === 0;
+    const waiting = resumable.length + this.rebuilder.awaitedActions;
+    return waiting === this.stepsUnderWay && this.launcher.onOrder().length === 0;
   }
 
   private get awaitsServers(): boolean {
@@ -381,10 +382,17 @@ export class StepExecutor {
     const successor =
       member.ready && isAvailable(slot?.upToDate) ? slot?.upToDate?.node : undefined;
     const isNeededAgain = (): boolean => {
+      if (slot?.upToDate && this.isRelieved(slot.upToDate)) return false;
       const latest = successor && nodes.get(successor.metadata.name);
       return successor !== undefined && !(latest && isReady(latest));
     };
     return { isNeededAgain, isPausable: isPausable(step, plan), plansAgain: true };
+  }
+
+  /** A spare that a later plan has sent away in good health, because another stands in for it. */
+  private isRelieved({ isSpare, server: { id } }: Member): boolean {
+    if (!isSpare || this.joinTracker.givenUp.has(id)) return false;
+    return this.terminator.phases().has(id) || this.progress.removed.some((each) => each.id === id);
   }
 
   private drainedServers(): string[] {
