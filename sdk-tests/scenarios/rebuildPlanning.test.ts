@@ -242,6 +242,17 @@ describe("a bad template under a rebuild with no surge", () => {
     expect(new Set(wiped).size).to.equal(1);
     await expectWhole(group);
   });
+
+  it("has that node replaced, if the revert also makes the strategy replace", async () => {
+    const { group, wiped } = await setUp(NO_SURGE);
+    group.kubernetes.faults.crash = ({ spec }) => wiped.includes(spec.nodeName ?? "");
+    group.kubernetes.addDaemonSet({ name: "logs" });
+    await group.clock.advance(MINUTE);
+    expect(await failureOf(group.up(NEW))).to.contain("default/logs");
+    await group.up(REPLACE);
+    expect(names(group.deleted)).to.deep.equal(wiped);
+    expect(group.members).to.have.length(3);
+  });
 });
 
 describe("a change of mind in the middle of a rebuild", () => {
@@ -353,9 +364,9 @@ describe("a rebuild under the controller", () => {
       );
       await group.up(NEW);
       expect(wiped).to.have.length(1);
-      await expectWhole(group);
       new VirtualController(group.world);
       await group.clock.advance(HOUR);
+      expect(group.created, "spares").to.have.length(how === "a surge" ? 1 : 0);
       expect(wiped).to.have.members(names(group.old));
       await expectWhole(group);
     });

@@ -18,7 +18,7 @@ export interface IdleSpare {
 }
 
 /** These hold a whole roll, which goes on with the same spares afterwards. */
-const PASSING_HOLDS: readonly Hold[] = ["paused", "back-off", "outage"];
+const PASSING_HOLDS: readonly Hold[] = ["paused", "back-off", "outage", "background"];
 
 /** Lends idle spares to the slots whose rebuild is under way. Holds are decided after this. */
 export function lendToBegun(slots: readonly Slot[]): { slots: Slot[]; idle: IdleSpare[] } {

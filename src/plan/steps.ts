@@ -203,6 +203,8 @@ function terminateEarly(
   let maxGaps = maxUnavailable;
   if (maxGaps > 1 && leavesForUntried(member, plan, run)) maxGaps = 1;
   if (isInTheWay) maxGaps = hasNothingToLose ? Infinity : Math.max(maxUnavailable, 1);
+  // After a rebuild that has not served, its slot is one of the gaps already.
+  if (isAwayForRebuild(member)) maxGaps = Infinity;
 
   const step = stepOut(member, false, slot);
   return step && budget.tryTerminateEarly(member, step.kind, maxGaps) ? step : undefined;
