@@ -35,6 +35,8 @@ interface Install {
   hasFailed?: boolean;
   /** There is a reason to wipe it that its template does not show. */
   isDue?: boolean;
+  /** The templates that had been proved when its rebuild was asked for. */
+  proved?: readonly string[];
 }
 
 /** By what a server shows, and by none of the product's hashes. A join token is no part of it. */
@@ -57,7 +59,7 @@ export class RebuildChecker {
     const ofMember = (judge: (server: SimulatedServer) => void) => (server: SimulatedServer) =>
       rules.members().includes(server) && judge(server);
     hetzner.onPowerOn((server) => (this.installOf(server).isStopped = false));
-    hetzner.onRebuild(ofMember((server) => this.judgeLeftovers(server)));
+    hetzner.onRebuild(ofMember((server) => this.judgeRebuild(server)));
     hetzner.onWipe(ofMember((server) => this.judgeWipe(server)));
     kubernetes.onChange(({ kind, type, object }) => {
       if (kind === "Node" && type !== "DELETED") this.follow(object as Node);
@@ -118,8 +120,10 @@ export class RebuildChecker {
       this.rules.fail("only a stale Node goes", `the kubelet of ${name} runs`);
   }
 
-  private judgeLeftovers({ name }: SimulatedServer) {
+  private judgeRebuild(server: SimulatedServer) {
     const { kubernetes } = this.world;
+    const { name } = server;
+    this.installOf(server).proved = [...this.proved];
     if (kubernetes.node(name)) this.rules.fail("a fresh Node", `${name} keeps its Node`);
     if (kubernetes.secrets().some(({ metadata }) => metadata.name.startsWith(`${name}.node-pass`)))
       this.rules.fail("a fresh Node", `${name} keeps its node password`);
@@ -133,7 +137,7 @@ export class RebuildChecker {
     if (server.unbootable || !old.hasServed || old.hasFailed) return;
 
     const isAgain = template === old.template;
-    if (!isAgain && rules.hasSurge() && !this.proved.has(template))
+    if (!isAgain && rules.hasSurge() && !old.proved?.includes(template))
       rules.fail("a spare goes first", `${server.name} is wiped, and none has run ${template}`);
     const hasExpired = rules.expires() && at - old.at > DAY;
     if (isAgain && !old.isDue && !hasExpired && !rules.isFlawed(server))

@@ -46,7 +46,7 @@ export class Group {
   private wasDestroyed = false;
   private secretHash?: string;
   private revisions = 0;
-  private lastTried?: string;
+  private aim?: string;
 
   constructor(
     private readonly stage: Stage,
@@ -183,8 +183,7 @@ export class Group {
       this.stage.trace.note(
         `  with ${nameOf(template)}, ${args.minSize} to ${args.maxSize} servers`,
       );
-      if (this.lastTried !== nameOf(template)) this.rebuilds?.templateChanges();
-      this.lastTried = nameOf(template);
+      this.aimAt(template);
       this.inForce.push(args);
       this.locations?.runStarts(args);
       this.size.low = Math.min(this.size.low, args.maxSize);
@@ -197,6 +196,7 @@ export class Group {
       } finally {
         this.lastUpAt = this.stage.now;
         if (this.savedTemplate) this.accepted.push(this.savedTemplate);
+        this.aimAt(this.savedTemplate ?? template);
       }
       if (nameOf(this.savedTemplate!) !== nameOf(template)) return;
       this.accepted = [template];
@@ -204,6 +204,12 @@ export class Group {
       this.wasDestroyed = false;
       this.isApplied = !isBad(template);
     });
+  }
+
+  /** An `up` aims at its own template, and the controller at the accepted one. */
+  private aimAt(template: Template) {
+    if (this.aim !== nameOf(template)) this.rebuilds?.templateChanges();
+    this.aim = nameOf(template);
   }
 
   destroy(killAt?: number) {
