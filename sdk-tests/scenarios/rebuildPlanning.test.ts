@@ -297,6 +297,20 @@ describe("a change of mind in the middle of a rebuild", () => {
     });
   }
 
+  for (const [moment, at] of Object.entries({
+    "its Node": /DELETE .*nodes/,
+    "its disk": /actions\/rebuild/,
+  })) {
+    it(`starts a server again that was about to lose ${moment}, and wipes none for a bad template`, async () => {
+      const { group, wiped } = await setUp();
+      await killAt(group, NEW, at, 1);
+      await group.clock.advance(HOUR);
+      expect(await failureOf(group.up(BAD_TEMPLATE))).to.contain("did not join");
+      expect([wiped, group.fewestServing]).to.deep.equal([[], 3]);
+      await expectWhole(group);
+    });
+  }
+
   it("makes a spare of a successor when the strategy becomes rebuild", async () => {
     const { group, wiped } = await setUp();
     await killAt(group, { ...NEW, ...REPLACE }, /eviction/, 1);

@@ -155,7 +155,8 @@ function assessMember(
   now: Now,
 ): Member {
   const { server, node, daemons, pods = { pods: 0 }, predecessor, pendingRebuild } = sighting;
-  const inherited = predecessor?.baseline;
+  // Until a rebuild is confirmed, the Node may be that of the very install that it is measured by.
+  const inherited = hasUnconfirmedRebuild(sighting) ? undefined : predecessor?.baseline;
   // Once its predecessor has gone, a successor is compared with no other node.
   const own = node && run.successors.has(server.id) ? baselineOf(node, undefined) : undefined;
   const heldTo = inherited ?? own;

@@ -1,6 +1,7 @@
 // When a disk may be wiped. A deleted server's successor is just as good, but a wipe for a bad
 // template puts at risk the very server that the user has asked to keep.
 
+import type { Member } from "./members";
 import { isAvailable, isTerminating } from "./phases";
 import { isToBeRebuilt } from "./rebuilds";
 import type { RolloutPlan } from "./rollout";
@@ -19,6 +20,18 @@ export function awaitsSpare(slot: OutdatedSlot, situation: Situation): boolean {
   if (!isToBeRebuilt(outdated) || isTerminating(outdated) || isAvailable(upToDate)) return false;
   const { plan, run } = situation;
   return plan.maxSurge > 0 && !run.canaryJoined && !isDownWithNoSpare(slot, situation);
+}
+
+/**
+ * The servers that an earlier run has shut down for a template that no spare now vouches for, as
+ * after a further change. They are started again, once, since their disks may well be intact.
+ */
+export function stoppedWithNoSpare({ replace, maxSurge }: RolloutPlan, run: RunState): Member[] {
+  if (maxSurge === 0 || run.canaryJoined || run.windingDown) return [];
+  return replace
+    .filter(({ outdated, upToDate }) => isToBeRebuilt(outdated) && !isAvailable(upToDate))
+    .map(({ outdated }) => outdated)
+    .filter(({ phase, isUnattended }) => phase === "stopping" || isUnattended);
 }
 
 /**

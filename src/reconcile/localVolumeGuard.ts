@@ -1,28 +1,28 @@
 import { SECOND } from "../clients/clock";
 import { needsRestart, withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
 import type { Member } from "../plan/members";
-import { isReady } from "../plan/nodes";
 import { heldData, needsLocalVolumes, type RolloutPlan } from "../plan/rollout";
 import type { Step } from "../plan/steps";
 import type { ReconcileContext } from "./context";
 import { LocalVolumeReader } from "./localVolumeReader";
+import { Restarter } from "./restarter";
 
 /** How long a look clears a step for. It covers the new plan that follows each look. */
 const FRESH_FOR = 30 * SECOND;
-const BOOT_PAUSE = 5 * SECOND;
 
 /** Keeps a run from deleting the data of a local volume, whenever that is bound. */
 export class LocalVolumeGuard {
   private readonly reader: LocalVolumeReader;
+  private readonly restarter: Restarter;
   private volumes?: LocalVolumes;
   /** The steps that the last look was taken for. */
   private cleared?: { readonly steps: ReadonlySet<string>; readonly at: number };
-  private readonly restarted = new Set<number>();
   private readonly warnedOf = new Set<string>();
 
   constructor(private readonly context: ReconcileContext) {
     const { kubernetes, report } = context;
     this.reader = new LocalVolumeReader(kubernetes, (warning) => report.warn(warning));
+    this.restarter = new Restarter(context);
   }
 
   /** The members, with the volumes that they had at the last look. */
@@ -42,11 +42,9 @@ export class LocalVolumeGuard {
       this.warnedOf.add(data.server);
       this.context.report.warn({ kind: "local volumes held", ...data });
     }
-    const stopped = members
-      .filter(needsRestart)
-      .filter(({ server }) => !this.restarted.has(server.id));
-    await Promise.all(stopped.map((member) => this.restart(member)));
-    return stopped.length > 0;
+    return this.restarter.restart(members.filter(needsRestart), ({ server }) =>
+      this.context.report.warn({ kind: "restarting for local volumes", server: server.name }),
+    );
   }
 
   /**
@@ -69,23 +67,5 @@ export class LocalVolumeGuard {
     this.cleared = { steps: new Set(wanted), at: clock.now() };
     tasks.wake();
     return true;
-  }
-
-  /** Waits for its Node too, which the next plan would otherwise take for one that is down. */
-  private async restart({ server: { id, name }, node }: Member): Promise<void> {
-    const { hetzner, inventory, clock, tasks, group, report } = this.context;
-    this.restarted.add(id);
-    report.warn({ kind: "restarting for local volumes", server: name });
-    await hetzner.power(id, "poweron");
-
-    const deadline = clock.now() + group.settings.rollingUpdate.joinTimeoutMs;
-    while (clock.now() < deadline) {
-      await tasks.sleep(BOOT_PAUSE);
-      const latest = node && inventory.nodes.get(node.metadata.name);
-      if (latest && !isReady(latest)) continue;
-      const server = await inventory.reload(id);
-      if (!server || server.status === "running") return;
-    }
-    await inventory.reload(id);
   }
 }

@@ -29,6 +29,7 @@ import {
 } from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
 import { Balancer } from "./balancer";
+import { stoppedWithNoSpare } from "../plan/wipes";
 import type { ReconcileContext } from "./context";
 import { DaemonProbe } from "./daemonProbe";
 import { Editor } from "./editor";
@@ -36,6 +37,7 @@ import { RolloutError } from "./failures";
 import type { GroupRecordStore } from "./groupRecordStore";
 import { LocalVolumeGuard } from "./localVolumeGuard";
 import { Repairer } from "./repairer";
+import { Restarter } from "./restarter";
 import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 import type { RolloutRecorder } from "./rolloutRecorder";
 import { SilenceWatch } from "./silenceWatch";
@@ -102,6 +104,7 @@ export class Reconciler {
   private readonly silences?: SilenceWatch;
   private readonly localVolumes: LocalVolumeGuard;
   private readonly balancer: Balancer;
+  private readonly restarter: Restarter;
   private readonly terms: RunTerms;
   private readonly memo: Memo = new WeakMap();
   private podCounts?: Map<string, PodCount>;
@@ -125,6 +128,7 @@ export class Reconciler {
     this.localVolumes = new LocalVolumeGuard(context);
     this.executor.locations.recall(goal.failedIn);
     this.balancer = new Balancer(context, store, progress, this.executor.locations);
+    this.restarter = new Restarter(context);
     this.busyAt = inventory.listedAt;
     this.terms = {
       mode: goal.mode,
@@ -241,6 +245,7 @@ export class Reconciler {
     if (await executor.joinTracker.check(members, plan, run)) return true;
     if (await executor.verifier.check(members, plan, run)) return true;
     if (await this.localVolumes.prepare(members, plan)) return true;
+    if (await this.restarter.restart(stoppedWithNoSpare(plan, run))) return true;
     if (await this.balancer.follow(plan, run)) return true;
     if (!this.podCounts && plan.replace.length + plan.remove.length > 0) {
       this.podCounts = await countPods(this.context.kubernetes);
