@@ -1,6 +1,6 @@
 // The rows that run in this process, on the virtual clock. The same seeds give the same figures.
 
-import { MINUTE } from "../../src/clients/clock";
+import { MINUTE, SECOND } from "../../src/clients/clock";
 import type { ApiCall } from "../../src/testing";
 import { VirtualProcess, VirtualStack, type World } from "../support/virtualStack";
 import { atMost, format, ratioAtMost, type Figure } from "./figure";
@@ -9,6 +9,7 @@ import { Bench, HOUR, PODS_PER_NODE } from "./world";
 
 const SEEDS = 5;
 const SEEDS_OF_THOUSAND = 2;
+const SEEDS_OF_REBUILD = 2;
 
 async function onSeeds<T>(count: number, run: (seed: number) => Promise<T>): Promise<T[]> {
   const results: T[] = [];
@@ -77,6 +78,36 @@ export async function roll(): Promise<Figure[]> {
       met: evictions === 1,
     },
   ];
+}
+
+/** Hetzner does not say whether a server that was off runs after its rebuild, so both are played. */
+export async function rebuild(): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  for (const staysOff of [true, false]) {
+    const runs = await onSeeds(SEEDS_OF_REBUILD, (seed) => rebuildHundred(seed, staysOff));
+    const what = `Rebuild 100, surge 10, ${staysOff ? "left off" : "started"} by Hetzner`;
+    figures.push(atMost(`${what}: requests`, Math.max(...runs.map((run) => run.requests)), 700), {
+      what: `${what}: time`,
+      figure: `${format(Math.max(...runs.map((run) => run.ms)) / SECOND)} s`,
+    });
+  }
+  return figures;
+}
+
+async function rebuildHundred(seed: number, staysOff: boolean) {
+  const bench = await Bench.withGroup(seed, 100, 3);
+  const { clock, hetzner } = bench.world;
+  hetzner.faults.stayOffAfterRebuild = () => staysOff;
+  const wiped = new Set<number>();
+  hetzner.onWipe(({ id }) => wiped.add(id));
+  const rollingUpdate = { strategy: "rebuild", maxSurge: 10 };
+  const args = { size: 100, image: "debian-13", rollingUpdate };
+
+  const started = clock.now();
+  const requests = await bench.requestsOf(() => bench.stack.up(args));
+  bench.verify(args);
+  if (!bench.stack.members().every(({ id }) => wiped.has(id))) throw new Error("not all rebuilt");
+  return { requests: requests.length, ms: clock.now() - started };
 }
 
 export async function rateLimit(): Promise<Figure[]> {

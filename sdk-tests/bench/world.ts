@@ -31,6 +31,8 @@ export function hetznerDurations(timing: Timing): Durations {
     shutdown: of("shutdown"),
     delete: of("delete"),
     action: of("action"),
+    // It writes the same image to the same disk.
+    rebuild: of("create"),
   };
 }
 
