@@ -66,7 +66,7 @@ describe("an installed controller", () => {
     const mayDelete = () =>
       isAllowed(installed, "DELETE", "/api/v1/namespaces/kube-system/secrets/any");
     group.kubernetes.addDaemonSet({ name: "cni" });
-    group.kubernetes.faults.leak = ({ kind }) => kind === "Secret";
+    group.kubernetes.faults.leak = () => true;
     await group.up({ image: "debian-13" });
     await group.clock.advance(20 * MINUTE);
     controller.kill();

@@ -147,7 +147,7 @@ describe("a rebuild", () => {
 describe("the stale Node of a rebuilt server", () => {
   it("does not keep its node password", async () => {
     const group = await rebuilding();
-    group.kubernetes.faults.leak = ({ kind }) => kind === "Secret";
+    group.kubernetes.faults.leak = () => true;
     await group.up(NEW_IMAGE);
     await expectRebuilt(group);
   });

@@ -404,8 +404,9 @@ describe("a roll that rebuilds with no surge", () => {
     run,
     rollingUpdate: NO_SURGE,
   });
-  const displaced = (template: string) => [
-    { serverIds: [1], template, ready: 1, workload: { name: "web" } } as Displaced,
+  const workload = { apiVersion: "apps/v1", kind: "Deployment", namespace: "default", name: "web" };
+  const displaced = (template: string): Displaced[] => [
+    { serverIds: [1], template, ready: 1, workload },
   ];
   expectSteps({
     "orders nothing": { ...noSurge([old, old]), steps: ["drain 1"] },
