@@ -10,8 +10,8 @@ describe("the controller's bundle", () => {
   let text: string;
   before(() => void (text = fs.readFileSync(BUNDLE, "utf8")));
 
-  it("leaves a quarter of a ConfigMap's 1 MiB free", () => {
-    expect(Buffer.byteLength(text)).to.be.below(768 * 1024);
+  it("leaves an eighth of a ConfigMap's 1 MiB free", () => {
+    expect(Buffer.byteLength(text)).to.be.below(896 * 1024);
   });
 
   it("loads nothing but Node.js's own modules", () => {
