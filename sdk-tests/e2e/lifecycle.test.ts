@@ -222,6 +222,23 @@ describe("a node group on a real control plane", function () {
     }
   });
 
+  it("rebuilds its servers under a spare, and gives each a fresh Node", async () => {
+    const ids = () => simulator.hetzner.servers().map(({ id }) => id);
+    const [before, oldUids] = [ids(), (await nodes()).map(({ metadata }) => metadata.uid)];
+    await plane.kubectl(["label", "nodes", "--all", "stale=yes"]);
+    await rollUnderApp({ image: "debian-12", rollingUpdate: { strategy: "rebuild" } });
+
+    expect(ids()).to.deep.equal(before);
+    const { rebuilt, created, removed } = outputs.lastRollout;
+    expect(rebuilt.map(({ name }: any) => name)).to.have.members(servers());
+    expect([created.length, removed.length], "the spare").to.deep.equal([1, 1]);
+    for (const node of await nodes()) {
+      expect(oldUids).not.to.include(node.metadata.uid);
+      expect(node.metadata.labels).to.include({ tier: "web" }).and.not.have.property("stale");
+      expect(taintsOf(node)).to.deep.equal(["class=limited:NoSchedule"]);
+    }
+  });
+
   it("edits labels and taints in place, and leaves those of others", async () => {
     const [before, pods] = [servers(), (await list(PODS)).filter(isAvailable).map(nameOf)];
     await plane.kubectl(["label", "nodes", "--all", "owner=someone"]);
