@@ -35,6 +35,13 @@ describe("rollingUpdate.strategy", () => {
       'rollingUpdate.strategy: must be "replace" or "rebuild", not "reinstall"',
     );
   });
+
+  it("is suggested for the keys that people try in its place", async () => {
+    for (const rollingUpdate of [{ type: "rebuild" }, { rebuild: true }]) {
+      const group = new TestGroup({ size: 1, rollingUpdate });
+      expect(await failureOf(group.preview())).to.include("Did you mean strategy?");
+    }
+  });
 });
 
 describe("a preview of a group that rebuilds", () => {
@@ -186,10 +193,10 @@ describe("the warning of a costly replacement", () => {
     backdate(second, "2025-01-01");
     backdate(third, "2026-06-15T00:00:00Z");
     expect(await warningOf(group, NEW_IMAGE)).to.equal(
-      `a new order may not match 2 servers that will be replaced. Created before 2026-06-15, and ` +
-        `so perhaps on an earlier price: ${first.name}, ${second.name}. Hetzner's API does not tell ` +
-        `what a server is billed, so the monthly cost uses list prices before and after: check your ` +
-        `invoice. Today's net list price is €35.49 for cpx32 in nbg1. To keep them, set ` +
+      `replacing 2 servers created before 2026-06-15 may give up an earlier price: ${first.name}, ` +
+        `${second.name}. Today's monthly list price, net and without an address, is €35.49 for ` +
+        `cpx32 in nbg1. Hetzner's API does not tell what a server is billed, so the monthly cost ` +
+        `uses list prices before and after: check your invoice. To keep them, set ` +
         `rollingUpdate.strategy: "rebuild", which reinstalls a server in place`,
     );
   });
@@ -208,7 +215,7 @@ describe("the warning of a costly replacement", () => {
     backdate(group.old[0]);
     await group.up(NEW_IMAGE);
     const warning = await warningOf(group, { ...NEW_IMAGE, ...BIGGER });
-    expect(warning).to.include(group.old[0].name).and.include("but not through this");
+    expect(warning).to.include(group.old[0].name).and.include("A rebuild cannot keep it");
   });
 
   it("tells a withdrawn type from one that is only listed as sold out", async () => {
@@ -217,11 +224,12 @@ describe("the warning of a costly replacement", () => {
     expect(await warningOf(group, NEW_IMAGE)).to.be.undefined;
     group.hetzner.setStock("cpx32", "unavailable");
     expect(await warningOf(group, NEW_IMAGE)).to.include(
-      `cpx32 in nbg1 is listed as sold out, and may not be ordered again: ${name}. To keep it`,
+      `cpx32 in nbg1, which is listed as sold out and may be hard to order again: ${name}. To keep it`,
     );
     group.hetzner.setStock("cpx32", "withdrawn");
     expect(await warningOf(group, NEW_IMAGE))
-      .to.include(`cpx32 in nbg1 is withdrawn, and cannot be ordered again: ${name}`)
+      .to.include(`cpx32 in nbg1, which is withdrawn and cannot be ordered again: ${name}`)
+      .and.include("maxSurge: 0")
       .and.not.include("price");
   });
 

@@ -11,8 +11,8 @@ export function describePassedOver(warning: Warning & { kind: "location passed o
     ? `${cause}, so no further server moves to ${location}, and the group stays uneven. It gets ` +
         `the next servers that are added. To even the group out later, delete a server in the ` +
         `fullest location with hcloud-nodegroup delete, and run pulumi up`
-    : `${cause}, so the other locations take the share of ${location}. No server is moved back ` +
-        `later, and hcloud-nodegroup list shows the imbalance`;
+    : `${cause}, so the other locations take the share of ${location} in new servers. If that ` +
+        `leaves the group uneven, no server is moved back later, and hcloud-nodegroup list shows the imbalance`;
 }
 
 export function describeUnmovable(servers: readonly string[]): string {

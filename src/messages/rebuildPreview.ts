@@ -23,15 +23,15 @@ export function describeWhyNotRebuilt(reasons: readonly ReplacementReason[]): st
     : "the fault may be with the server itself";
 }
 
-export function describeCostlyReplacements({ lots, rebuildable }: CostlyReplacements): string {
-  const servers = lots.flatMap((lot) => lot.servers).length;
-  return [
-    `a new order may not match ${count(servers, "server")} that will be replaced`,
-    ...describeOldPrices(lots.filter(({ old }) => old.length > 0)),
-    ...lots.flatMap(describeLostType),
-    pointToRebuild(rebuildable, servers),
-  ].join(". ");
+export function describeCostlyReplacements(costly: CostlyReplacements): string {
+  const losses = [
+    ...describeOldPrices(costly.lots.filter(({ old }) => old.length > 0)),
+    ...costly.lots.flatMap(describeLostType),
+  ];
+  return `replacing ${losses.join(". Replacing ")}. ${pointToRebuild(costly)}`;
 }
+
+const them = (servers: number): string => (servers === 1 ? "it" : "them");
 
 function describeOldPrices(lots: readonly Lot[]): string[] {
   const old = lots.flatMap((lot) => lot.old);
@@ -40,32 +40,38 @@ function describeOldPrices(lots: readonly Lot[]): string[] {
   const listed = lots.flatMap(({ listPrice: price, ...lot }) =>
     price ? `${formatCost(price.amount, price.currency)} for ${describeOffer(lot)}` : [],
   );
-  return [
-    `Created before ${day}, and so perhaps on an earlier price: ${someOf(old)}`,
+  const sentences = [
+    `${count(old.length, "server")} created before ${day} may give up an earlier price: ${someOf(old)}`,
+    listed.length > 0 &&
+      `Today's monthly list price, net and without an address, is ${listed.join(", and ")}`,
     `Hetzner's API does not tell what a server is billed, so the monthly cost uses list prices ` +
       `before and after: check your invoice`,
-    ...(listed.length > 0 ? [`Today's net list price is ${listed.join(", and ")}`] : []),
   ];
+  return [sentences.filter(Boolean).join(". ")];
 }
 
 function describeLostType({ state, servers, ...lot }: Lot): string[] {
   if (state === "available") return [];
-  const outlook = state === "sold out" ? "may not" : "cannot";
+  const outlook = state === "sold out" ? "may be hard to order" : "cannot be ordered";
   return [
-    `The type ${describeOffer(lot)} is ${describeObjection({ kind: state })}, and ${outlook} be ` +
-      `ordered again: ${someOf(servers)}`,
+    `${count(servers.length, "server")} gives up ${describeOffer(lot)}, which is ` +
+      `${describeObjection({ kind: state })} and ${outlook} again: ${someOf(servers)}`,
   ];
 }
 
-function pointToRebuild(rebuildable: number, servers: number): string {
+function pointToRebuild({ lots, rebuildable }: CostlyReplacements): string {
+  const servers = lots.flatMap((lot) => lot.servers).length;
   if (rebuildable === 0) {
     return (
-      `${STRATEGY} keeps a server through a change of image or user data, an expiry or a mark, ` +
-      `but not through this`
+      `A rebuild cannot keep ${them(servers)}: ${STRATEGY} covers only a change of image or ` +
+      `user data, an expiry or a mark`
     );
   }
-  const them = rebuildable < servers ? `${rebuildable} of them` : servers === 1 ? "it" : "them";
-  return `To keep ${them}, set ${STRATEGY}, which reinstalls a server in place`;
+  const kept = rebuildable < servers ? `${rebuildable} of them` : them(servers);
+  const advice = `To keep ${kept}, set ${STRATEGY}, which reinstalls a server in place`;
+  return lots.every(({ state }) => state === "available")
+    ? advice
+    : `${advice}. With maxSurge: 0 and maxUnavailable: 1, that takes no new server`;
 }
 
 export function describeNoSpare(shortages: readonly Shortage[]): string {

@@ -217,10 +217,15 @@ function resolveType(name: string, { location, paths }: Preference, context: Con
     const { deprecation } = type?.locations.find((each) => each.name === location) ?? {};
     return { offer, warning: announceEnd(what, deprecation) };
   }
-  const cover = locationsIn(context.settings).length > 1 ? "The other locations" : "Fallbacks";
+  const isElsewhere = context.settings.locations?.some(
+    (each) => lookUp(name, each, shelf).state === "available",
+  );
+  const cover = isElsewhere
+    ? "The other locations cover that, unless a volume or a pod's selector ties a node there"
+    : "Fallbacks cover that";
   const warning =
     state === "sold out"
-      ? `${what} is listed as sold out, so an order for it may fail. ${cover} cover that`
+      ? `${what} is listed as sold out, so an order for it may fail. ${cover}`
       : `${what} is ${state}, so no server of it can be created. ` +
         `Those that exist stay. Choose another type, or add fallbacks`;
   return { offer, warning };

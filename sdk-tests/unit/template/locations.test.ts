@@ -140,9 +140,18 @@ describe("the hardware of a group with locations", () => {
     const retiring = { deprecation: { unavailable_after: "2027-01-01T00:00:00Z" } };
     const shelf = largeListed({ hel1: { available: false }, nbg1: retiring });
     expect(choose(over(THREE), shelf).warnings).to.eql([
-      "large in hel1 is listed as sold out, so an order for it may fail. The other locations cover that",
+      "large in hel1 is listed as sold out, so an order for it may fail. The other locations cover that, unless a volume or a pod's selector ties a node there",
       "Hetzner retires large in nbg1 on 2027-01-01. Choose another before then",
     ]);
+  });
+
+  it("does not count on the other locations when the type is sold out in all", () => {
+    const soldOut = { available: false };
+    const shelf = largeListed({ fsn1: soldOut, hel1: soldOut, nbg1: soldOut });
+    const { warnings } = choose(over(THREE), shelf);
+    expect(warnings.map((text) => text.split(". ")[1])).to.eql(
+      Array(3).fill("Fallbacks cover that"),
+    );
   });
 
   it("stays editable where the type is withdrawn, but cannot add such a location", () => {
