@@ -147,9 +147,19 @@ function toIssues(
   // Of a union's forms, report on the one that the user came closest to.
   const [closest] = issue.errors
     .filter((form) => otherTypes(form).length === 0)
-    .map((form) => sizeFirst(form).flatMap((inner) => toIssues(inner, value, path, misplaced)))
+    .map((form) => mainIssues(form).flatMap((inner) => toIssues(inner, value, path, misplaced)))
     .sort((a, b) => a.length - b.length);
   return closest ?? [{ path, message: mustBe(issue.errors.flatMap(otherTypes), value) }];
+}
+
+const mainIssues = (issues: readonly ZodIssue[]): ZodIssue[] => sizeFirst(typeFirst(issues));
+
+/** zod measures whatever has a length, so a string would be held to the limits of a list. */
+function typeFirst(issues: readonly ZodIssue[]): ZodIssue[] {
+  const placeOf = ({ path }: ZodIssue): string => formatPath("", path);
+  const mistyped = new Set(issues.filter(({ code }) => code === "invalid_type").map(placeOf));
+  const isOfSize = ({ code }: ZodIssue): boolean => code === "too_big" || code === "too_small";
+  return issues.filter((issue) => !(isOfSize(issue) && mistyped.has(placeOf(issue))));
 }
 
 /** A list that is too long has that one issue, and none for its entries. */
@@ -181,7 +191,7 @@ export function check<T>(
 ): Checked<T> {
   const result = schema.safeParse(data, { error: wording });
   if (result.success) return { value: isKnown(data) ? result.data : UNKNOWN, issues: [] };
-  const found = sizeFirst(result.error.issues);
+  const found = mainIssues(result.error.issues);
   const issues = found.flatMap((issue) => toIssues(issue, data, path, misplaced));
   return { value: UNKNOWN, issues };
 }

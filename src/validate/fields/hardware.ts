@@ -56,7 +56,16 @@ function locationName(advice: string): z.ZodType<string> {
   );
 }
 
-export const location = locationName("Put others in fallbacks, or list them all in locations");
+function pointToLocations(given: unknown): unknown {
+  return Array.isArray(given)
+    ? refuse("must be a string, not a list. To spread a group over several, set locations")
+    : given;
+}
+
+export const location = z.preprocess(
+  reading(pointToLocations),
+  locationName("Put others in fallbacks, or list them all in locations"),
+);
 
 const poolLocation = locationName("Give each its own entry").transform(
   reading((name) =>
