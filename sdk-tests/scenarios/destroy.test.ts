@@ -137,11 +137,12 @@ describe("destroy", () => {
 });
 
 describe("destroy, while an autoscaler's pod names the group", () => {
-  async function withAutoscaler() {
-    const group = await running({ minSize: 1, maxSize: 3 });
+  async function withAutoscaler(args = {}, name = "workers") {
+    const group = await running({ minSize: 1, maxSize: 3, ...args }, undefined, name);
     const { name: nodeName } = await group.addStranger();
     const pod = group.kubernetes.addPod({ name: "autoscaler", namespace: "kube-system", nodeName });
-    Object.assign(pod.spec.containers![0], { command: [`--nodes=1:3:cpx32:nbg1:${group.id}`] });
+    const pool = group.members[0].labels["hcloud/node-group"];
+    Object.assign(pod.spec.containers![0], { command: [`--nodes=1:3:cpx32:nbg1:${pool}`] });
     return group;
   }
 
@@ -158,6 +159,14 @@ describe("destroy, while an autoscaler's pod names the group", () => {
     expect(await failureOf(group.destroy())).to.contain("still has the group as a pool");
     expect(group.deleted).to.be.empty;
   });
+
+  for (const name of ["workers", "w".repeat(50)]) {
+    it(`knows it by the pool of a location, in the group "${name}"`, async () => {
+      const group = await withAutoscaler({ location: undefined, locations: ["nbg1"] }, name);
+      expect(await failureOf(group.destroy())).to.contain("still has the group as a pool");
+      expect(group.deleted).to.be.empty;
+    });
+  }
 
   it("does not wait for one that has finished", async () => {
     const group = await withAutoscaler();

@@ -1,4 +1,5 @@
 import type { Pod } from "../../model/kubernetes";
+import { possiblePoolIds } from "../../model/pools";
 import type { PodObstacle } from "../../plan/obstacles";
 import { belongsToNode, isFinished, isPodReady, podName, type PodCount } from "../../plan/pods";
 import { KubernetesError, type KubernetesClient, type Status } from "./client";
@@ -75,12 +76,13 @@ export async function countPods(client: KubernetesClient): Promise<Map<string, P
   return counts;
 }
 
-/** The pods of any cluster-autoscaler that has this group as a pool, whoever deployed it. */
+/** The pods of any cluster-autoscaler that has one of this group's pools, whoever deployed it. */
 export async function autoscalersOf(client: KubernetesClient, groupId: string): Promise<Pod[]> {
-  const namesGroup = (word: string): boolean => word.endsWith(`:${groupId}`);
+  const endings = possiblePoolIds(groupId).map((poolId) => `:${poolId}`);
+  const namesPool = (word: string): boolean => endings.some((ending) => word.endsWith(ending));
   const scalesGroup = ({ spec }: Pod): boolean =>
     spec?.containers?.some(({ command = [], args = [] }) =>
-      [...command, ...args].some(namesGroup),
+      [...command, ...args].some(namesPool),
     ) ?? false;
   const found: Pod[] = [];
   await client.scan<Pod>(PODS, {}, (pods) => found.push(...pods.filter(scalesGroup)));
