@@ -62,7 +62,9 @@ export function isMemberOf(groupId: string, { labels }: Pick<Server, "labels">):
 /** Whether a name is `<pool id>-<random>`, as ours and the autoscaler's servers are named. */
 export function isNamedAfter(groupId: string, name: string): boolean {
   if (name.startsWith(`${groupId}-`)) return true;
-  return isPoolOf(groupId, name.slice(0, Math.max(0, name.lastIndexOf("-"))));
+  // A node's name may have a domain behind it.
+  const poolId = /^([^.]+)-[^.-]+(\.|$)/.exec(name)?.[1];
+  return poolId !== undefined && isPoolOf(groupId, poolId);
 }
 
 /** The pool for a server in `location`. One that a fallback has put elsewhere counts for the first. */
@@ -90,5 +92,7 @@ export function properPoolId(
 /** How many of `size` servers each location gets. The first ones get what is left over. */
 export function sharesOf(size: number, locations: readonly string[]): Map<string, number> {
   const { length } = locations;
-  return new Map(locations.map((name, index) => [name, Math.ceil((size - index) / length) || 0]));
+  const shareOf = (index: number): number =>
+    Math.floor(size / length) + (index < size % length ? 1 : 0);
+  return new Map(locations.map((name, index) => [name, shareOf(index)]));
 }

@@ -123,11 +123,11 @@ function planMoves(
 
 /** Whether no server is left to move, and none is in the middle of a replacement that could hide one. */
 export function isRebalanced(plan: RolloutPlan): boolean {
-  const isAtRest = (slot: Slot): boolean =>
-    !slot.launching &&
-    !slot.pendingReplacement &&
-    membersOf(slot).filter((each) => !isProtected(each) || !slot.excess.includes(each)).length ===
-      1;
+  const isAtRest = (slot: Slot): boolean => {
+    // One that nothing needs but that is protected may stay for good.
+    const lingering = slot.excess.filter(isProtected).length;
+    return !slot.launching && !slot.pendingReplacement && membersOf(slot).length - lingering === 1;
+  };
   return slotsOf(plan).every(isAtRest) && !membersIn(plan).some(moveOf);
 }
 

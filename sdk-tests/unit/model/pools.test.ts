@@ -85,6 +85,7 @@ describe("a member", () => {
   it("is known by its name, also when its pool's id was cut", () => {
     for (const pool of possiblePoolIds(long)) {
       expect(isNamedAfter(long, `${pool}-8ff49b6f77263271`)).to.equal(true);
+      expect(isNamedAfter(long, `${pool}-n1d1buc5.k8s-prod.example.com`)).to.equal(true);
       expect(isNamedAfter(long.replace("abcde", "abcdf"), `${pool}-n1d1buc5`)).to.equal(false);
     }
     expect(isNamedAfter(long, "control")).to.equal(false);
