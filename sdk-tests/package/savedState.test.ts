@@ -55,22 +55,33 @@ describe("a saved stack", function () {
     const saved = await restore(simulator, stack, fs.readFileSync(`${STATES}/0.1.0.json`, "utf8"));
     const { location, fallbacks: _fallbacks, ...rest } = (saved.groups as any).workers;
     const over = (...locations: string[]) => ({ ...saved.groups, workers: { ...rest, locations } });
-    const workers = () =>
-      simulator.hetzner
+    const { hetzner, kubernetes } = simulator;
+    const servers = (areWorkers: boolean) =>
+      hetzner
         .servers()
         .filter(({ status }) => status !== "deleting")
-        .filter(({ labels }) => labels["hcloud-nodegroup/name"] === "workers")
-        .map(({ id, location, labels }) => ({ id, location, pool: labels["hcloud/node-group"] }));
-    const before = workers();
+        .filter(({ labels }) => (labels["hcloud-nodegroup/name"] === "workers") === areWorkers)
+        .map(({ id, name, location, labels }) => {
+          return { id, name, location, pool: labels["hcloud/node-group"] };
+        });
+    const regionOf = ({ name }: { name: string }) =>
+      kubernetes.node(name)?.metadata.labels?.["topology.kubernetes.io/region"];
+    const [before, bystanders] = [servers(true), servers(false)];
     expect(before.map((server) => server.location)).to.eql([location, location]);
+    expect(bystanders).not.to.be.empty;
 
     await stack.up(over(location, "hel1"));
-    const [stayed, moved, ...others] = workers();
+    const [stayed, moved, ...others] = servers(true);
     expect(before).to.deep.include(stayed);
     expect(moved).to.include({ location: "hel1", pool: `${stayed.pool}-hel1` });
     expect(others).to.be.empty;
+    expect([stayed, moved].map(regionOf)).to.eql([location, "hel1"]);
+    expect(servers(false)).to.eql(bystanders);
 
     const { changes, log } = await stack.preview(over("hel1", location));
     expect(changes, log).to.be.empty;
+
+    await stack.destroy();
+    expect([...hetzner.servers(), ...kubernetes.nodes(), ...kubernetes.configMaps()]).to.be.empty;
   });
 });
