@@ -29,7 +29,11 @@ const declarations = readDeclarations(SOURCES);
 
 /** The text of docs/reference.md. */
 export function reference(): Promise<string> {
-  const args = reachableFrom(["NodeGroupArgs", "ClusterAutoscalerArgs"]);
+  const args = reachableFrom([
+    "NodeGroupArgs",
+    "MultiLocationNodeGroupArgs",
+    "ClusterAutoscalerArgs",
+  ]);
   const outputs = new Map([...reachableFrom(["NodeGroup"])].filter(([name]) => !args.has(name)));
   const all = new Map([...args, ...outputs]);
   const aliases = [...all.values()].filter(ts.isTypeAliasDeclaration);

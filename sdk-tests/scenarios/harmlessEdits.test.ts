@@ -33,7 +33,7 @@ function harmlessArgs(): string[] {
   const types = readDeclarations(fs.readdirSync(folder).map((file) => path.join(folder, file)));
   return [...types].flatMap(([type, declaration]) =>
     properties(declaration)
-      .filter((arg) => /^(no|yes \((except|only|adopted))/.test(tag(arg, "replaces")))
+      .filter((arg) => /^(no|yes \((except|only|adopted|.*; neither))/.test(tag(arg, "replaces")))
       .map((arg) => `${type}.${arg.name.getText()}`),
   );
 }

@@ -111,7 +111,7 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
       priority: [undefined, 10],
     }),
     "NodeGroupArgs.autoscaler": [{ autoscaler: false }, autoscaled(true)],
-    "NodeGroupArgs.locations": [
+    "MultiLocationNodeGroupArgs.locations": [
       { location: "nbg1", locations: undefined },
       { location: undefined, locations: ["nbg1"] },
     ],

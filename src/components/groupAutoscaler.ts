@@ -1,11 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { NodeGroupArgs } from "./args";
 import {
   AUTOSCALER_TYPE,
   checkAutoscalerArgs,
   createAutoscalerResources,
   type AutoscalerArgs,
 } from "./autoscalerResources";
+import type { GroupArgs } from "./groupDeclaration";
 
 /**
  * To the engine this is a `ClusterAutoscaler`. That class names `NodeGroup` in its args, so a group
@@ -23,7 +23,7 @@ class GroupAutoscaler extends pulumi.ComponentResource {
 /** Creates the autoscaler that a group's `autoscaler` arg asks for, if it asks for one. */
 export function createGroupAutoscaler(
   name: string,
-  { autoscaler, cluster }: NodeGroupArgs,
+  { autoscaler, cluster }: GroupArgs,
   group: pulumi.Resource,
 ): void {
   if (!autoscaler) return;

@@ -4,10 +4,15 @@ import * as pulumi from "@pulumi/pulumi";
 import type { RenderedUserData } from "../bootstrap";
 import type { GroupSpec } from "../model/types";
 import { UNKNOWN, type Unknown } from "../model/unknown";
-import type { NodeGroupArgs } from "./args";
+import type { MultiLocationNodeGroupArgs, NodeGroupArgs } from "./args";
 import { readGroup, type ReadGroup } from "./groupSpec";
 import { refuseSettled, settle, throwIfInvalid, toOutput, withoutInputs } from "./inputs";
 import { warn, type Unregistered } from "./notify";
+
+/** The args of any group, in one location or in several. */
+export interface GroupArgs extends Omit<NodeGroupArgs, "location"> {
+  readonly locations?: MultiLocationNodeGroupArgs["locations"];
+}
 
 /** What is known of a group as the program starts, and so may decide which children exist. */
 export type PlainSpec = Pick<
@@ -19,7 +24,7 @@ export type PlainSpec = Pick<
 export interface GroupDeclaration {
   /** The component's name, which its children take too. */
   readonly name: string;
-  readonly args: NodeGroupArgs;
+  readonly args: GroupArgs;
   readonly plain: PlainSpec;
   /** Rejects if the args are refused. Its values have lost their secrecy and their dependencies. */
   readonly settled: Promise<ReadGroup>;
@@ -30,7 +35,7 @@ export interface GroupDeclaration {
 export const subject = (name: string): string => `node group "${name}"`;
 
 /** Throws if anything is wrong with the args that are neither Outputs nor Promises. */
-export function checkPlainArgs(component: Unregistered, args: NodeGroupArgs): PlainSpec {
+export function checkPlainArgs(component: Unregistered, args: GroupArgs): PlainSpec {
   const { name } = component;
   const { parsed, issues } = readGroup(name, withoutInputs(args));
   throwIfInvalid(component, subject(name), issues);
@@ -41,7 +46,7 @@ export function checkPlainArgs(component: Unregistered, args: NodeGroupArgs): Pl
 
 export function declareGroup(
   name: string,
-  args: NodeGroupArgs,
+  args: GroupArgs,
   plain: PlainSpec,
   component: pulumi.Resource,
 ): GroupDeclaration {
@@ -72,7 +77,7 @@ export function fromUserData<K extends keyof RenderedUserData>(
 }
 
 /** Whether a secret went into anything but the credentials, which are kept apart. */
-function hasSecretSettings(args: NodeGroupArgs): Promise<boolean> {
+function hasSecretSettings(args: GroupArgs): Promise<boolean> {
   const credentials = { kubeconfig: null, bootstrap: null, hcloudToken: null };
   const elsewhere = { cloudInit: null, kubeletArgs: null, autoscaler: null, controller: null };
   return pulumi.isSecret(

@@ -1,6 +1,6 @@
 // A NodeGroup as a pool: what it offers a ClusterAutoscaler.
 
-import type { NodeGroupArgs } from "./args";
+import type { GroupArgs } from "./groupDeclaration";
 import type { GroupResources } from "./groupResources";
 import { unwatched } from "./inputs";
 import type { PoolSource } from "./pool";
@@ -23,7 +23,7 @@ export function poolSource({ serverGroup, accepted }: GroupResources): PoolSourc
   };
 }
 
-function registersItself({ cluster }: NodeGroupArgs): boolean {
+function registersItself({ cluster }: GroupArgs): boolean {
   const { custom } = cluster.bootstrap as { custom?: { userData?: unknown } };
   return custom === undefined || typeof custom.userData === "function";
 }

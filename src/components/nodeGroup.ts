@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { AutoscalerPool, NodeConfig } from "../autoscaler/config";
 import type { RolloutReport, ServerInfo, Toleration } from "../model/report";
 import { limitInputs, throwIfOversized } from "./argLimits";
-import type { NodeGroupArgs } from "./args";
+import type { MultiLocationNodeGroupArgs, NodeGroupArgs } from "./args";
 import { createGroupAutoscaler } from "./groupAutoscaler";
 import { checkPlainArgs, declareGroup, subject } from "./groupDeclaration";
 import { groupOutputs } from "./groupOutputs";
@@ -48,7 +48,11 @@ export class NodeGroup extends pulumi.ComponentResource {
   /** What the last run created, replaced and left, and why. One with nothing to do leaves it. */
   readonly lastRollout: pulumi.Output<RolloutReport>;
 
-  constructor(name: string, args: NodeGroupArgs, options?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    args: NodeGroupArgs | MultiLocationNodeGroupArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
     const self = { type: "hcloud-nodegroup:index:NodeGroup", name, parent: options?.parent };
     throwIfOversized(self, subject(name), args);
     const plain = checkPlainArgs(self, args);

@@ -3,8 +3,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { isKnown } from "../model/unknown";
 import { isRecord } from "../validate/check";
-import type { NodeGroupArgs } from "./args";
-import type { GroupDeclaration } from "./groupDeclaration";
+import type { GroupArgs, GroupDeclaration } from "./groupDeclaration";
 import { isInput } from "./inputs";
 
 const hasSecret = (origin: unknown): Promise<boolean> => pulumi.isSecret(pulumi.output(origin));
@@ -16,16 +15,16 @@ export function asSecretAs<T>(origin: unknown, value: pulumi.Output<T>): pulumi.
     .apply((isSecret) => (isSecret ? pulumi.secret(value) : value) as pulumi.Output<T>);
 }
 
-function labelArgs({ cluster, nodeLabels, serverLabels }: NodeGroupArgs): unknown[] {
+function labelArgs({ cluster, nodeLabels, serverLabels }: GroupArgs): unknown[] {
   return [cluster.nodeLabels, cluster.serverLabels, nodeLabels, serverLabels];
 }
 
-function taintArgs({ cluster, taints, startupTaints }: NodeGroupArgs): unknown[] {
+function taintArgs({ cluster, taints, startupTaints }: GroupArgs): unknown[] {
   return [cluster.startupTaints, taints, startupTaints];
 }
 
 /** The args that may hold a distribution's own labels and taints, without its token. */
-export function nativeConfigs({ cluster, cloudInit }: NodeGroupArgs): unknown[] {
+export function nativeConfigs({ cluster, cloudInit }: GroupArgs): unknown[] {
   const configs = Object.values(cluster.bootstrap).map((given: unknown) =>
     isRecord(given) && !isInput(given) ? { ...given, token: null, joinCommand: null } : given,
   );

@@ -2,6 +2,7 @@
 
 import * as pulumi from "@pulumi/pulumi";
 import { ClusterAutoscaler, NodeGroup } from "pulumi-hcloud-nodegroup";
+import type { MultiLocationNodeGroupArgs, NodeGroupArgs } from "pulumi-hcloud-nodegroup";
 import { watchNodeGroups } from "pulumi-hcloud-nodegroup/automation";
 import { startSimulator } from "pulumi-hcloud-nodegroup/testing";
 
@@ -52,6 +53,27 @@ new ClusterAutoscaler("autoscaler", {
 
 void startSimulator().then(({ cluster }) => new NodeGroup("simulated", { ...shared, cluster }));
 
+// Since 0.1.0, NodeGroupArgs is an interface, and it always has a location.
+interface TeamArgs extends NodeGroupArgs {
+  readonly team: string;
+}
+export class TeamGroup extends NodeGroup {
+  readonly location: pulumi.Input<string>;
+
+  constructor({ team, ...args }: TeamArgs) {
+    super(team, args);
+    this.location = args.location;
+  }
+}
+
+const everywhere: MultiLocationNodeGroupArgs = {
+  cluster,
+  serverType: "cpx32",
+  locations: ["nbg1", pulumi.output("fsn1")],
+};
+new NodeGroup("everywhere", everywhere);
+new NodeGroup("widened", { ...shared, location: undefined, locations: ["nbg1", "fsn1"] });
+
 declare const stack: pulumi.automation.Stack;
 const watch = watchNodeGroups();
 void stack.up({ onEvent: watch.onEvent });
@@ -61,5 +83,7 @@ export const budget = watch.failures.find(({ code }) => code === "drain-timeout"
 watch.failures.find(({ code }) => code === "drain-timed-out");
 // @ts-expect-error -- a size decides which children exist, so it cannot be an Output
 new NodeGroup("late", { ...shared, size: pulumi.output(2) });
+// @ts-expect-error -- it needs location or locations
+new NodeGroup("nowhere", { cluster, serverType: "cpx32" });
 // @ts-expect-error -- the arg is nodeLabels
 new NodeGroup("misspelt", { cluster, location: "nbg1", labels: {} });

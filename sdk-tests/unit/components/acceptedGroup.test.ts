@@ -4,18 +4,21 @@ import { NodeGroup, type AutoscalerPool, type NodeGroupArgs } from "../../../src
 import { KubernetesClient } from "../../../src/clients/kubernetes/client";
 import { liftPause, setPause } from "../../../src/clients/kubernetes/pause";
 import { MockedStack, valueOf } from "../../support/mockedStack";
-import { createWorld } from "../../support/virtualStack";
+import { createWorld, type World } from "../../support/virtualStack";
 
 describe("a NodeGroup whose canary a pause holds", function () {
   this.timeout(120_000);
+  let world: World;
+  let stack: MockedStack;
+  let client: KubernetesClient;
+
+  beforeEach(() => {
+    world = createWorld();
+    stack = new MockedStack(world);
+    client = new KubernetesClient((call) => world.kubernetes.systemTransport(call), world.clock);
+  });
 
   it("gives its autoscaler, its labeler and its outputs the change only after the resume", async () => {
-    const world = createWorld();
-    const stack = new MockedStack(world);
-    const client = new KubernetesClient(
-      (call) => world.kubernetes.systemTransport(call),
-      world.clock,
-    );
     const role = { "node-role.kubernetes.io/worker": "true" };
 
     async function up(args: Partial<NodeGroupArgs>) {
@@ -53,13 +56,6 @@ describe("a NodeGroup whose canary a pause holds", function () {
   });
 
   it("keeps the autoscaler's pools, each with its own user data, until the resume", async () => {
-    const world = createWorld();
-    const stack = new MockedStack(world);
-    const client = new KubernetesClient(
-      (call) => world.kubernetes.systemTransport(call),
-      world.clock,
-    );
-
     async function up(serverType: string, locations: string[]) {
       const cluster = world.clusterArgs as NodeGroupArgs["cluster"];
       const args = { cluster, serverType, locations, minSize: 1, maxSize: 3, autoscaler: true };
@@ -87,5 +83,35 @@ describe("a NodeGroup whose canary a pause holds", function () {
 
     await world.clock.run(liftPause(client, id));
     expect(await up("cpx42", ["hel1", "fsn1"])).to.deep.equal(["1:2:cpx42:fsn1", "0:1:cpx42:hel1"]);
+  });
+
+  it("leaves no pool's nodes waiting for a labeler that the program has dropped", async () => {
+    async function up(serverType: string, nodeLabels: Record<string, string>) {
+      const cluster = world.clusterArgs as NodeGroupArgs["cluster"];
+      const common = { cluster, locations: ["fsn1", "nbg1"], maxSize: 2, autoscaler: true };
+      const group = await stack.up(
+        () => new NodeGroup("db", { ...common, serverType, nodeLabels }),
+      );
+      const pools: AutoscalerPool[] = await valueOf(group.autoscalerPools);
+      return pools.map(({ serverType, location, config: { cloudInit } }) => ({
+        serverType,
+        awaitsLabeler: cloudInit.includes("hcloud-nodegroup-unlabeled"),
+        registersRegion: cloudInit.includes(`region=${location}`),
+      }));
+    }
+    const inBothPools = (pool: object) => [pool, pool];
+
+    expect(await up("cpx32", { "node-role.kubernetes.io/worker": "true" })).to.eql(
+      inBothPools({ serverType: "cpx32", awaitsLabeler: true, registersRegion: true }),
+    );
+    const id = stack.one("ServerGroup").id!;
+    await world.clock.run(setPause(client, id, undefined));
+    expect(await up("cpx42", {})).to.eql(
+      inBothPools({ serverType: "cpx32", awaitsLabeler: false, registersRegion: false }),
+    );
+    await world.clock.run(liftPause(client, id));
+    expect(await up("cpx42", {})).to.eql(
+      inBothPools({ serverType: "cpx42", awaitsLabeler: false, registersRegion: true }),
+    );
   });
 });

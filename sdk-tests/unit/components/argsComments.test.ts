@@ -9,7 +9,7 @@ const source = readdirSync(folder)
   .map((file) => readFileSync(join(folder, file), "utf8"))
   .join("");
 
-const args = [...source.matchAll(/^export interface (\w+) \{(.*?)^\}/gms)].flatMap(
+const args = [...source.matchAll(/^export interface (\w+) [^{]*\{(.*?)^\}/gms)].flatMap(
   ([, owner, body = ""]) =>
     [...body.matchAll(/(.*?)^ {2}readonly (\w+)(\??):/gms)].map(([, comment, name, mark]) => ({
       owner,
@@ -26,7 +26,8 @@ describe("the public args", () => {
     RollingUpdateArgs: rollingUpdateFields,
   })) {
     it(`${type} declares the keys that validation takes`, () => {
-      const names = args.filter(({ owner }) => owner === type).map(({ name }) => name);
+      const owners = [type, `MultiLocation${type}`];
+      const names = args.filter(({ owner }) => owners.includes(owner)).map(({ name }) => name);
       expect(names).to.have.members(Object.keys(fields));
     });
   }

@@ -126,7 +126,11 @@ describe("an arg's documented effect on servers", () => {
     background: true,
   };
 
-  for (const [type, place] of Object.entries(PLACES)) {
+  const places = {
+    ...PLACES,
+    MultiLocationNodeGroupArgs: (args: Args): Args => ({ ...args, location: undefined }),
+  };
+  for (const [type, place] of Object.entries(places)) {
     for (const { name, replaces } of argsOf(type)) {
       it(`${type}.${name} ${replaces ? "replaces them" : "keeps them"}`, async () => {
         const world = createWorld({ machines: { cloudController: true } });
@@ -138,7 +142,6 @@ describe("an arg's documented effect on servers", () => {
         expect(CHANGES).to.have.property(name);
         const value = typeof CHANGES[name] === "function" ? CHANGES[name](world) : CHANGES[name];
         const args = place({ [name]: value });
-        if (args.locations) args.location = undefined;
         if (args.autoscaler) args.maxSize = 3;
         if (args.maintenanceWindows || args.rollingUpdate?.background) args.controller = true;
         if (args.placementGroup) {

@@ -35,23 +35,12 @@ export interface NodeGroupArgs {
   readonly requirements?: InputList<RequirementArgs>;
 
   /**
-   * The location, such as `"nbg1"`. Set this or `locations`. A change is refused while nodes have
-   * volumes, which cannot move.
+   * The location, such as `"nbg1"`. A change is refused while nodes have volumes, which cannot move.
+   * For several, give `locations` in its place.
    *
-   * @default none
    * @replaces yes
    */
-  readonly location?: pulumi.Input<string>;
-
-  /**
-   * The locations to spread the servers evenly over, such as `["nbg1", "fsn1", "hel1"]`; from 1 to
-   * 6. When one is sold out, the others take its share. Set this or `location`. Removing one is
-   * refused while nodes there have volumes, which cannot move.
-   *
-   * @default none
-   * @replaces yes (only servers in a removed location, and the fewest that give an added one its share)
-   */
-  readonly locations?: InputList<string>;
+  readonly location: pulumi.Input<string>;
 
   /**
    * The image, by name, id or label selector. A selector stands for its newest snapshot, so a new
@@ -250,6 +239,18 @@ export interface NodeGroupArgs {
    * @replaces no
    */
   readonly priority?: pulumi.Input<number>;
+}
+
+/** A group that is spread over several locations. */
+export interface MultiLocationNodeGroupArgs extends Omit<NodeGroupArgs, "location"> {
+  /**
+   * The locations to spread the servers evenly over, such as `["nbg1", "fsn1", "hel1"]`; from 1 to
+   * 6. When one is sold out, the others take its share. Removing one is refused while nodes there
+   * have volumes, which cannot move.
+   *
+   * @replaces yes (only servers in a removed location, and the fewest that give an added one its share)
+   */
+  readonly locations: InputList<string>;
 }
 
 /** One thing that a server type must offer. */
