@@ -92,11 +92,19 @@ function templatesBefore(
  * template is among the earlier ones already, so that going back to it counts as a revert.
  */
 export function recordDuringCanary(next: GroupRecord, accepted: GroupRecord): GroupRecord {
-  const { settings, template, rebalancing } = accepted;
+  const { template, rebalancing } = accepted;
+  const settings = withRebuildsOf(next.settings, accepted.settings);
   const { undeclared } = nextGroupRecord(accepted, next, []);
   const { clusterUid, landmark, backOff } = accepted;
   const secretKeys = settings.controller && (next.secretKeys ?? accepted.secretKeys);
   const revision = settings.controller && (next.revision ?? accepted.revision);
   const controlled = { clusterUid, revision, landmark, secretKeys, backOff };
   return { ...next, settings, template, rebalancing, undeclared, ...controlled };
+}
+
+/** This strategy holds at once, or a controller would delete the very server that a canary keeps. */
+function withRebuildsOf({ rollingUpdate }: GroupSettings, accepted: GroupSettings): GroupSettings {
+  const { strategy } = rollingUpdate;
+  if (strategy !== "rebuild") return accepted;
+  return { ...accepted, rollingUpdate: { ...accepted.rollingUpdate, strategy } };
 }

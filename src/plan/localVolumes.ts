@@ -2,7 +2,7 @@
 
 import type { NodeSelectorTerm, PersistentVolume, PersistentVolumeClaim } from "../model/volumes";
 import { hasLocalVolumes, type Member } from "./members";
-import { isPastRecall } from "./phases";
+import { isPastRecall, isStopped } from "./phases";
 
 const HOSTNAME = "kubernetes.io/hostname";
 
@@ -56,14 +56,15 @@ export function localDataOn(machines: readonly Machine[], volumes: LocalVolumes)
 export function withLocalVolumes(members: Member[], volumes: LocalVolumes | undefined): Member[] {
   if (!volumes?.size) return members;
   return members.map((member) => {
-    const localVolumes = isPastRecall(member) ? [] : claimsOn(member, volumes);
+    const localVolumes =
+      isPastRecall(member) && !isStopped(member) ? [] : claimsOn(member, volumes);
     return localVolumes.length > 0 ? { ...member, localVolumes } : member;
   });
 }
 
 /** A run starts such a server again, since its pods can run nowhere else. */
 export const needsRestart = (member: Member): boolean =>
-  hasLocalVolumes(member) && member.phase === "stopping";
+  hasLocalVolumes(member) && isStopped(member);
 
 /** A member as a run will plan with it, for a preview. */
 export function asIfRestarted(member: Member): Member {

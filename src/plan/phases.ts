@@ -234,6 +234,10 @@ export const isRetiring = ({ phase }: InPhase): boolean => !IN_SERVICE.includes(
 export const isTerminating = ({ phase }: InPhase): boolean =>
   phase === "stopping" || isPastRecall({ phase });
 
+/** An earlier run has shut it down, and no step is under way that would delete or wipe it. */
+export const isStopped = ({ phase, isUnattended }: InPhase & Pick<Exit, "isUnattended">): boolean =>
+  phase === "stopping" || Boolean(isUnattended);
+
 /** Its server is being deleted, or its disk wiped. Nothing else is done to it meanwhile. */
 export const isPastRecall = ({ phase }: InPhase): boolean =>
   phase === "deleting" || phase === "rebuilding";

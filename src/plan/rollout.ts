@@ -363,14 +363,11 @@ export function stillToJoin(plan: RolloutPlan, skipAwait: boolean): Member[] {
   });
 }
 
-/**
- * Those whose successor is available, whose slot is cut, or whose server stays after all. A run that
- * is `windingDown` may have lost the reply to a rebuild, and leaves that to the next.
- */
+/** Those whose successor is available, whose slot is cut, or whose server stays after all. */
 export function settledReplacements(
   plan: RolloutPlan,
   pendingReplacements: readonly PendingReplacement[],
-  windingDown = false,
+  run?: RunState,
 ): PendingReplacement[] {
   if (pendingReplacements.length === 0) return [];
   const open = new Set<number | undefined>();
@@ -379,12 +376,21 @@ export function settledReplacements(
     for (const member of members) {
       // One is recorded just before its server is deleted.
       const isAway = member.phase === "deleting" || isAwayForRebuild(member);
-      if (isAway || (windingDown && hasUnconfirmedRebuild(member))) open.add(member.server.id);
+      if (isAway || (run && isRebuildInDoubt(member, run))) open.add(member.server.id);
     }
     const settled = plan.remove.includes(slot) || members.some(isAvailable);
     if (!settled) open.add(slot.pendingReplacement?.serverId);
   }
   return pendingReplacements.filter(({ serverId }) => !open.has(serverId));
+}
+
+/** Whether a rebuild stays on record although its server is available. */
+function isRebuildInDoubt(member: Member, { windingDown, mode, canaryPassed }: RunState): boolean {
+  // A run that fails may have lost the reply, and leaves that to the next.
+  if (hasUnconfirmedRebuild(member)) return windingDown;
+  // If a canary dies, the template is to blame, and no repair must take its server.
+  const isOnTrial = mode !== "rollout" && !canaryPassed;
+  return isOnTrial && member.pendingRebuild !== undefined && isUpToDate(member);
 }
 
 /** Why a member goes, or should. */

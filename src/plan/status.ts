@@ -36,7 +36,11 @@ export function findBlockage(plan: RolloutPlan, run: RunState): Blockage {
   const down = slotsOf(plan)
     .flatMap(membersOf)
     .filter(({ ready }) => !ready);
-  if (down.length === 0) return { kind: "no room", held: plan.held.length };
+  if (down.length === 0) {
+    const excess = slotsOf(plan).flatMap((slot) => slot.excess);
+    const held = new Set([...plan.held.map(({ member }) => member), ...excess]);
+    return { kind: "no room", held: held.size };
+  }
   const servers = down.map(({ server }) => server.name);
   const floor = plan.target - plan.maxUnavailable;
   const hasLocalVolume = down.some(hasLocalVolumes);

@@ -94,8 +94,9 @@ function finishReplacements(situation: Situation): Termination[] {
 function isDue(slot: OutdatedSlot, situation: Situation): boolean {
   const { plan, run, budget } = situation;
   const { outdated, upToDate, pendingReplacement } = slot;
+  if (awaitsSpare(slot, situation)) return false;
   if (isTerminating(outdated)) return true;
-  if (!knowsItsCluster(run) || awaitsSpare(slot, situation)) return false;
+  if (!knowsItsCluster(run)) return false;
   // It finishes the canary's own replacement, which the next call would have to drain again.
   if (hasTriedTemplate(run) && outdated.phase !== "drained") return false;
 

@@ -14,24 +14,20 @@ interface Situation {
   readonly budget: { readonly hasRoom: boolean };
 }
 
-/** With a surge, nothing is drained for a rebuild until a spare has joined, or none can. */
-export function awaitsSpare(slot: OutdatedSlot, situation: Situation): boolean {
+/** With a surge, a disk is to be wiped only for a template that a spare has joined from. */
+export function lacksProof(slot: OutdatedSlot, { maxSurge }: RolloutPlan, run: RunState): boolean {
   const { outdated, upToDate } = slot;
-  if (!isToBeRebuilt(outdated) || isTerminating(outdated) || isAvailable(upToDate)) return false;
-  const { plan, run } = situation;
-  return plan.maxSurge > 0 && !run.canaryJoined && !isDownWithNoSpare(slot, situation);
+  return isToBeRebuilt(outdated) && maxSurge > 0 && !run.canaryJoined && !isAvailable(upToDate);
 }
 
-/**
- * The servers that an earlier run has shut down for a template that no spare now vouches for, as
- * after a further change. They are started again, once, since their disks may well be intact.
- */
-export function stoppedWithNoSpare({ replace, maxSurge }: RolloutPlan, run: RunState): Member[] {
-  if (maxSurge === 0 || run.canaryJoined || run.windingDown) return [];
-  return replace
-    .filter(({ outdated, upToDate }) => isToBeRebuilt(outdated) && !isAvailable(upToDate))
-    .map(({ outdated }) => outdated)
-    .filter(({ phase, isUnattended }) => phase === "stopping" || isUnattended);
+/** Nothing is drained for a rebuild until a spare has joined, or none can. */
+export function awaitsSpare(slot: OutdatedSlot, situation: Situation): boolean {
+  const { plan, run } = situation;
+  if (!lacksProof(slot, plan, run)) return false;
+  // A stopped server has been started again in vain, so it has nothing left to lose. But the
+  // failure that ends a run may be that of the very template.
+  if (isTerminating(slot.outdated)) return run.windingDown;
+  return run.windingDown || !isDownWithNoSpare(slot, situation);
 }
 
 /**
@@ -43,7 +39,15 @@ export function cannotWaitForSpare(slot: OutdatedSlot, situation: Situation): bo
   return slot.outdated.pendingRebuild !== undefined || hasReadyExcess(slot);
 }
 
-const isDownWithNoSpare = (slot: OutdatedSlot, { budget }: Situation): boolean =>
-  !slot.outdated.ready && !hasSuccessor(slot) && (!budget.hasRoom || hasReadyExcess(slot));
+function isDownWithNoSpare(slot: OutdatedSlot, { plan, budget }: Situation): boolean {
+  const { outdated } = slot;
+  if (outdated.ready || hasSuccessor(slot)) return false;
+  if (plan.maxSurge > 0 && isOnItsWayBack(outdated)) return false;
+  return !budget.hasRoom || hasReadyExcess(slot);
+}
+
+/** It has been rebuilt, and still has time to join. */
+const isOnItsWayBack = ({ pendingRebuild, phase }: Member): boolean =>
+  pendingRebuild !== undefined && (phase === "provisioning" || phase === "joining");
 
 const hasReadyExcess = ({ excess }: OutdatedSlot): boolean => excess.some(({ ready }) => ready);

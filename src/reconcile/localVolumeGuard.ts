@@ -1,11 +1,10 @@
 import { SECOND } from "../clients/clock";
-import { needsRestart, withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
+import { withLocalVolumes, type LocalVolumes } from "../plan/localVolumes";
 import type { Member } from "../plan/members";
 import { heldData, needsLocalVolumes, type RolloutPlan } from "../plan/rollout";
 import type { Step } from "../plan/steps";
 import type { ReconcileContext } from "./context";
 import { LocalVolumeReader } from "./localVolumeReader";
-import { Restarter } from "./restarter";
 
 /** How long a look clears a step for. It covers the new plan that follows each look. */
 const FRESH_FOR = 30 * SECOND;
@@ -13,7 +12,6 @@ const FRESH_FOR = 30 * SECOND;
 /** Keeps a run from deleting the data of a local volume, whenever that is bound. */
 export class LocalVolumeGuard {
   private readonly reader: LocalVolumeReader;
-  private readonly restarter: Restarter;
   private volumes?: LocalVolumes;
   /** The steps that the last look was taken for. */
   private cleared?: { readonly steps: ReadonlySet<string>; readonly at: number };
@@ -22,7 +20,6 @@ export class LocalVolumeGuard {
   constructor(private readonly context: ReconcileContext) {
     const { kubernetes, report } = context;
     this.reader = new LocalVolumeReader(kubernetes, (warning) => report.warn(warning));
-    this.restarter = new Restarter(context);
   }
 
   /** The members, with the volumes that they had at the last look. */
@@ -42,9 +39,7 @@ export class LocalVolumeGuard {
       this.warnedOf.add(data.server);
       this.context.report.warn({ kind: "local volumes held", ...data });
     }
-    return this.restarter.restart(members.filter(needsRestart), ({ server }) =>
-      this.context.report.warn({ kind: "restarting for local volumes", server: server.name }),
-    );
+    return false;
   }
 
   /**

@@ -29,7 +29,6 @@ import {
 } from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
 import { Balancer } from "./balancer";
-import { stoppedWithNoSpare } from "../plan/wipes";
 import type { ReconcileContext } from "./context";
 import { DaemonProbe } from "./daemonProbe";
 import { Editor } from "./editor";
@@ -128,7 +127,8 @@ export class Reconciler {
     this.localVolumes = new LocalVolumeGuard(context);
     this.executor.locations.recall(goal.failedIn);
     this.balancer = new Balancer(context, store, progress, this.executor.locations);
-    this.restarter = new Restarter(context);
+    // A killed run's request for a rebuild may have reached Hetzner only after this one had asked.
+    this.restarter = new Restarter(context, (members) => this.executor.resumeRebuilds(members));
     this.busyAt = inventory.listedAt;
     this.terms = {
       mode: goal.mode,
@@ -245,7 +245,7 @@ export class Reconciler {
     if (await executor.joinTracker.check(members, plan, run)) return true;
     if (await executor.verifier.check(members, plan, run)) return true;
     if (await this.localVolumes.prepare(members, plan)) return true;
-    if (await this.restarter.restart(stoppedWithNoSpare(plan, run))) return true;
+    if (await this.restarter.apply(members, plan, run)) return true;
     if (await this.balancer.follow(plan, run)) return true;
     if (!this.podCounts && plan.replace.length + plan.remove.length > 0) {
       this.podCounts = await countPods(this.context.kubernetes);
@@ -289,7 +289,7 @@ export class Reconciler {
     if (await editor.apply(others, roleOf, accepted)) return true;
     if (await editor.apply(members.filter(isNew), roleOf, record)) return true;
 
-    const settled = settledReplacements(plan, record.pendingReplacements, run.windingDown);
+    const settled = settledReplacements(plan, record.pendingReplacements, run);
     if (settled.length > 0) await this.store.settle(settled);
     return settled.length > 0;
   }

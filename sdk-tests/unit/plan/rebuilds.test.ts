@@ -495,9 +495,9 @@ describe("a rebuild that an earlier run has left", () => {
   });
 
   it("stays on record until the server is available", () => {
-    const settled = (first: Sketch, windingDown?: boolean) => {
-      const { plan, pendingReplacements } = planOf({ servers: [first, spareOf(1)] });
-      return settledReplacements(plan, pendingReplacements, windingDown).length === 1;
+    const settled = (first: Sketch, windingDown = false) => {
+      const { plan, pendingReplacements, run } = planOf({ servers: [first, spareOf(1)] });
+      return settledReplacements(plan, pendingReplacements, { ...run, windingDown }).length === 1;
     };
     expect([halfWiped, booting, neverJoined].some((each) => settled(each))).to.equal(false);
     expect(settled({ ...booting, node: "Ready" })).to.equal(true);
