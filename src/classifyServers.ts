@@ -1,4 +1,4 @@
-import { toReason, type Reason } from "./messages/reasons";
+import { describeReason, type Reason } from "./messages/reasons";
 import type { Server } from "./model/hetzner";
 import { Label } from "./model/keys";
 import { drift, type Expected } from "./template/drift";
@@ -53,7 +53,10 @@ export function classifyServers<S extends Server>(
       .filter((server) => !isMarked(server))
       .map((server) => ({
         server,
-        reasons: drift(server, server.labels[Label.userDataHash], expected).map(toReason),
+        reasons: drift(server, server.labels[Label.userDataHash], expected).map((each) => ({
+          kind: each.kind,
+          message: describeReason(each),
+        })),
       }))
       .filter(({ reasons }) => reasons.length > 0),
     marked: servers.filter(isMarked),

@@ -97,7 +97,13 @@ export type PlannedChange = { readonly message: string } & (
 /** Why a server goes. */
 export interface ChangeReason extends Omit<Reason, "kind"> {
   readonly kind:
-    ReasonKind | "above maxSize" | "trial over" | "superseded" | "not needed" | "group deleted";
+    | ReasonKind
+    | "balance"
+    | "above maxSize"
+    | "trial over"
+    | "superseded"
+    | "not needed"
+    | "group deleted";
 }
 
 /** A server that should go, and would stay. */

@@ -1,6 +1,6 @@
 import { readInstalledController } from "../clients/kubernetes/installedController";
 import { formatCost } from "../template/cost";
-import { toReason, type Reason } from "../messages/reasons";
+import { toReason, type MemberReason } from "../messages/reasons";
 import { describeController, describeHolder } from "../messages/status";
 import { describeWarning } from "../messages/warnings";
 import { controllerStatus, type ControllerStatus } from "../plan/controllerStatus";
@@ -57,7 +57,7 @@ interface ServerRow extends ServerInfo {
   readonly created: string;
   readonly createdBy: string;
   readonly monthlyCost: number | null;
-  readonly outdated: readonly Reason[];
+  readonly outdated: readonly MemberReason[];
   /** It is outdated, and a roll keeps its server. */
   readonly toBeRebuilt: boolean;
   readonly spare: boolean;

@@ -19,8 +19,7 @@ export type ReasonKind =
   | "expired"
   | "unhealthy"
   | "never joined"
-  | "interrupted"
-  | "balance";
+  | "interrupted";
 
 /** Why a server needs replacing. */
 export interface Reason {
@@ -29,8 +28,13 @@ export interface Reason {
   readonly message: string;
 }
 
-/** The public form of a reason, for `classifyServers` and the command's JSON. */
-export function toReason(reason: ReplacementReason): Reason {
+/** Further kinds go here, since programs that cover each `ReasonKind` must go on compiling. */
+export interface MemberReason extends Omit<Reason, "kind"> {
+  readonly kind: ReasonKind | "balance";
+}
+
+/** The public form of a reason, for a watch and the command's JSON. */
+export function toReason(reason: ReplacementReason): MemberReason {
   const kind = reason.kind === "given up" ? "never joined" : reason.kind;
   return { kind, message: describeReason(reason) };
 }

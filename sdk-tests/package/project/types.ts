@@ -2,7 +2,11 @@
 
 import * as pulumi from "@pulumi/pulumi";
 import { ClusterAutoscaler, NodeGroup } from "pulumi-hcloud-nodegroup";
-import type { MultiLocationNodeGroupArgs, NodeGroupArgs } from "pulumi-hcloud-nodegroup";
+import type {
+  MultiLocationNodeGroupArgs,
+  NodeGroupArgs,
+  ReasonKind,
+} from "pulumi-hcloud-nodegroup";
 import { watchNodeGroups } from "pulumi-hcloud-nodegroup/automation";
 import { startSimulator } from "pulumi-hcloud-nodegroup/testing";
 
@@ -65,6 +69,24 @@ export class TeamGroup extends NodeGroup {
     this.location = args.location;
   }
 }
+
+// A table of the kinds of 0.1.0 is complete.
+export const isDrift: Record<ReasonKind, boolean> = {
+  "user data": true,
+  "server type": true,
+  location: true,
+  image: true,
+  "public IPv4": true,
+  "public IPv6": true,
+  network: true,
+  "placement group": true,
+  taint: true,
+  marked: false,
+  expired: false,
+  unhealthy: false,
+  "never joined": false,
+  interrupted: false,
+};
 
 const everywhere: MultiLocationNodeGroupArgs = {
   cluster,
