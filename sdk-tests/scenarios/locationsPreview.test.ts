@@ -51,6 +51,29 @@ describe("a preview of a group with locations", () => {
     });
   }
 
+  const REBUILT = { image: "debian-13", rollingUpdate: { strategy: "rebuild" } };
+  const withdrawals: [what: string, from: Args, to: Args][] = [
+    ["growth", {}, { size: 6 }],
+    ["a roll", {}, { image: "debian-13" }],
+    ["growth with a fallback", { fallbacks: [BIGGER] }, { size: 6 }],
+    ["spares", {}, REBUILT],
+    ["spares with a fallback", { fallbacks: [BIGGER] }, REBUILT],
+  ];
+  for (const [what, from, to] of withdrawals) {
+    it(`expects no server of a type that one has withdrawn, for ${what}`, async () => {
+      const group = await running({ ...THREE, size: 3, ...from });
+      group.hetzner.setStock("cpx32", "withdrawn", "hel1");
+      const { changes } = await planOf(group, to);
+      await group.up(to);
+
+      const coming = changes.flatMap((each) =>
+        "count" in each ? Array(each.count).fill(`${each.serverType} in ${each.location}`) : [],
+      );
+      const came = group.created.map((each) => `${each.serverType.name} in ${each.location}`);
+      expect(coming).to.have.length(3).and.to.have.members(came);
+    });
+  }
+
   it("gives a move its own reason, which lastRollout repeats", async () => {
     const group = await running({ size: 2 });
     const both = { locations: ["nbg1", "hel1"] };

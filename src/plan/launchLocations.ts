@@ -2,7 +2,7 @@
 
 import { destinationOf, locationOfSlot, tallyOf, type Tally } from "./balance";
 import type { Launch } from "./launch";
-import { locationOf, moveOf, type Member } from "./members";
+import { locationOf, moveOf, replacementOf, type Member } from "./members";
 import { isAvailable } from "./phases";
 import { membersIn, needsServer, stayingSlots, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
@@ -18,21 +18,36 @@ export function withLocations(steps: Step[], plan: RolloutPlan, run: Knowledge):
   return steps.map((step) => (step.kind === "launch" ? place(step) : remember(step, locations)));
 }
 
-/** A location for each of `serversToCreate`, if none is sold out. None without `locations`. */
-export function destinationsOf(plan: RolloutPlan): string[] {
+/**
+ * A location for each of `serversToCreate`, if none is sold out. None without `locations`. Those that
+ * are `closed` will refuse every order.
+ */
+export function destinationsOf(plan: RolloutPlan, closed: readonly string[] = []): string[] {
   const { locations, keep, replace, missing } = plan;
   if (!locations) return [];
   const tally = tallyOf(locations, stayingSlots(plan), { launching: [] }, destinationOf);
   const vacant = [...keep, ...replace].filter(needsServer);
-  return [
-    ...Array.from({ length: missing }, () => undefined),
-    ...vacant.map(destinationOf),
-  ].flatMap((own) => {
-    if (tally.has(own)) return own;
-    const emptiest = tally.emptiest();
-    tally.move(undefined, emptiest);
+  return [...Array.from({ length: missing }, () => undefined), ...vacant].flatMap((slot) => {
+    const own = slot && destinationOf(slot);
+    const predecessor = slot?.outdated ? replacementOf(slot.outdated) : slot?.pendingReplacement;
+    if (tally.has(own) && (!closed.includes(own) || tally.has(predecessor?.location))) return own;
+    const emptiest = bestIn(tally, { soldOutIn: new Set(closed) });
+    tally.move(own, emptiest);
     return emptiest ?? [];
   });
+}
+
+/** The same for the spare of a member. */
+export function spareLocationOf(
+  member: Member,
+  plan: RolloutPlan,
+  closed: readonly string[],
+): string | undefined {
+  const { locations } = plan;
+  const own = locations && locationOf(member);
+  if (!own || !closed.includes(own) || replacementOf(member).location) return own;
+  const tally = tallyOf(locations, stayingSlots(plan), { launching: [] }, destinationOf);
+  return bestIn(tally, { soldOutIn: new Set(closed) });
 }
 
 /**
@@ -79,7 +94,10 @@ function placer(
 }
 
 /** The emptiest location of those that are the least in doubt. */
-function bestIn(tally: Tally, { soldOutIn, failingIn }: Knowledge): string | undefined {
+function bestIn(
+  tally: Tally,
+  { soldOutIn, failingIn }: Omit<Knowledge, "launching">,
+): string | undefined {
   const inStock = tally.locations.filter((location) => !soldOutIn?.has(location));
   const working = inStock.filter((location) => !failingIn?.has(location));
   return tally.emptiest(working) ?? tally.emptiest(inStock) ?? tally.emptiest();

@@ -1,4 +1,4 @@
-// What a preview expects a plan's new servers to be: the first choice in the location of each.
+// What a preview expects a plan's new servers to be: a type and a location for each.
 
 import type { Offer, Template } from "../model/types";
 import { Tally } from "./balance";
@@ -10,14 +10,25 @@ export function firstChoiceIn(template: Template, location: string | undefined):
   return offersIn(template, location)[0] ?? template.offers[0];
 }
 
+/** The first choice or, where one of `locations` has withdrawn that, the first fallback. */
+export function likelyOfferIn(template: Template, location: string | undefined): Offer {
+  const isWithdrawn = template.pools?.withdrawn?.includes(location ?? "");
+  return (isWithdrawn && offersIn(template, location)[1]) || firstChoiceIn(template, location);
+}
+
+/** The locations that have withdrawn the group's only type. The others take their share. */
+export function closedLocations(template: Template): string[] {
+  return template.pools?.withdrawn?.filter((each) => offersIn(template, each).length === 1) ?? [];
+}
+
 /** An offer for each of the first `count` servers that a plan creates, the additions first. */
 export function plannedOffers(
   template: Template,
   plan: RolloutPlan,
   count = serversToCreate(plan),
 ): Offer[] {
-  const destinations = destinationsOf(plan);
-  return Array.from({ length: count }, (_, index) => firstChoiceIn(template, destinations[index]));
+  const destinations = destinationsOf(plan, closedLocations(template));
+  return Array.from({ length: count }, (_, index) => likelyOfferIn(template, destinations[index]));
 }
 
 /** An offer for each of `count` more servers, in a group whose servers are in `taken`. */

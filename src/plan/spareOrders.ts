@@ -1,8 +1,9 @@
 // The spares that a preview expects a plan to order.
 
 import type { Offer, Template } from "../model/types";
+import { spareLocationOf } from "./launchLocations";
 import { locationOf, type Member } from "./members";
-import { countOffers, firstChoiceIn } from "./orders";
+import { closedLocations, countOffers, likelyOfferIn } from "./orders";
 import { isTerminating } from "./phases";
 import { isToBeRebuilt } from "./rebuilds";
 import type { RolloutPlan } from "./rollout";
@@ -22,15 +23,18 @@ export function spareOrders(
   template: Template,
   plan: RolloutPlan,
 ): { readonly offer: Offer; readonly count: number }[] {
-  const offerFor = (member: Member): Offer =>
-    firstChoiceIn(template, plan.locations && locationOf(member));
-  const served = plan.replace.filter(hasSpare).map(({ outdated }) => offerFor(outdated));
-  return countOffers(template, wantingSpares(plan).map(offerFor))
-    .map(({ offer, count }) => {
-      const room = plan.maxSurge - served.filter((each) => each === offer).length;
-      return { offer, count: Math.min(count, room) };
-    })
-    .filter(({ count }) => count > 0);
+  const homeOf = (member: Member): string | undefined => plan.locations && locationOf(member);
+  const served = plan.replace.filter(hasSpare).map(({ outdated }) => homeOf(outdated));
+  const wanting = wantingSpares(plan);
+  const ordering = [...new Set(wanting.map(homeOf))].flatMap((home) => {
+    const room = plan.maxSurge - served.filter((each) => each === home).length;
+    return wanting.filter((member) => homeOf(member) === home).slice(0, Math.max(0, room));
+  });
+  const closed = closedLocations(template);
+  return countOffers(
+    template,
+    ordering.map((member) => likelyOfferIn(template, spareLocationOf(member, plan, closed))),
+  );
 }
 
 export const hasSpare = ({ outdated, upToDate }: OutdatedSlot): boolean =>
