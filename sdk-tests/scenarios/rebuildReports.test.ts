@@ -107,6 +107,23 @@ describe("a rebuild under way", () => {
     expect(stages).to.deep.equal(["canary", "rebuilding 2/3", "rebuilding 3/3", "removing spares"]);
   });
 
+  for (const [how, rollingUpdate] of Object.entries({ "a spare": {}, "no surge": NO_SURGE })) {
+    it(`keeps a server's number in its progress line until it is back, with ${how}`, async () => {
+      const group = await rebuilding({ size: 3, rollingUpdate });
+      const { progress } = await group.up(NEW_IMAGE);
+      const stagesOf = (name: string) => [
+        ...new Set(
+          progress.filter((line) => line.includes(name)).map((line) => line.split(":")[0]),
+        ),
+      ];
+      expect(rebuiltIn(group).map(stagesOf), progress.join("\n")).to.deep.equal([
+        ["canary"],
+        ["rebuilding 2/3"],
+        ["rebuilding 3/3"],
+      ]);
+    });
+  }
+
   it("does not say that it deletes a server whose drain is cut short", async () => {
     const rollingUpdate = { ...NO_SURGE, deleteAfterDrainTimeout: true, drainTimeout: "1m" };
     const group = await rebuilding({ rollingUpdate });

@@ -28,8 +28,9 @@ import {
 import type { Member } from "../plan/members";
 import type { PhaseChange } from "../plan/phaseChanges";
 import { isToBeRebuilt } from "../plan/rebuilds";
-import type { RolloutPlan } from "../plan/rollout";
+import { membersIn, type RolloutPlan } from "../plan/rollout";
 import type { Mode } from "../plan/runState";
+import { isAwayForRebuild } from "../plan/slots";
 import type { Step } from "../plan/steps";
 import { ageOf } from "../plan/time";
 import { fingerprintOf } from "../template/hardware";
@@ -168,7 +169,7 @@ export class RolloutRecorder {
         : this.context.inventory.now().cluster;
     this.blockedBy = wait && { ...wait, since };
     this.takeProgress();
-    return { ...activity, replaced: this.replaced, ...this.countRebuilds(activity.toReplace) };
+    return { ...activity, ...this.countRoll(activity.toReplace) };
   }
 
   history(): RolloutHistory {
@@ -192,12 +193,15 @@ export class RolloutRecorder {
     };
   }
 
-  /** Spares are no part of a roll's count, and a server that is rebuilt twice counts once. */
-  private countRebuilds(toReplace: number): Pick<Rolling, "toReplace" | "stage"> {
+  /** Spares are no part of a roll's count. A rebuilt server counts once, as done when it is back. */
+  private countRoll(toReplace: number): Pick<Rolling, "replaced" | "toReplace" | "stage"> {
     const going = this.latest?.plan.replace.map(({ outdated }) => outdated) ?? [];
     const due = going.filter(({ isSpare }) => !isSpare);
     const spares = going.length - due.length;
     const again = due.filter(({ server }) => this.done.rebuilt.has(server.id)).length;
+    const away = (this.latest ? membersIn(this.latest.plan) : []).filter(
+      (member) => this.done.rebuilt.has(member.server.id) && isAwayForRebuild(member),
+    ).length;
     // The last spare leaves the plan before its step ends.
     this.isRemovingSpares = due.length === 0 && (spares > 0 || this.isRemovingSpares);
     const isInPlace =
@@ -205,7 +209,8 @@ export class RolloutRecorder {
       this.done.rebuilt.size + due.length > 0 &&
       due.every(isToBeRebuilt);
     return {
-      toReplace: toReplace - spares - again,
+      replaced: this.replaced - away,
+      toReplace: toReplace - spares - again + away,
       ...(isInPlace && { stage: "rebuilding" }),
       ...(this.isRemovingSpares && { stage: "removing spares" }),
     };
