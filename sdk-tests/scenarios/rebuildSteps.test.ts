@@ -97,6 +97,16 @@ describe("a rebuild", () => {
     await expectRebuilt(group);
   });
 
+  it("puts a server back in service, with its disk, if it stays on even so", async () => {
+    const group = await rebuilding();
+    const { hetzner, clock } = group;
+    hetzner.faults.ignoreShutdown = () => true;
+    hetzner.onPowerOff((server) => clock.after(0, () => void (server.status = "running")));
+    expect(await failureOf(group.up(NEW_IMAGE))).to.include("it did not switch off");
+    expect(group.wipes).to.be.empty;
+    expect(group.old.map((server) => group.node(server).cordoned)).to.deep.equal([false, false]);
+  });
+
   it("takes a server out of its load balancer, and back in", async () => {
     const group = await rebuilding();
     const balancer = group.hetzner.addLoadBalancer("web");

@@ -22,8 +22,8 @@ export function describeRebuildFault(server: string, fault: RebuildFault): strin
       );
     case "stays on":
       return (
-        `${failed}: it did not switch off, even when its power was cut. It is drained, and its ` +
-        `disk was not touched. See its actions in Hetzner's console, then ${AGAIN}.`
+        `${failed}: it did not switch off, even when its power was cut. Its disk was not ` +
+        `touched. See its actions in Hetzner's console, then ${AGAIN}.`
       );
     case "Node stays":
       return (
