@@ -4,6 +4,7 @@ import { expect } from "chai";
 import { spawnSync } from "node:child_process";
 import path from "node:path";
 import { NodeGroup } from "../../../src";
+import { parseSelector } from "../../../src/testing/hetzner/labels";
 import { MockedStack, valueOf, type MockOptions } from "../../support/mockedStack";
 import { createWorld, type Args, type World } from "../../support/virtualStack";
 
@@ -26,6 +27,19 @@ describe("NodeGroup", () => {
   });
   const up = (args?: Args, options?: MockOptions) =>
     stack.up(() => new NodeGroup("workers", argsOf(args)), options);
+
+  async function firewallSelectors(): Promise<string[]> {
+    const response = await world.clock.run(
+      world.hetzner.transport({
+        method: "GET",
+        path: `/firewalls/${stack.one("Firewall").id}`,
+        headers: { authorization: `Bearer ${world.hetzner.token}` },
+      }),
+    );
+    let text = "";
+    for await (const chunk of response.body) text += chunk;
+    return JSON.parse(text).firewall.applied_to.map((each: any) => each.label_selector.selector);
+  }
 
   /** Runs the built package in a process of its own, for what this one has loaded or would not survive. */
   function runAlone(argsSource: string) {
@@ -131,6 +145,25 @@ describe("NodeGroup", () => {
     expect(await selectorsOf({})).to.eql([all, `hcloud/node-group=g${staying}`]);
     for (const args of [{ location: undefined, locations: ["nbg1", "fsn1"] }, {}]) {
       expect(await selectorsOf(args)).to.eql([all, all + staying]);
+    }
+  });
+
+  it("has one firewall and shares its placement groups, whatever its locations", async () => {
+    const args = { size: 12, placementGroup: "spread", firewallRules: [SSH] };
+    const children = () => stack.resources.filter(({ type }) => type.startsWith("hcloud:"));
+    await up(args);
+    const before = children().map(({ name, id }) => [name, id]);
+    expect(before).to.have.length(3);
+
+    await up({ ...args, location: undefined, locations: ["nbg1", "fsn1", "hel1"] });
+    expect(children().map(({ name, id }) => [name, id])).to.have.deep.members(before);
+    const servers = world.hetzner.servers().filter(({ status }) => status !== "deleting");
+    const applied = await firewallSelectors();
+    expect(servers).to.have.length(12);
+    expect(new Set(servers.map(({ location }) => location)).size).to.equal(3);
+    for (const { labels, placementGroup } of servers) {
+      expect(applied.filter((selector) => parseSelector(selector)(labels))).to.have.length(1);
+      expect(children().map(({ id }) => id)).to.include(`${placementGroup}`);
     }
   });
 
@@ -247,19 +280,9 @@ describe("NodeGroup", () => {
     it("cover the group's selector from before the first server until after the last", async () => {
       const group = await up({ firewallRules: [SSH] });
       const [{ id }] = world.hetzner.servers();
-      const response = await world.clock.run(
-        world.hetzner.transport({
-          method: "GET",
-          path: `/firewalls/${stack.one("Firewall").id}`,
-          headers: { authorization: `Bearer ${world.hetzner.token}` },
-        }),
-      );
-      let text = "";
-      for await (const chunk of response.body) text += chunk;
-      const [applied] = JSON.parse(text).firewall.applied_to;
-      expect(applied.label_selector.selector).to.equal(
+      expect(await firewallSelectors()).to.deep.equal([
         `hcloud/node-group=${await valueOf(group.groupId)}`,
-      );
+      ]);
 
       await stack.destroy();
       expect(changingCalls().filter((call) => call !== "shutdown")).to.deep.equal([
