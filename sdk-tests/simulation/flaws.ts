@@ -29,6 +29,7 @@ export const hasFlawedTemplate = (server?: SimulatedServer) =>
 export function injectFlaw(flaw: Flaw, world: World, checker: InvariantChecker, seed: number) {
   const { kubernetes, hetzner, machines, clock } = world;
   const random = new Random(seed + 3);
+  checker.isFlawInjected = true;
   const isFlawed = (name = "") => hasFlawedTemplate(hetzner.server(name));
   const report = (name: string, status: object) =>
     kubernetes.systemTransport({

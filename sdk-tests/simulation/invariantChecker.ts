@@ -32,6 +32,8 @@ export class InvariantChecker {
   readonly locations?: LocationChecker;
   /** The one stranger that may be touched. */
   adoptee?: SimulatedServer;
+  /** A server that joins before this has the flawed template, but not its flaw. */
+  isFlawInjected = false;
   private args: Args = {};
   /** The servers that the runs under way have ordered, and how many runs those are. */
   private ordered: SimulatedServer[] = [];
@@ -99,7 +101,9 @@ export class InvariantChecker {
         (!this.rebuilds!.isRebuilt(server) && (isTrial(server) || predecessorOf(server) > 0)),
       isFlawed,
       showsFlaw: (server) =>
-        isFlawed(server) && (flaw === "keeps a taint" || flaw === "is under pressure"),
+        this.isFlawInjected &&
+        isFlawed(server) &&
+        (flaw === "keeps a taint" || flaw === "is under pressure"),
       lag: () => (hasDelays(scenario) ? DECISION_LAG : 3000),
       fail: (rule, evidence) => this.fail(rule, evidence),
     });

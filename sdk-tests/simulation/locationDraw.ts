@@ -69,6 +69,8 @@ export function withLocations(scenario: Scenario, random: Random): Scenario {
     (goesBack && leaves(allowedBy(after), before));
   const troubles = new Set(scenario.troubles);
   if (random.chance(0.15)) troubles.add("sold out");
+  // A volume that is still attached would rightly forbid that.
+  if (leavesOne) troubles.delete("volumes stick");
   const volumes = random.pick([0, 0, 1, 3]);
   // Half are spared whatever would excuse an imbalance, so that the counts are judged often.
   const calm = random.chance(0.5) && {

@@ -181,6 +181,9 @@ class Game {
     const { troubles, localVolumes, adoptee, flaw, change, rebuild } = this.scenario;
     const isDisturbed = troubles.some((each) => UNBALANCING.includes(each));
     if (!locations || isDisturbed || localVolumes || adoptee || flaw === "dies") return;
+    // A removal whose canary has failed was never accepted, so its revert adds no location.
+    const { before, after } = this.scenario;
+    if (this.isBad && listedIn(before).some((name) => !listedIn(after).includes(name))) return;
     expect(locations.whyUneven(), "balance").to.equal(undefined);
     if (wasResizedTwice) return;
     locations.judgeMoves(this.keepsServers || (change === "none" && !rebuild));

@@ -47,7 +47,8 @@ export function withRebuilds(scenario: Scenario, random: Random): Scenario {
     rebuild: {
       ...drawSurroundings(random),
       replacesIn: sometimes(0.15, random.pick(["the troubled run", "the last run"] as const)),
-      thirdTemplate: random.chance(0.15),
+      // When many nodes have died, only a revert gets past the hold on the roll.
+      thirdTemplate: random.chance(0.15) && scenario.flaw !== "dies",
     },
   };
 }
