@@ -213,7 +213,9 @@ export class InvariantChecker {
     this.judgeDrained(server);
     this.judgeLocalVolumes(server);
     if (this.isBeingReplaced(server.name)) this.judgeReplacement(server);
-    const wasReady = this.isReady(server) && !isTrial(server);
+    // A rebuilt canary that has never taken pods is kept, but is no capacity.
+    const isUnproved = this.rebuilds?.hasNeverServed(server);
+    const wasReady = this.isReady(server) && !isTrial(server) && !isUnproved;
     this.shutDown.add(server.id);
     if (!wasReady) return;
     const ready = this.members().filter((each) => this.isReady(each)).length;

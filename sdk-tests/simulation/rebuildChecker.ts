@@ -72,6 +72,10 @@ export class RebuildChecker {
     return this.installOf(server).isRebuilt;
   }
 
+  hasNeverServed(server: SimulatedServer) {
+    return this.isRebuilt(server) && this.rules.showsFlaw?.(server);
+  }
+
   installedAt(server: SimulatedServer) {
     return this.installOf(server).at;
   }
