@@ -6,6 +6,7 @@ import { readyStatus } from "../../src/testing/kubernetes/objects";
 import { DAY } from "../support/group";
 import type { World } from "../support/virtualStack";
 
+const RETIRING = "hcloud-nodegroup/retiring";
 const ROOT_PASSWORD = "simulated-root-password";
 
 /** What a game knows of its group just now. */
@@ -95,7 +96,12 @@ export class RebuildChecker {
 
   /** A server that was stopped for a rebuild may get it, even if the template is its own again. */
   templateChanges() {
-    for (const install of this.installs.values()) install.isDue ||= install.isStopped;
+    for (const [id, install] of this.installs) {
+      const node = this.world.kubernetes.node(this.world.hetzner.server(id)?.name ?? "");
+      // The next run cannot tell whether the shutdown that a Node announces was ever sent.
+      const isAnnounced = node?.metadata.annotations?.[RETIRING]?.includes("stopping");
+      install.isDue ||= install.isStopped || isAnnounced;
+    }
   }
 
   judgeText(where: string, text: string) {
