@@ -7,7 +7,7 @@ import type { GroupSettings } from "../model/types";
 import { hasTriedTemplate } from "./canary";
 import type { FailedCheck } from "./healthChecks";
 import { isUpToDate, type Member } from "./members";
-import { isAvailable, isRetiring } from "./phases";
+import { isAvailable, isPastRecall, isRetiring } from "./phases";
 import {
   goingMembers,
   membersIn,
@@ -176,10 +176,11 @@ export function rolledBack(displaced: readonly Displaced[], plan: RolloutPlan): 
 /** How many more live nodes may give up their pods to be replaced. */
 export function drainsAllowed(plan: RolloutPlan, run: RunState): number {
   const members = membersIn(plan);
-  const retiring = new Set(members.filter(isRetiring).map(({ server }) => server.id));
+  const waiting = members.filter((member) => isRetiring(member) && !isPastRecall(member));
+  const waitingIds = new Set(waiting.map(({ server }) => server.id));
   // Their node could not wait for these pods, so the next one does.
   const isOverdue = ({ serverIds }: Displaced): boolean =>
-    !serverIds.every((id) => retiring.has(id));
+    !serverIds.every((id) => waitingIds.has(id));
   if (!run.checksHold || run.displaced.some(isOverdue)) return 0;
   if (run.canaryPassed || !run.verifies) return Infinity;
 

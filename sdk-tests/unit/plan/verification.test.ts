@@ -39,6 +39,12 @@ describe("the drains that may begin", () => {
       Infinity,
     ],
     ["are none while a deleted node's pods are missing", JOINED, { displaced: [from(9)] }, 0],
+    ...(["deleting", "rebuilding"] as const).map((phase): (typeof cases)[number] => [
+      `are none while the pods of a server that is ${phase} are missing`,
+      [outdated(1, { phase }), outdated(2, busy), successorOf(2)],
+      { displaced: [from(1)] },
+      0,
+    ]),
     ["are none while a health check fails", JOINED, { checksHold: false }, 0],
   ];
   for (const [rule, members, run, count] of cases) {
