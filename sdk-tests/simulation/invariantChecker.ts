@@ -93,14 +93,16 @@ export class InvariantChecker {
       expires: () => this.args.expireAfter !== undefined,
       mayDelete: (server) =>
         this.args.rollingUpdate.strategy !== "rebuild" ||
-        this.mayShrink ||
+        Math.max(this.size.high, this.args.minSize) + this.added > this.args.maxSize ||
         this.locations?.hasChanged ||
         this.isDestroying ||
         server === this.adoptee ||
         server.serverType.name !== (this.args.serverType ?? "cpx32") ||
         (!this.rebuilds!.isRebuilt(server) && (isTrial(server) || predecessorOf(server) > 0)),
       isFlawed,
+      // An added server has no predecessor to be held to, so only its pods can show a flaw.
       showsFlaw: (server) =>
+        (predecessorOf(server) > 0 || this.rebuilds!.isRebuilt(server)) &&
         this.isFlawInjected &&
         isFlawed(server) &&
         (flaw === "keeps a taint" || flaw === "is under pressure"),

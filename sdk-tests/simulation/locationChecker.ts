@@ -82,7 +82,9 @@ export class LocationChecker {
 
   /** Whether the list has changed, which may replace any server. */
   get hasChanged() {
-    return this.tried.some((args) => !isSameSet(allowedBy(args), allowedBy(this.tried[0])));
+    return [allowedBy, listedIn].some((list) =>
+      this.tried.some((args) => !isSameSet(list(args), list(this.tried[0]))),
+    );
   }
 
   /** Each member is in one of the locations, and in that location's pool. */

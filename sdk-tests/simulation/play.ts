@@ -198,10 +198,11 @@ class Game {
 
   /** A rebuild with no surge orders nothing, so no lack of servers stops it. */
   private troublesFor(args: Args) {
-    const { troubles, adoptee } = this.scenario;
+    const { troubles, adoptee, localVolumes } = this.scenario;
     const size = this.stack.members().length;
     const mayReplace = adoptee || !this.keepsServers || this.checker.locations?.hasChanged;
-    const isInPlace = args.rollingUpdate.maxSurge === 0 && !mayReplace;
+    // If every server is held, a throwaway tries the template.
+    const isInPlace = args.rollingUpdate.maxSurge === 0 && !mayReplace && !localVolumes;
     if (!isInPlace || size === 0 || size < args.minSize || args.maxSize === 0) return troubles;
     return troubles.filter((each) => !["sold out", "withdrawn", "quota is full"].includes(each));
   }
