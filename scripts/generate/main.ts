@@ -3,9 +3,14 @@
 import fs from "node:fs";
 import { apiReports } from "./apiReports";
 import { reference } from "./reference";
+import { schema } from "./schema";
 
 async function main(check: boolean): Promise<void> {
-  const files = { ...apiReports(), "docs/reference.md": await reference() };
+  const files = {
+    ...apiReports(),
+    "docs/reference.md": await reference(),
+    "schema.json": schema(),
+  };
   for (const [file, text] of Object.entries(files)) {
     const saved = fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "";
     if (saved.replaceAll("\r\n", "\n") === text) continue;

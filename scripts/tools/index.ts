@@ -6,6 +6,7 @@ import {
   conda,
   debian,
   kubernetesPlugin,
+  pulumiCodegen,
   pulumiFromSource,
   pulumiRelease,
   pypi,
@@ -22,7 +23,7 @@ interface Tool {
 }
 
 export const KUBERNETES_VERSION = "1.34.3";
-const PULUMI_VERSION = "3.248.0";
+export const PULUMI_VERSION = "3.248.0";
 
 const kubernetesServer = { from: [conda("kubernetes-server", KUBERNETES_VERSION)] };
 
@@ -35,6 +36,9 @@ const TOOLS = {
     from: [pulumiFromSource(PULUMI_VERSION)],
     executable: "pulumi",
   },
+  "pulumi-codegen": { from: [pulumiCodegen(PULUMI_VERSION)] },
+  "python-pulumi": { from: [pypi("pulumi", PULUMI_VERSION)], executable: "python" },
+  mypy: { from: [pypi("mypy", "1.18.2")] },
   "pulumi-resource-kubernetes": {
     from: [kubernetesPlugin("v4.0.0-20260115033456-f47bc2d6f199", "4.24.1")],
   },
@@ -59,7 +63,11 @@ export type ToolName = keyof typeof TOOLS;
 export const TOOL_NAMES = Object.keys(TOOLS) as ToolName[];
 
 /** The tools that are compiled from source. */
-export const GO_TOOLS: readonly ToolName[] = ["pulumi-recent", "pulumi-resource-kubernetes"];
+export const GO_TOOLS: readonly ToolName[] = [
+  "pulumi-recent",
+  "pulumi-codegen",
+  "pulumi-resource-kubernetes",
+];
 
 /** The path of a tool's executable. A missing tool is installed first, into a per-user cache. */
 export async function tool(name: ToolName): Promise<string> {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { unpackDeb } from "./apt";
@@ -47,15 +48,31 @@ export function pulumiRelease(version: string): Package {
 }
 
 export function pulumiFromSource(version: string): Package {
+  const main = "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi";
   return {
     id: `pulumi-source-${version}`,
+    install: (folder) => goBuild(path.join(folder, "bin", "pulumi"), onPulumi(version, main)),
+  };
+}
+
+/** Pulumi's SDK generators, without the language hosts through which the CLI calls them. */
+export function pulumiCodegen(version: string): Package {
+  const main = path.join(__dirname, "pulumi-codegen.go");
+  const revision = createHash("sha256").update(fs.readFileSync(main)).digest("hex");
+  return {
+    id: `pulumi-codegen-${version}-${revision.slice(0, 8)}`,
     install: (folder) =>
-      goBuild(path.join(folder, "bin", "pulumi"), {
-        module: `github.com/pulumi/pulumi/pkg/v3@v${version}`,
-        main: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-        compilerFlags: "-dwarf=false",
-        variable: `github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v${version}`,
-      }),
+      goBuild(path.join(folder, "bin", "pulumi-codegen"), onPulumi(version, main)),
+  };
+}
+
+/** Builds with the same module and flags share what Go has compiled. */
+function onPulumi(version: string, main: string): GoBuild {
+  return {
+    module: `github.com/pulumi/pulumi/pkg/v3@v${version}`,
+    main,
+    compilerFlags: "-dwarf=false",
+    variable: `github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v${version}`,
   };
 }
 

@@ -18,6 +18,7 @@ export interface ClusterArgs {
    * prints. Its current context, or its only one, is used to watch, label and drain nodes.
    *
    * @replaces no
+   * @secret
    */
   readonly kubeconfig: pulumi.Input<string>;
 
@@ -131,6 +132,7 @@ export interface ClusterArgs {
    * @default the token of an `hcloud.Provider` in the options, else the config `hcloud:token`, else
    * `HCLOUD_TOKEN`
    * @replaces no
+   * @secret
    */
   readonly hcloudToken?: pulumi.Input<string>;
 }
@@ -187,6 +189,7 @@ export interface AgentArgs {
    * The join token. Prefer an agent token, since pods may be able to read a server's user data.
    *
    * @replaces no
+   * @secret
    */
   readonly token: pulumi.Input<string>;
 
@@ -206,6 +209,7 @@ export interface KubeadmArgs {
    *
    * @default none
    * @replaces yes (except for the token in it)
+   * @secret
    */
   readonly joinCommand?: pulumi.Input<string>;
 
@@ -222,6 +226,7 @@ export interface KubeadmArgs {
    *
    * @default the one in `joinCommand`
    * @replaces no
+   * @secret
    */
   readonly token?: pulumi.Input<string>;
 
@@ -249,6 +254,7 @@ export interface TalosArgs {
    * patched into it.
    *
    * @replaces yes (except for the tokens in it)
+   * @secret
    */
   readonly machineConfig: pulumi.Input<string>;
 }
@@ -260,6 +266,7 @@ export interface CustomArgs {
    * taints, startup taints included, and the labels that a kubelet may set.
    *
    * @replaces yes (a string on any change, even to a token in it)
+   * @secret
    */
   readonly userData: pulumi.Input<string | ((registration: Registration) => string)>;
 }

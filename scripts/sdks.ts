@@ -1,0 +1,30 @@
+// Writes the SDKs that Pulumi generates from schema.json, to sdks/python, sdks/go and sdks/nodejs.
+
+import fs from "node:fs";
+import path from "node:path";
+import { tool } from "./tools";
+import { run } from "./tools/commands";
+
+const ROOT = path.join(__dirname, "..");
+
+/** Makes the folders `python`, `go` and `nodejs` in `folder`. */
+export async function writeSdks(
+  folder: string,
+  schema: string = path.join(ROOT, "schema.json"),
+): Promise<void> {
+  await run(await tool("pulumi-codegen"), [schema, folder]);
+}
+
+async function main(): Promise<void> {
+  const folder = path.join(ROOT, "sdks");
+  fs.rmSync(folder, { recursive: true, force: true });
+  await writeSdks(folder);
+  for (const language of fs.readdirSync(folder)) console.log(`Wrote sdks/${language}`);
+}
+
+if (require.main === module) {
+  main().catch((error: Error) => {
+    console.error(error.message);
+    process.exitCode = 1;
+  });
+}
