@@ -4,6 +4,24 @@ import { withReferences } from "./descriptions";
 import { members } from "./members";
 import { PACKAGE } from "./spec";
 
+/** Pulumi's default for a module that is generated into a project, and is never downloaded. */
+const GO_MODULE = `example.com/pulumi-${PACKAGE}/sdk/go`;
+
+/** Users import these names. Left out, they would depend on who owns the plugin's git URL. */
+const LANGUAGES = {
+  go: {
+    modulePath: GO_MODULE,
+    importBasePath: `${GO_MODULE}/hcloudnodegroup`,
+    respectSchemaVersion: true,
+  },
+  nodejs: { packageName: "pulumi-hcloud-nodegroup-sdk", respectSchemaVersion: true },
+  python: {
+    packageName: "pulumi_hcloud_nodegroup",
+    pyproject: { enabled: true },
+    respectSchemaVersion: true,
+  },
+};
+
 /** The text of schema.json, from which Pulumi generates the SDKs of the other languages. */
 export function schema(): string {
   const { version, description, keywords, license } = JSON.parse(
@@ -16,11 +34,7 @@ export function schema(): string {
     description,
     keywords: [...keywords, "kind/component"],
     license,
-    language: {
-      go: { respectSchemaVersion: true },
-      nodejs: { respectSchemaVersion: true },
-      python: { respectSchemaVersion: true, pyproject: { enabled: true } },
-    },
+    language: LANGUAGES,
     provider: { description: "An instance of the plugin. It has no settings." },
     ...withReferences(members(readComponents("src"))),
   };

@@ -17,8 +17,8 @@ export interface ClusterArgs {
    * The contents of a kubeconfig, not its path: what `kubectl config view --minify --flatten`
    * prints. Its current context, or its only one, is used to watch, label and drain nodes.
    *
-   * @replaces no
    * @secret
+   * @replaces no
    */
   readonly kubeconfig: pulumi.Input<string>;
 
@@ -129,10 +129,10 @@ export interface ClusterArgs {
   /**
    * A Hetzner Cloud API token that may read and write.
    *
+   * @secret
    * @default the token of an `hcloud.Provider` in the options, else the config `hcloud:token`, else
    * `HCLOUD_TOKEN`
    * @replaces no
-   * @secret
    */
   readonly hcloudToken?: pulumi.Input<string>;
 }
@@ -188,8 +188,8 @@ export interface AgentArgs {
   /**
    * The join token. Prefer an agent token, since pods may be able to read a server's user data.
    *
-   * @replaces no
    * @secret
+   * @replaces no
    */
   readonly token: pulumi.Input<string>;
 
@@ -207,9 +207,9 @@ export interface KubeadmArgs {
   /**
    * What `kubeadm token create --ttl 0 --print-join-command` prints, line breaks and all.
    *
+   * @secret
    * @default none
    * @replaces yes (except for the token in it)
-   * @secret
    */
   readonly joinCommand?: pulumi.Input<string>;
 
@@ -224,9 +224,9 @@ export interface KubeadmArgs {
   /**
    * A bootstrap token. Create it with `--ttl 0`, or no server can join after 24 hours.
    *
+   * @secret
    * @default the one in `joinCommand`
    * @replaces no
-   * @secret
    */
   readonly token?: pulumi.Input<string>;
 
@@ -253,8 +253,8 @@ export interface TalosArgs {
    * The contents of the worker's machine config. The group's labels, taints and kubelet flags are
    * patched into it.
    *
-   * @replaces yes (except for the tokens in it)
    * @secret
+   * @replaces yes (except for the tokens in it)
    */
   readonly machineConfig: pulumi.Input<string>;
 }
@@ -265,8 +265,8 @@ export interface CustomArgs {
    * The user data, which must make the server join under its host name. A function is given the
    * taints, startup taints included, and the labels that a kubelet may set.
    *
-   * @replaces yes (a string on any change, even to a token in it)
    * @secret
+   * @replaces yes (a string on any change, even to a token in it)
    */
   readonly userData: pulumi.Input<string | ((registration: Registration) => string)>;
 }
