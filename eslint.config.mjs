@@ -4,6 +4,7 @@ import tseslint from "typescript-eslint";
 
 /** The folders of src/, from the top down. Each may import those below it. */
 const LAYERS = [
+  "plugin",
   "components",
   "provider",
   "cli",
@@ -21,9 +22,12 @@ const LAYERS = [
   "validate",
   "model",
 ];
-const PULUMI_LAYERS = ["components", "provider"];
+const PULUMI_LAYERS = ["plugin", "components", "provider"];
 
-const PULUMI = { regex: "^@pulumi/", message: "Only components/ and provider/ know Pulumi." };
+const PULUMI = {
+  regex: "^@pulumi/",
+  message: "Only plugin/, components/ and provider/ know Pulumi.",
+};
 const ENTRY_POINT = {
   regex: "^(\\.\\.(/index(\\.js)?|/)?|pulumi-hcloud-nodegroup(/.*)?)$",
   message: "Import from the module itself, not from the package's entry point.",

@@ -20,6 +20,8 @@ export interface StackOptions {
   engine?: "pulumi" | "pulumi-recent";
   /** Whether the program needs the Kubernetes provider plugin. */
   kubernetes?: boolean;
+  /** Whether it needs this package's own plugin, which then comes from `dist/`. */
+  plugin?: boolean;
   /** The Node.js that runs the program and its dynamic providers. Default: this one. */
   node?: string;
   /** The program's working directory, where `@pulumi/pulumi` is found. Default: the repository. */
@@ -86,7 +88,15 @@ export async function createStack(options: StackOptions): Promise<TestStack> {
 
   const { languageHost } = options;
   const main = languageHost ? path.resolve(REPOSITORY, options.program) : cwd;
-  const workspace = createWorkspace({ project, cwd, main, node, plugins, languageHost });
+  const workspace = createWorkspace({
+    project,
+    cwd,
+    main,
+    node,
+    plugins,
+    languageHost,
+    ownPlugin: options.plugin,
+  });
   const created = new TestStack({ ...options, project, stack, cwd, node, pulumi }, workspace);
   try {
     await created.cli(["stack", "init", stack]);

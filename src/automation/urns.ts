@@ -1,21 +1,26 @@
 // A URN is `urn:pulumi:<stack>::<project>::<its ancestors' types and its own, joined by $>::<name>`.
 
+import { dynamicType, PACKAGE, pluginType, type ChildType } from "../model/resourceTypes";
+
 const NODE_GROUP = "hcloud-nodegroup:index:NodeGroup";
 const AUTOSCALER = "hcloud-nodegroup:index:ClusterAutoscaler";
-const DYNAMIC = "pulumi-nodejs:dynamic/hcloud-nodegroup:";
 
 const typesOf = (urn: string): string[] => urn.split("::")[2]?.split("$") ?? [];
 const typeOf = (urn: string): string => typesOf(urn).at(-1) ?? "";
+const isChild = (urn: string, type: ChildType): boolean =>
+  [dynamicType(type), pluginType(type)].includes(typeOf(urn));
 
 export const nameOf = (urn: string): string => urn.split("::").slice(3).join("::");
 
 export const isNodeGroup = (urn: string): boolean => typeOf(urn) === NODE_GROUP;
-export const isServerGroup = (urn: string): boolean => typeOf(urn) === `${DYNAMIC}ServerGroup`;
-export const isRollout = (urn: string): boolean => typeOf(urn) === `${DYNAMIC}Rollout`;
+export const isServerGroup = (urn: string): boolean => isChild(urn, "ServerGroup");
+export const isRollout = (urn: string): boolean => isChild(urn, "Rollout");
 
 /** Whether its code is this package's, and so sends notices. */
 export const isOurs = (urn: string): boolean =>
-  [NODE_GROUP, AUTOSCALER, DYNAMIC].some((type) => typeOf(urn).startsWith(type));
+  [`${PACKAGE}:index:`, `pulumi-nodejs:dynamic/${PACKAGE}:`].some((start) =>
+    typeOf(urn).startsWith(start),
+  );
 
 /** Where among its types the nearest group is, or else an autoscaler that is in no group. */
 function componentIndex(urn: string): number {

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { someOf } from "../messages/count";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import { isKnown, UNKNOWN, type Unknown } from "../model/unknown";
+import { childArguments } from "./childKind";
 import { notify, type Component } from "./notify";
 
 export function isInput(
@@ -99,8 +100,8 @@ const REFUSING_PROVIDER = `exports.handler = () => ({
 /** A resource that the engine never accepts, so it is never in the state. */
 class Refusal extends pulumi.CustomResource {
   constructor(name: string, reason: string, parent: pulumi.Resource) {
-    const props = { reason, __provider: REFUSING_PROVIDER };
-    super("pulumi-nodejs:dynamic/hcloud-nodegroup:Args", name, props, { parent });
+    const code = { __provider: REFUSING_PROVIDER };
+    super(...childArguments({ type: "Args", name, props: { reason }, code, options: { parent } }));
   }
 }
 

@@ -1,4 +1,5 @@
 import * as path from "node:path";
+import type { ResourceType } from "../model/resourceTypes";
 
 /**
  * Absolute, because an inline program is not told where the engine starts its providers. The stub's
@@ -7,15 +8,13 @@ import * as path from "node:path";
  */
 export const PACKAGE_DIRECTORY = path.resolve(__dirname, "..", "..");
 
-export type DynamicType = "ServerGroup" | "Rollout" | "Placement" | "Preflight" | "Controller";
-
 /**
  * The text that a dynamic resource keeps in the state as `__provider`. It only finds the installed
  * package and calls it, so the state holds no logic, and a delete runs today's code.
  *
  * Written out, not serialised from a closure, so that no compiler or bundler can change it.
  */
-export function providerStub(resource: DynamicType): string {
+export function providerStub(resource: ResourceType): string {
   return `const { realpathSync } = require("node:fs");
 const { createRequire } = require("node:module");
 const { relative, resolve, sep } = require("node:path");

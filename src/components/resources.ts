@@ -1,4 +1,4 @@
-// The dynamic resources. Their types and names are in users' URNs: never change one.
+// The children that this package serves. Their types and names are in users' URNs: never change one.
 
 import * as pulumi from "@pulumi/pulumi";
 import {
@@ -12,30 +12,28 @@ import {
   type ServerGroupInputs,
 } from "../provider/state";
 import type { RolloutReport, ServerInfo } from "../model/report";
+import type { ResourceType } from "../model/resourceTypes";
 import type { GroupSettings, Template } from "../model/types";
-import { PACKAGE_DIRECTORY, providerStub, type DynamicType } from "./providerStub";
+import { childArguments } from "./childKind";
+import { PACKAGE_DIRECTORY, providerStub } from "./providerStub";
 
 /** Any value may also be the marker of an unknown. */
 export type Props<T> = Record<Exclude<keyof T, "stateVersion" | "packageDirectory">, unknown>;
 
-abstract class DynamicResource extends pulumi.CustomResource {
+abstract class Child extends pulumi.CustomResource {
   protected constructor(
-    type: DynamicType,
+    type: ResourceType,
     name: string,
     props: pulumi.Inputs,
     options: pulumi.CustomResourceOptions,
   ) {
-    const all = {
-      ...props,
-      stateVersion: STATE_VERSION,
-      packageDirectory: PACKAGE_DIRECTORY,
-      __provider: providerStub(type),
-    };
-    super(`pulumi-nodejs:dynamic/hcloud-nodegroup:${type}`, name, all, options);
+    const versioned = { ...props, stateVersion: STATE_VERSION };
+    const code = { packageDirectory: PACKAGE_DIRECTORY, __provider: providerStub(type) };
+    super(...childArguments({ type, name, props: versioned, code, options }));
   }
 }
 
-export class Placement extends DynamicResource {
+export class Placement extends Child {
   declare readonly count: pulumi.Output<number>;
   declare readonly owner: pulumi.Output<string>;
 
@@ -44,7 +42,7 @@ export class Placement extends DynamicResource {
   }
 }
 
-export class ServerGroup extends DynamicResource {
+export class ServerGroup extends Child {
   declare readonly settings: pulumi.Output<GroupSettings>;
   declare readonly userDataHash: pulumi.Output<string>;
   declare readonly template: pulumi.Output<Template>;
@@ -70,7 +68,7 @@ export class ServerGroup extends DynamicResource {
   }
 }
 
-export class Rollout extends DynamicResource {
+export class Rollout extends Child {
   declare readonly servers: pulumi.Output<ServerInfo[]>;
   declare readonly lastRollout: pulumi.Output<RolloutReport>;
   declare readonly accepted: pulumi.Output<Accepted | undefined>;
@@ -80,7 +78,7 @@ export class Rollout extends DynamicResource {
   }
 }
 
-export class Preflight extends DynamicResource {
+export class Preflight extends Child {
   declare readonly token: pulumi.Output<string>;
   declare readonly endpoint: pulumi.Output<string>;
   declare readonly nodesWithoutProviderId: pulumi.Output<
@@ -95,7 +93,7 @@ export class Preflight extends DynamicResource {
   }
 }
 
-export class Controller extends DynamicResource {
+export class Controller extends Child {
   constructor(name: string, props: Props<ControllerInputs>, options: pulumi.CustomResourceOptions) {
     super("Controller", name, props, options);
   }

@@ -124,11 +124,15 @@ export class Host {
     return remember(this.recorders, kubeconfig, () => new EventRecorder(this.world.clock));
   }
 
-  /** Runs `work` so that a shutdown stops it, and waits for it to release its leases. */
-  async run<T>(access: Access, log: GroupLog, work: (session: Session) => Promise<T>): Promise<T> {
+  /** Only the first call counts. */
+  setUp(): void {
     if (!this.isSetUp) this.world.setUp(() => this.shutDown());
     this.isSetUp = true;
+  }
 
+  /** Runs `work` so that a shutdown stops it, and waits for it to release its leases. */
+  async run<T>(access: Access, log: GroupLog, work: (session: Session) => Promise<T>): Promise<T> {
+    this.setUp();
     const controls = { report: reportTo(log), signal: this.controller.signal };
     const task = work({ clients: this.clients(access), controls, log });
     this.running.add(task);

@@ -1,4 +1,4 @@
-// What the dynamic resources keep in the Pulumi state. Every later release must read it.
+// What the components' children keep in the Pulumi state. Every later release must read it.
 
 import { fingerprintOfToken } from "../clients/hetzner/project";
 import type { ControllerOptions } from "../installation/options";
@@ -15,8 +15,11 @@ export const STATE_VERSION = 1;
 /** The engine keeps an output secret only if a secret input has the same key. */
 export interface CallInputs {
   readonly stateVersion: number;
-  /** Where the stub in the state looks for this package first, from the working directory. */
-  readonly packageDirectory: string;
+  /**
+   * Where the stub in the state looks for this package first, from the working directory. The
+   * plugin gives none, so a stack that moves to it or from it is updated, and loses or gains the stub.
+   */
+  readonly packageDirectory?: string;
   /** Whose row the progress line is shown in. */
   readonly componentUrn: string;
   /** Secret. Left out when it comes from `HCLOUD_TOKEN`. */

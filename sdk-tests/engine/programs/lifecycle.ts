@@ -38,15 +38,20 @@ function toInputs(value: any, path: string): any {
   return Array.isArray(value) ? entries.map(([, each]) => each) : Object.fromEntries(entries);
 }
 
+type MakeGroup = (name: string, args: any, options: pulumi.ComponentResourceOptions) => NodeGroup;
+
 /** Makes `groups`, and returns the outputs of each. `formerly` is an alias, `after` a `dependsOn`. */
-export default function program({ cluster, groups, appUrl }: any) {
+export default function program(
+  { cluster, groups, appUrl }: any,
+  makeGroup: MakeGroup = (...given) => new NodeGroup(...given),
+) {
   const shared = toInputs(cluster, "cluster");
   const outputs: Record<string, object> = {};
   const made: Record<string, NodeGroup> = {};
   for (const [name, { formerly, after, ...given }] of Object.entries<any>(groups)) {
     const args = { cluster: shared, ...toInputs(given, name) };
     const aliases = formerly ? [{ name: formerly }] : [];
-    const group = new NodeGroup(name, args, { aliases, dependsOn: after ? [made[after]] : [] });
+    const group = makeGroup(name, args, { aliases, dependsOn: after ? [made[after]] : [] });
     made[name] = group;
     const { groupId, servers, nodeSelector, serverSelector, userDataHash } = group;
     const { tolerations, autoscalerConfig, lastRollout } = group;

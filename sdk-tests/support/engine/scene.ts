@@ -1,7 +1,10 @@
 import { startSimulator, type RunningSimulator } from "../../../src/testing";
-import { createStack, type RunResult, type TestStack } from "../engine";
+import { createStack, type RunResult, type StackOptions, type TestStack } from "../engine";
 
 export const LIFECYCLE_PROGRAM = "sdk-tests/engine/programs/lifecycle.ts";
+
+/** The options of a `Scene` whose program is the lifecycle program, by way of the plugin. */
+export const THROUGH_PLUGIN = { program: "sdk-tests/engine/programs/remote.ts", plugin: true };
 
 /** In the lifecycle program's args: a known Output, a secret, and another resource's output. */
 export const output = (value: unknown) => ({ $output: value });
@@ -18,13 +21,17 @@ export class Scene {
   stack!: TestStack;
 
   /** For the tests of the enclosing `describe`, which are steps: the first to fail is the last. */
-  static of(suite: Mocha.Suite): Scene {
+  static of(suite: Mocha.Suite, options: Partial<StackOptions> = {}): Scene {
     const scene = new Scene();
     suite.timeout(300_000).bail(true);
     suite.beforeAll(async () => {
       scene.simulator = await startSimulator();
       const env = { HCLOUD_ENDPOINT: scene.simulator.hcloudEndpoint };
-      scene.stack = await createStack({ program: LIFECYCLE_PROGRAM, env });
+      scene.stack = await createStack({
+        program: LIFECYCLE_PROGRAM,
+        ...options,
+        env: { ...env, ...options.env },
+      });
     });
     suite.afterAll(async () => {
       await scene.stack?.dispose();

@@ -21,15 +21,24 @@ interface WorkspaceOptions {
   languageHost?: string;
   /** Executables by plugin name. */
   plugins: Record<string, string>;
+  /** Adds this package's plugin, from `dist/`. */
+  ownPlugin?: boolean;
 }
 
 export function createWorkspace(options: WorkspaceOptions): Workspace {
-  const { project, cwd, main, node, plugins, languageHost } = options;
+  const { project, cwd, main, node, languageHost } = options;
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "pulumi-stack-"));
   const subfolder = (name: string) => {
     fs.mkdirSync(path.join(folder, name));
     return path.join(folder, name);
   };
+
+  const plugins = { ...options.plugins };
+  if (options.ownPlugin) {
+    const link = path.join(subfolder("bin"), "pulumi-resource-hcloud-nodegroup");
+    fs.symlinkSync(path.join(REPOSITORY, "dist/plugin/main.js"), link);
+    plugins["hcloud-nodegroup"] = link;
+  }
 
   const dynamicHost = createRequire(path.join(cwd, "index.js")).resolve(
     "@pulumi/pulumi/pulumi-resource-pulumi-nodejs",

@@ -1,0 +1,21 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { ResourceType } from "../model/resourceTypes";
+import { ControllerProvider } from "./controller";
+import type { Host } from "./host";
+import { PlacementProvider } from "./placement";
+import { PreflightProvider } from "./preflight";
+import { RolloutProvider } from "./rollout";
+import { ServerGroupProvider } from "./serverGroup";
+
+export type Providers = Readonly<Record<ResourceType, pulumi.dynamic.ResourceProvider>>;
+
+/** The providers of one Pulumi command, whether a stub in the state calls them or the plugin. */
+export function providersOn(host: Host): Providers {
+  return {
+    ServerGroup: new ServerGroupProvider(host),
+    Rollout: new RolloutProvider(host),
+    Placement: new PlacementProvider(host),
+    Preflight: new PreflightProvider(host),
+    Controller: new ControllerProvider(host),
+  };
+}
