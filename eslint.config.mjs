@@ -77,7 +77,7 @@ const importDirection = [
 ];
 
 export default defineConfig(
-  globalIgnores(["dist", "coverage"]),
+  globalIgnores(["dist", "coverage", "sdks"]),
   js.configs.recommended,
   tseslint.configs.recommended,
   {

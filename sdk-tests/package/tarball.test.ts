@@ -22,6 +22,7 @@ describe("the tarball", function () {
       "LICENSE",
       "README.md",
       "package.json",
+      "schema.json",
     ]);
   });
 
