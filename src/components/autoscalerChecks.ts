@@ -1,11 +1,13 @@
 // What is wrong with a ClusterAutoscaler's args that only the program around it can tell.
 
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { groupPath } from "../autoscaler/review";
 import type { ValidationIssue } from "../model/errors";
 import type { ClusterSpec } from "../model/types";
 import { isKnown, type MaybeUnknown } from "../model/unknown";
+import { isInPlugin } from "./childKind";
 import { poolSources, type PoolSource } from "./pool";
+import { listPerRun } from "./run";
 
 export type BoundedSource = PoolSource & { readonly maxSize: number };
 
@@ -23,7 +25,10 @@ export function findSources(nodeGroups: unknown): {
     const source = poolSources.get(group);
     const path = `nodeGroups[${index}]`;
     if (!source) {
-      issues.push({ path, message: "must be a NodeGroup, from the same copy of this package" });
+      const origin = isInPlugin()
+        ? "of this stack, with the same hcloud-nodegroup provider as the autoscaler"
+        : "from the same copy of this package";
+      issues.push({ path, message: `must be a NodeGroup, ${origin}` });
     } else if (nodeGroups.indexOf(group) < index) {
       issues.push({ path, message: `node group "${source.name}" is listed twice` });
     } else if (source.maxSize === undefined) {
@@ -41,21 +46,18 @@ interface Claim {
   readonly cluster: MaybeUnknown<ClusterSpec>;
 }
 
-/** By engine connection, since one process may run many programs through the Automation API. */
-const claimsByRun = new WeakMap<object, Claim[]>();
+const claimsOfRun = listPerRun<Claim>();
 
 /** Notes that a cluster has an autoscaler, and finds an issue if this program gave it one before. */
 export function claimCluster(
   autoscaler: string,
   cluster: MaybeUnknown<ClusterSpec>,
 ): ValidationIssue[] {
-  const run = pulumi.runtime.getMonitor() ?? claimsByRun;
-  const claims = claimsByRun.get(run) ?? [];
-  claimsByRun.set(run, [...claims, { autoscaler, cluster }]);
-
+  const claims = claimsOfRun();
   const same = (other: MaybeUnknown<ClusterSpec>, key: "clusterName" | "kubeconfig"): boolean =>
     isKnown(cluster[key]) && cluster[key] === other[key];
   const rival = claims.find((c) => same(c.cluster, "clusterName") || same(c.cluster, "kubeconfig"));
+  claims.push({ autoscaler, cluster });
   if (!rival) return [];
   const message =
     `has the autoscaler "${rival.autoscaler}" already (same name or kubeconfig), and only one ` +

@@ -1,9 +1,14 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { countAhead, type GroupOrder } from "../model/groupOrder";
+import { isInPlugin } from "./childKind";
 import type { GroupDeclaration } from "./groupDeclaration";
+import { listPerRun } from "./run";
 
-/** By engine connection, since one process may run many programs through the Automation API. */
-const namesByRun = new WeakMap<object, string[]>();
+const namesOfRun = listPerRun<string>();
+
+/** Groups that a program declares together reach the plugin one by one, within this many ms. */
+const ARRIVAL_TIME = 500;
 
 /** Notes a group, and finds its place among those declared by the time that its args settle. */
 export async function orderOf({
@@ -12,11 +17,10 @@ export async function orderOf({
 }: GroupDeclaration): Promise<GroupOrder | undefined> {
   // With `--parallel 1`, no other group can start while this one waits.
   if (pulumi.runtime.serialize()) return undefined;
-  const run = pulumi.runtime.getMonitor() ?? namesByRun;
-  const names = namesByRun.get(run) ?? [];
-  namesByRun.set(run, names);
+  const names = namesOfRun();
   names.push(name);
   // A refusal is reported through the other inputs.
   await settled.catch(() => undefined);
+  if (isInPlugin() && !pulumi.runtime.isDryRun()) await sleep(ARRIVAL_TIME);
   return { name, ahead: countAhead(name, names) };
 }

@@ -4,10 +4,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { describeWarning } from "../messages/warnings";
 import { isKnown } from "../model/unknown";
+import type { Rename } from "../reconcile/events";
 import type { GroupDeclaration } from "./groupDeclaration";
 import { isInlineProgram, settle } from "./inputs";
 import { warn } from "./notify";
 import { findRenames, isCandidate, type Declared, type Running } from "./renames";
+import { listPerRun } from "./run";
 
 interface Watched {
   readonly component: pulumi.Resource;
@@ -20,19 +22,18 @@ interface Settled extends Declared {
   readonly kubeconfig: string;
 }
 
-/** By stack, since one process may run many inline programs. */
-const programs = new WeakMap<pulumi.Resource, Watched[]>();
+const groupsOfRun = listPerRun<Watched>();
 
 export function watchForRename(group: Watched): void {
   const { getEngine, getStackResource, isDryRun } = pulumi.runtime;
-  const stack = getStackResource();
   // Mocks have no engine.
-  if (!isDryRun() || !stack || !getEngine()) return;
-  const known = programs.get(stack);
-  if (known) return void known.push(group);
+  if (!isDryRun() || !getEngine()) return;
+  const groups = groupsOfRun();
+  groups.push(group);
 
-  const groups = [group];
-  programs.set(stack, groups);
+  // The plugin has no stack, and chooses the time itself.
+  const stack = getStackResource();
+  if (!stack || groups.length > 1) return;
   // A program that fails, or a cluster that cannot be asked, is reported by others.
   void whenDeclared(stack, () => warnOfRenames(groups)).catch(() => undefined);
 }
@@ -51,22 +52,30 @@ async function whenDeclared(stack: pulumi.runtime.Stack, work: () => Promise<voi
 }
 
 async function warnOfRenames(watched: readonly Watched[]): Promise<void> {
+  for (const [component, rename] of await findRenamedGroups(watched)) {
+    const message = describeWarning({ kind: "renamed without alias", ...rename });
+    await warn(component, "renamed-without-alias", message);
+  }
+}
+
+/** The new groups that look like ones which the run has not declared so far. */
+export async function findRenamedGroups(
+  watched: readonly Watched[] = groupsOfRun(),
+): Promise<Map<pulumi.Resource, Rename>> {
   const groups: Settled[] = [];
   // One group's outputs may declare another, which is appended meanwhile.
   for (const each of watched) groups.push(await settleGroup(each));
 
+  const renames = new Map<pulumi.Resource, Rename>();
   const candidates = groups.filter(isCandidate);
   for (const kubeconfig of new Set(candidates.map((each) => each.kubeconfig).filter(isKnown))) {
     const running = await readRunning(kubeconfig, groups).catch(() => []);
     const inCluster = candidates.filter((each) => each.kubeconfig === kubeconfig);
     for (const [{ component }, rename] of findRenames(inCluster, groups, running)) {
-      await warn(
-        component,
-        "renamed-without-alias",
-        describeWarning({ kind: "renamed without alias", ...rename }),
-      );
+      renames.set(component, rename);
     }
   }
+  return renames;
 }
 
 async function settleGroup({ component, declaration, id }: Watched): Promise<Settled> {

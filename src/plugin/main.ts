@@ -8,8 +8,9 @@ import { inPlugin } from "../components/childKind";
 import { PACKAGE_DIRECTORY } from "../components/providerStub";
 import { Host, realSurroundings } from "../provider/host";
 import { providersOn } from "../provider/providers";
-import { construct } from "./construct";
+import { Components } from "./construct";
 import { instanceFor, onConfigure, type Configuration } from "./instance";
+import { ignoreInputDependencies } from "./request";
 import { resourceCalls } from "./resourceCalls";
 
 const readFromPackage = (file: string): string =>
@@ -22,11 +23,16 @@ host.setUp();
 let configuration: Configuration = {};
 onConfigure((received) => (configuration = received));
 
+const components = new Components();
+ignoreInputDependencies();
+
 const plugin: pulumi.provider.Provider = {
   version: (JSON.parse(readFromPackage("package.json")) as { version: string }).version,
   getSchema: async () => readFromPackage("schema.json"),
   construct: (name, type, inputs, options) =>
-    inPlugin(instanceFor(configuration, options), () => construct(name, type, inputs, options)),
+    inPlugin(instanceFor(configuration, options), () =>
+      components.construct(name, type, inputs, options),
+    ),
   ...resourceCalls(providersOn(host)),
 };
 

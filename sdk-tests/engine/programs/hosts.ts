@@ -1,0 +1,38 @@
+import * as pulumi from "@pulumi/pulumi";
+import { ClusterAutoscaler, NodeGroup } from "pulumi-hcloud-nodegroup";
+import { remoteAutoscaler, remoteNodeGroup } from "../../support/remote";
+import lifecycle from "./lifecycle";
+
+/** An `hcloud.Provider`, without the time that its SDK takes to load. */
+class HcloudProvider extends pulumi.ProviderResource {
+  constructor({ token, endpoint }: any) {
+    super("hcloud", "project", { token: pulumi.secret(token), endpoint });
+  }
+}
+
+/**
+ * The lifecycle program, on either host. `scaled` names the groups of a shared autoscaler, `hcloud`
+ * has a provider's args, and `options` has more options for each group, by its name.
+ */
+export default function program({ host, scaled, hcloud, options = {}, ...args }: any) {
+  const isRemote = host === "plugin";
+  const providers = hcloud ? [new HcloudProvider(hcloud)] : [];
+  const made: Record<string, NodeGroup> = {};
+
+  const outputs = lifecycle(args, (name, groupArgs, given) => {
+    const { deletedWith, transformed, ...more } = options[name] ?? {};
+    const all = { ...given, ...more, providers, deletedWith: made[deletedWith] };
+    if (transformed) all.transforms = [({ props, opts }: any) => ({ props, opts })];
+    made[name] = isRemote
+      ? remoteNodeGroup(name, groupArgs, all)
+      : new NodeGroup(name, groupArgs, all);
+    return made[name];
+  });
+
+  if (scaled) {
+    const shared = { cluster: args.cluster, nodeGroups: scaled.map((name: string) => made[name]) };
+    if (isRemote) remoteAutoscaler("shared", shared);
+    else new ClusterAutoscaler("shared", shared);
+  }
+  return outputs;
+}
