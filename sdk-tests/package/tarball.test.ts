@@ -4,12 +4,19 @@ import path from "node:path";
 import { REPOSITORY } from "../support/engine/workspace";
 import { devTool, release, run } from "./release";
 
+const PLUGIN_FOLDER = [
+  "PulumiPlugin.yaml",
+  "install.js",
+  "package.json",
+  "pulumi-resource-hcloud-nodegroup",
+];
+
 describe("the tarball", function () {
   this.timeout(600_000);
   let tarball: string;
   before(async () => void ({ tarball } = await release()));
 
-  it("holds the compiled sources with their types, the controller, the README and the licence, and no more", async () => {
+  it("holds the compiled sources with their types, the controller, the plugin, the README and the licence, and no more", async () => {
     const compiled = fs
       .readdirSync(path.join(REPOSITORY, "src"), { recursive: true, encoding: "utf8" })
       .filter((file) => file.endsWith(".ts"))
@@ -22,6 +29,7 @@ describe("the tarball", function () {
       "LICENSE",
       "README.md",
       "package.json",
+      ...PLUGIN_FOLDER.map((file) => `plugin/${file}`),
       "schema.json",
     ]);
   });
