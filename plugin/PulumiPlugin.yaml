@@ -4,3 +4,4 @@ runtime:
   name: nodejs
   options:
     packagemanager: npm
+    typescript: false

@@ -10,6 +10,7 @@ import {
   pulumiFromSource,
   pulumiRelease,
   pypi,
+  yamlHost,
 } from "./packages";
 import { sealedVm } from "./sealedVm";
 
@@ -42,6 +43,7 @@ const TOOLS = {
   "pulumi-resource-kubernetes": {
     from: [kubernetesPlugin("v4.0.0-20260115033456-f47bc2d6f199", "4.24.1")],
   },
+  "pulumi-language-yaml": { from: [yamlHost("1.36.0", PULUMI_VERSION)] },
   etcd: { from: [conda("etcd", "3.4.16")] },
   "kube-apiserver": kubernetesServer,
   "kube-scheduler": kubernetesServer,
@@ -66,6 +68,7 @@ export const TOOL_NAMES = Object.keys(TOOLS) as ToolName[];
 export const GO_TOOLS: readonly ToolName[] = [
   "pulumi-recent",
   "pulumi-codegen",
+  "pulumi-language-yaml",
   "pulumi-resource-kubernetes",
 ];
 

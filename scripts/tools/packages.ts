@@ -66,10 +66,24 @@ export function pulumiCodegen(version: string): Package {
   };
 }
 
+/** The language host of YAML programs, built on the engine's own `pulumiVersion`. */
+export function yamlHost(version: string, pulumiVersion: string): Package {
+  const module = "github.com/pulumi/pulumi-yaml";
+  const build = onPulumi(pulumiVersion, `${module}/cmd/pulumi-language-yaml`);
+  return {
+    id: `pulumi-yaml-${version}-${pulumiVersion}`,
+    install: (folder) =>
+      goBuild(path.join(folder, "bin", "pulumi-language-yaml"), {
+        ...build,
+        modules: [...build.modules, `${module}@v${version}`],
+      }),
+  };
+}
+
 /** Builds with the same module and flags share what Go has compiled. */
 function onPulumi(version: string, main: string): GoBuild {
   return {
-    module: `github.com/pulumi/pulumi/pkg/v3@v${version}`,
+    modules: [`github.com/pulumi/pulumi/pkg/v3@v${version}`],
     main,
     compilerFlags: "-dwarf=false",
     variable: `github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v${version}`,
@@ -82,7 +96,7 @@ export function kubernetesPlugin(revision: string, version: string): Package {
     id: `pulumi-kubernetes-${revision}`,
     install: (folder) =>
       goBuild(path.join(folder, "bin", "pulumi-resource-kubernetes"), {
-        module: `github.com/pulumi/pulumi-kubernetes/provider/v4@${revision}`,
+        modules: [`github.com/pulumi/pulumi-kubernetes/provider/v4@${revision}`],
         main: path.join(__dirname, "kubernetes-plugin.go"),
         // Unoptimised, since the build takes far longer than the tests that use it.
         compilerFlags: "-N -l -dwarf=false",
@@ -110,7 +124,7 @@ async function createVenv(folder: string, requirements: string[]): Promise<void>
 }
 
 interface GoBuild {
-  module: string;
+  modules: string[];
   /** An import path, or a Go file. */
   main: string;
   compilerFlags: string;
@@ -126,6 +140,6 @@ async function goBuild(output: string, build: GoBuild): Promise<void> {
   console.error(`Compiling ${path.basename(output)}, which takes some minutes, once`);
   fs.mkdirSync(cwd);
   await run(go, ["mod", "init", "build"], options);
-  await run(go, ["get", build.module], options);
+  await run(go, ["get", ...build.modules], options);
   await run(go, ["build", "-mod=mod", ...flags, "-o", output, build.main], options);
 }
