@@ -38,11 +38,15 @@ export class NodeGroup extends pulumi.ComponentResource {
    * The group's entry in `nodeConfigs`, for an autoscaler that you deploy yourself. A secret.
    * With a label that a kubelet may not set, its nodes stay tainted until the next `pulumi up`.
    * With `locations`, it is the entry of one pool only: use `autoscalerPools`.
+   *
+   * @secret
    */
   readonly autoscalerConfig: pulumi.Output<NodeConfig>;
   /**
    * The group's pool in each of its locations, with its sizes and its entry in `nodeConfigs`, for an
    * autoscaler that you deploy yourself. A secret.
+   *
+   * @secret
    */
   readonly autoscalerPools: pulumi.Output<AutoscalerPool[]>;
   /** What the last run created, replaced and left, and why. One with nothing to do leaves it. */
