@@ -38,8 +38,12 @@ const TOOLS = {
     executable: "pulumi",
   },
   "pulumi-codegen": { from: [pulumiCodegen(PULUMI_VERSION)] },
-  "python-pulumi": { from: [pypi("pulumi", PULUMI_VERSION)], executable: "python" },
-  mypy: { from: [pypi("mypy", "1.18.2")] },
+  "python-pulumi": {
+    // With what it takes to build, import and type-check a generated SDK.
+    from: [pypi("pulumi", PULUMI_VERSION, "setuptools==80.9.0", "parver==0.5", "mypy==1.18.2")],
+    executable: "python",
+  },
+  "pulumi-language-python": { from: [conda("pulumi-sdk-python", "3.125.0")] },
   "pulumi-resource-kubernetes": {
     from: [kubernetesPlugin("v4.0.0-20260115033456-f47bc2d6f199", "4.24.1")],
   },

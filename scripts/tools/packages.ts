@@ -17,10 +17,11 @@ export function conda(name: string, version: string): Package {
   };
 }
 
-export function pypi(name: string, version: string): Package {
+/** `others` go into the same environment, each as `name==version`. */
+export function pypi(name: string, version: string, ...others: string[]): Package {
   return {
-    id: `python-${name}-${version}`,
-    install: (folder) => createVenv(folder, [`${name}==${version}`]),
+    id: ["python", name, version, ...others].join("-").replaceAll("==", "-"),
+    install: (folder) => createVenv(folder, [`${name}==${version}`, ...others]),
   };
 }
 
