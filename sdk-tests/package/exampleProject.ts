@@ -26,7 +26,7 @@ async function installPackedPlugin(): Promise<string> {
 /** A copy of an example outside the checkout, with a backend and a Pulumi home of its own. */
 export class ExampleProject {
   readonly folder = scratchFolder("example");
-  private readonly env: NodeJS.ProcessEnv;
+  readonly env: NodeJS.ProcessEnv;
 
   /** `programs` are put on `PATH`, and one of them is `pulumi`. */
   constructor(
