@@ -33,6 +33,7 @@ const plugin: pulumi.provider.Provider = {
     inPlugin(instanceFor(configuration, options), () =>
       components.construct(name, type, inputs, options),
     ),
+  cancel: () => host.cancel(),
   ...resourceCalls(providersOn(host)),
 };
 

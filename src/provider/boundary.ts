@@ -31,7 +31,7 @@ export function differs(saved: object, inputs: object, ignored: readonly string[
   return [...keys].some((key) => !sameJson(at(saved, key), at(inputs, key)));
 }
 
-function nameOf({ componentUrn }: Received): string {
+export function nameOf({ componentUrn }: Received): string {
   const [, , type, ...name] = componentUrn.split("::");
   const noun = type?.endsWith(":ClusterAutoscaler") ? "cluster autoscaler" : "node group";
   return `${noun} "${name.join("::")}"`;
@@ -191,7 +191,8 @@ export function reachCluster(
   { clients, controls }: Session,
   { rollingUpdate }: GroupSettings,
 ): Promise<string> {
-  return waitForCluster(clients.kubernetes, rollingUpdate.joinTimeoutMs, (error) =>
+  const signal = AbortSignal.any([controls.signal, controls.stop].flatMap((each) => each ?? []));
+  return waitForCluster(clients.kubernetes.with({ signal }), rollingUpdate.joinTimeoutMs, (error) =>
     controls.report.progress({ kind: "awaiting cluster", error }),
   );
 }

@@ -76,6 +76,7 @@ export class Host {
   private readonly clusters = new Map<string, Promise<Transport>>();
   private readonly recorders = new Map<string, EventRecorder>();
   private readonly controller = sharedAbortController();
+  private readonly stopping = sharedAbortController();
   private readonly running = new Set<Promise<unknown>>();
   private readonly warned = new Set<string>();
   private isSetUp = false;
@@ -133,7 +134,11 @@ export class Host {
   /** Runs `work` so that a shutdown stops it, and waits for it to release its leases. */
   async run<T>(access: Access, log: GroupLog, work: (session: Session) => Promise<T>): Promise<T> {
     this.setUp();
-    const controls = { report: reportTo(log), signal: this.controller.signal };
+    const controls = {
+      report: reportTo(log),
+      signal: this.controller.signal,
+      stop: this.stopping.signal,
+    };
     const task = work({ clients: this.clients(access), controls, log });
     this.running.add(task);
     try {
@@ -143,13 +148,17 @@ export class Host {
     }
   }
 
+  /**
+   * The engine asks at the first Ctrl-C, and then waits for the calls, which go to a safe point. It
+   * asks again when it waits no longer, and may kill the process next.
+   */
+  async cancel(): Promise<void> {
+    if (this.stopping.signal.aborted) await this.shutDown();
+    else this.stopping.abort(interruption());
+  }
+
   private shutDown(): Promise<void> {
-    this.controller.abort(
-      new CodedError(
-        "interrupted",
-        "Pulumi was stopped, and so was this. Run the command again to resume.",
-      ),
-    );
+    this.controller.abort(interruption());
     return new Promise((resolve) => {
       const cancel = this.world.clock.after(SHUTDOWN_TIMEOUT, resolve);
       void Promise.allSettled(this.running).then(cancel).then(resolve);
@@ -183,6 +192,12 @@ export class Host {
     }));
   }
 }
+
+const interruption = (): CodedError =>
+  new CodedError(
+    "interrupted",
+    "Pulumi was stopped, and so was this. Run the command again to resume.",
+  );
 
 function remember<T>(cache: Map<string, T>, key: string, make: () => T): T {
   const value = cache.get(key) ?? make();

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { MINUTE, type Clock } from "../clients/clock";
 import type { Catalogue } from "../clients/hetzner/catalogue";
 import type { Project } from "../clients/hetzner/project";
@@ -37,6 +38,11 @@ export interface Controls {
   readonly publish?: Publish;
   /** On an abort, the work stops where it is, releases its leases, and rejects with the reason. */
   readonly signal?: AbortSignal;
+  /**
+   * On an abort, a roll first goes to its next safe point, as for a pause. It then rejects with the
+   * reason, unless it is complete. Any other work stops as it does for `signal`.
+   */
+  readonly stop?: AbortSignal;
   readonly runner?: Runner;
   /** Without one, the work asks for the cluster's turn as soon as it needs it. */
   readonly place?: Place;
@@ -139,9 +145,11 @@ export class ReconcileContext {
   ): Promise<T> {
     let wasPaused: boolean | undefined;
     for (let turnFirst = false; ; turnFirst = !turnFirst) {
+      controls.stop?.throwIfAborted();
       const context = new ReconcileContext(group, clients, controls);
       const { lock, tasks, inventory } = context;
       try {
+        if (controls.stop) tasks.spawn(context.obey(controls.stop));
         await (turnFirst ? context.lockInTurn(wasPaused) : context.lockGroup(controls));
         await inventory.nodes.load();
         tasks.spawn(inventory.nodes.watch(() => tasks.wake()));
@@ -188,6 +196,13 @@ export class ReconcileContext {
     // The controller would take the group back, and might have it whenever the turn comes.
     if (this.lock.hasTakenOver) return this.turn.take();
     if (!(await this.turn.tryTake())) throw new StepAside();
+  }
+
+  /** A run that has made no plan has nothing under way, or is a deletion and has no safe point. */
+  private async obey(stop: AbortSignal): Promise<void> {
+    await once(stop, "abort", { signal: this.tasks.signal });
+    if (!this.lock.hasGroup || this.pause.wasPaused === undefined) throw stop.reason;
+    await this.pause.impose();
   }
 
   /** No group is kept waiting for one that another run is at work on. */

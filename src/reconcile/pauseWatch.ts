@@ -26,7 +26,7 @@ export class PauseWatch {
     private readonly groupId: string,
     private readonly tasks: TaskGroup,
     private readonly report: Reporter,
-    private readonly staysPaused: boolean,
+    private staysPaused: boolean,
     private readonly onNews: () => void,
   ) {}
 
@@ -39,6 +39,15 @@ export class PauseWatch {
     const isFollowed = this.wasPaused !== undefined;
     this.wasPaused = wasPaused;
     if (!isFollowed && !this.staysPaused) this.tasks.spawn(this.keepUp());
+  }
+
+  /** Pauses this run alone, for good. It returns once a plan has gone by that. */
+  async impose(): Promise<void> {
+    this.staysPaused = true;
+    while (!this.wasPaused) {
+      this.onNews();
+      await this.tasks.sleep(SECOND);
+    }
   }
 
   /** Asks the cluster, and returns whether the group is paused. */

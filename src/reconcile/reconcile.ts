@@ -5,7 +5,7 @@ import { pauseHoldsCanary } from "../plan/canary";
 import type { RemovalReason } from "../plan/reasons";
 import { stoppedRepairs } from "../plan/repair";
 import type { Hold } from "../plan/holds";
-import { whyItGoes, type RolloutPlan } from "../plan/rollout";
+import { pausedByCommand, whyItGoes, type RolloutPlan } from "../plan/rollout";
 import { adopt } from "./adopt";
 import { ReconcileContext, type Clients, type Controls, type DesiredGroup } from "./context";
 import type { Pass } from "./controllerDuties";
@@ -95,6 +95,7 @@ export function reconcile(
       await duties.begin?.(membersCluster());
       const goal = { ...options, beforeSteps: duties.beforeSteps };
       const plan = await new Reconciler(context, store, progress, recorder, goal, foreign).run();
+      if (pausedByCommand(plan).length > 0) options.stop?.throwIfAborted();
       const isHeld = pauseHoldsCanary(plan) && !progress.canaryPassed;
       const isAccepted = !options.isOnTrial || (options.mode !== "rollout" && !isHeld);
       if (isAccepted) {
