@@ -4,6 +4,7 @@ import { ControllerProvider } from "./controller";
 import type { Host } from "./host";
 import { PlacementProvider } from "./placement";
 import { PreflightProvider } from "./preflight";
+import { guardAgainstReplacement } from "./replacementGuard";
 import { RolloutProvider } from "./rollout";
 import { ServerGroupProvider } from "./serverGroup";
 
@@ -12,10 +13,10 @@ export type Providers = Readonly<Record<ResourceType, pulumi.dynamic.ResourcePro
 /** The providers of one Pulumi command, whether a stub in the state calls them or the plugin. */
 export function providersOn(host: Host): Providers {
   return {
-    ServerGroup: new ServerGroupProvider(host),
+    ServerGroup: guardAgainstReplacement(new ServerGroupProvider(host)),
     Rollout: new RolloutProvider(host),
-    Placement: new PlacementProvider(host),
+    Placement: guardAgainstReplacement(new PlacementProvider(host)),
     Preflight: new PreflightProvider(host),
-    Controller: new ControllerProvider(host),
+    Controller: guardAgainstReplacement(new ControllerProvider(host)),
   };
 }
