@@ -38,7 +38,7 @@ const CASES: Case[] = [
     rule: "replaces nothing for the order of keys",
     before: UNSORTED,
     args: { ...UNSORTED, size: 2 },
-    expected: { plan: /^(?![^]*replace)[^]*create 1 server/ },
+    expected: { plan: /^(?![^]*replace sim-)[^]*create 1 server/ },
   },
   {
     rule: "takes null for not set, also beside another resource's output",

@@ -105,6 +105,15 @@ class Refusal extends pulumi.CustomResource {
   }
 }
 
+/** Has the engine end the run with this message, on the component's row. */
+export async function refuse(
+  component: pulumi.Resource,
+  name: string,
+  message: string,
+): Promise<void> {
+  await settle(new Refusal(name, message, component).urn);
+}
+
 /**
  * Refuses issues that show only once inputs have settled. The engine is made to end the run: an
  * inline program would wait for ever on a resource whose input has thrown.
@@ -116,7 +125,6 @@ export async function refuseSettled(
   issues: readonly ValidationIssue[],
 ): Promise<void> {
   if (issues.length === 0) return;
-  const message = reportInvalid(component, subject, issues);
-  await settle(new Refusal(name, message, component).urn);
+  await refuse(component, name, reportInvalid(component, subject, issues));
   throwIfInvalid(component, subject, issues); // Under `setMocks`, nothing checks a resource.
 }

@@ -45,7 +45,7 @@ function withoutNulls(value: unknown): unknown {
  */
 async function toPlain(given: unknown, keys: Keys): Promise<unknown> {
   const value = pulumi.Output.isInstance(given) ? await unwrap(given) : given;
-  if (!isContainer(value)) return value;
+  if (pulumi.Output.isInstance(value) || !isContainer(value)) return value;
   const values = Object.entries(value).map(async ([key, inner]: [string, unknown]) => {
     const below = Object.hasOwn(keys, key) && keys[key];
     return below ? toPlain(inner, below) : inner;

@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { NodeGroupArgs } from "../components/args";
 import { AUTOSCALER_TYPE } from "../components/autoscalerResources";
 import { ClusterAutoscaler, type ClusterAutoscalerArgs } from "../components/clusterAutoscaler";
-import { settle } from "../components/inputs";
+import { refuse, settle } from "../components/inputs";
 import { NodeGroup } from "../components/nodeGroup";
 import { inRun } from "../components/run";
 import { toArgs } from "./args";
@@ -29,18 +29,30 @@ export class Components {
     return inRun(this, async () => {
       const args = await toArgs(inputs);
       const options = toOptions(given);
-      switch (type) {
-        case "hcloud-nodegroup:index:NodeGroup":
-          return this.nodeGroup(name, args, options);
-        case AUTOSCALER_TYPE:
-          return this.autoscaler(name, args, options);
-        default:
-          throw new Error(
-            `this release of the hcloud-nodegroup plugin has no component ${type}. Nothing was ` +
-              "changed. Use the release of the plugin that the SDK was generated from.",
-          );
+      try {
+        return await this.component(type, name, args, options);
+      } catch (error) {
+        // An older engine would hand it to the program, which prints it with a stack trace.
+        if (pulumi.ResourceError.isInstance(error) && !error.resource) {
+          await refuse(new pulumi.ComponentResource(type, name, {}, options), name, error.message);
+        }
+        throw error;
       }
     });
+  }
+
+  private component(
+    type: string,
+    name: string,
+    args: pulumi.Inputs,
+    options: Options,
+  ): Promise<Constructed> {
+    if (type === "hcloud-nodegroup:index:NodeGroup") return this.nodeGroup(name, args, options);
+    if (type === AUTOSCALER_TYPE) return this.autoscaler(name, args, options);
+    throw new Error(
+      `this release of the hcloud-nodegroup plugin has no component ${type}. Nothing was ` +
+        "changed. Use the release of the plugin that the SDK was generated from.",
+    );
   }
 
   private async nodeGroup(name: string, args: object, options: Options): Promise<Constructed> {
