@@ -48,6 +48,8 @@ export interface RunOptions extends Listeners {
    * lock and the pending operations are then cleared, as a user would, and the operation resolves.
    */
   kill?: AbortSignal;
+  /** Aborting it is a first Ctrl-C. It reaches the engine alone, since plugins have their own group. */
+  interrupt?: AbortSignal;
   onOutput?: (text: string) => void;
 }
 
@@ -200,6 +202,7 @@ export class TestStack {
         cwd,
         env: { ...this.workspace.env, ...this.settings.env, ...options.env },
         onOutput: options.onOutput,
+        interrupt: options.interrupt,
         kill: AbortSignal.any([this.disposed.signal, ...(options.kill ? [options.kill] : [])]),
       },
     );

@@ -45,6 +45,8 @@ export async function startHcloudPlugin(resources: HcloudResources): Promise<Hcl
       const id = resources.create(typeOf(request), inputs.name, inputs);
       return new proto.CreateResponse().setId(id).setProperties(request.getProperties());
     },
+    read: (request) =>
+      new proto.ReadResponse().setId(request.getId()).setProperties(request.getProperties()),
     update(request) {
       resources.update(request.getId(), request.getNews().toJavaScript());
       return new proto.UpdateResponse().setProperties(request.getNews());

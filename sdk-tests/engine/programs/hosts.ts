@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { ClusterAutoscaler, NodeGroup } from "pulumi-hcloud-nodegroup";
-import { remoteAutoscaler, remoteNodeGroup } from "../../support/remote";
+import { remoteAutoscaler, remoteNodeGroup, RemoteProvider } from "../../support/remote";
 import lifecycle from "./lifecycle";
 
 /** An `hcloud.Provider`, without the time that its SDK takes to load. */
@@ -12,11 +12,14 @@ class HcloudProvider extends pulumi.ProviderResource {
 
 /**
  * The lifecycle program, on either host. `scaled` names the groups of a shared autoscaler, `hcloud`
- * has a provider's args, and `options` has more options for each group, by its name.
+ * has a provider's args, `provider` names an explicit one of the plugin, and `options` has more
+ * options for each group, by its name.
  */
-export default function program({ host, scaled, hcloud, options = {}, ...args }: any) {
+export default function program({ host, scaled, hcloud, provider, options = {}, ...args }: any) {
   const isRemote = host === "plugin";
-  const providers = hcloud ? [new HcloudProvider(hcloud)] : [];
+  const providers: pulumi.ProviderResource[] = [];
+  if (hcloud) providers.push(new HcloudProvider(hcloud));
+  if (provider) providers.push(new RemoteProvider(provider));
   const made: Record<string, NodeGroup> = {};
 
   const outputs = lifecycle(args, (name, groupArgs, given) => {
@@ -31,7 +34,7 @@ export default function program({ host, scaled, hcloud, options = {}, ...args }:
 
   if (scaled) {
     const shared = { cluster: args.cluster, nodeGroups: scaled.map((name: string) => made[name]) };
-    if (isRemote) remoteAutoscaler("shared", shared);
+    if (isRemote) remoteAutoscaler("shared", shared, { providers });
     else new ClusterAutoscaler("shared", shared);
   }
   return outputs;

@@ -17,6 +17,7 @@ export interface CommandOptions {
   env: NodeJS.ProcessEnv;
   onOutput?: (text: string) => void;
   kill?: AbortSignal;
+  interrupt?: AbortSignal;
 }
 
 export interface CommandResult {
@@ -28,7 +29,7 @@ export interface CommandResult {
 
 /** Runs one Pulumi command under `host.cjs`. Nothing that it starts outlives this process. */
 export async function runCommand(command: Command, options: CommandOptions) {
-  const { node, cwd, env, onOutput, kill } = options;
+  const { node, cwd, env, onOutput, kill, interrupt } = options;
   const host = fork(path.join(__dirname, "host.cjs"), {
     execPath: node,
     execArgv: [],
@@ -38,6 +39,7 @@ export async function runCommand(command: Command, options: CommandOptions) {
     stdio: ["ignore", "pipe", "pipe", "ipc"],
   });
   host.send(command);
+  interrupt?.addEventListener("abort", () => host.connected && host.send("interrupt"));
 
   const result: CommandResult = { status: "failed", stdout: "", log: "" };
   host.stdout?.on("data", (text: string) => (result.stdout += text));

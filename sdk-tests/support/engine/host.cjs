@@ -58,11 +58,12 @@ async function main({ pulumi, args, projectFolder, program }) {
   // NODE_PATH is for examples. Providers must find the package as they would for a user.
   const env = { ...process.env, NODE_PATH: undefined };
   const client = program ? await serve(program) : [];
-  spawn(pulumi, [...args, ...client], {
+  const engine = spawn(pulumi, [...args, ...client], {
     cwd: projectFolder,
     env,
     stdio: ["ignore", "inherit", "inherit"],
   }).on("exit", (code) => process.exit(code ?? 1));
+  process.on("message", () => engine.kill("SIGINT"));
 }
 
 require.extensions[".ts"] = loadTypeScript;

@@ -29,6 +29,7 @@ export class Scene {
       const env = { HCLOUD_ENDPOINT: scene.simulator.hcloudEndpoint };
       scene.stack = await createStack({
         program: LIFECYCLE_PROGRAM,
+        ...(process.env.TEST_HOST === "plugin" && THROUGH_PLUGIN),
         ...options,
         env: { ...env, ...options.env },
       });
