@@ -5,16 +5,20 @@ import { Bench, furnish, HOUR, PODS_PER_NODE } from "./world";
 
 const ROUNDS = 5;
 
-/** On the real engine, in real time. The runs alternate, so that a busy machine slows both. */
+/** On the real engine, in real time. The runs alternate, so that a busy machine slows all. */
 export async function preview(): Promise<Figure[]> {
   const simulator = await startSimulator();
   const cluster = { ...simulator.cluster, ...furnish(simulator) };
   const stacks: TestStack[] = [];
 
-  const prepare = async (groups: number) => {
-    const stack = await createStack({ program: "sdk-tests/bench/groups.cjs", env: simulator.env });
+  const prepare = async (groups: number, throughPlugin = false) => {
+    const stack = await createStack({
+      program: "sdk-tests/bench/groups.cjs",
+      env: simulator.env,
+      plugin: throughPlugin,
+    });
     stacks.push(stack);
-    const args = { cluster: { ...cluster, name: `of-${groups}` }, groups };
+    const args = { cluster: { ...cluster, name: `stack-${stacks.length}` }, groups, throughPlugin };
     await stack.up(args);
     return async () => {
       const started = performance.now();
@@ -24,13 +28,23 @@ export async function preview(): Promise<Figure[]> {
   };
 
   try {
-    const [previewOne, previewTen] = [await prepare(1), await prepare(10)];
-    let [one, ten] = [Infinity, Infinity];
+    const previews = [
+      await prepare(1),
+      await prepare(10),
+      await prepare(1, true),
+      await prepare(10, true),
+    ];
+    const best = previews.map(() => Infinity);
     for (let round = 0; round < ROUNDS; round++) {
-      one = Math.min(one, await previewOne());
-      ten = Math.min(ten, await previewTen());
+      for (const [index, run] of previews.entries())
+        best[index] = Math.min(best[index], await run());
     }
-    return [ratioAtMost("Preview with no change, 10 groups against 1", ten, one, 1.5)];
+    const [one, ten, pluginOne, pluginTen] = best;
+    return [
+      ratioAtMost("Preview with no change, 10 groups against 1", ten, one, 1.5),
+      ratioAtMost("Preview 1 group, plugin against Node.js", pluginOne, one, 1.25),
+      ratioAtMost("Preview 10 groups, plugin against Node.js", pluginTen, ten, 1.25),
+    ];
   } finally {
     await Promise.all(stacks.map((stack) => stack.dispose()));
     await simulator.stop();
