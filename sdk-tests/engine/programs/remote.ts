@@ -1,10 +1,7 @@
-import { remoteNodeGroup, RemoteProvider } from "../../support/remote";
+import { remoteNodeGroup } from "../../support/remote";
 import lifecycle from "./lifecycle";
 
-/** The lifecycle program through the plugin. `provider` names an explicit one. `sdk` has options. */
-export default function program({ provider: name, sdk, ...args }: any) {
-  const provider = name && new RemoteProvider(name);
-  return lifecycle(args, (group, groupArgs, options) =>
-    remoteNodeGroup(group, groupArgs, { ...options, ...sdk, provider }),
-  );
+/** The lifecycle program through the plugin. */
+export default function program(args: any) {
+  return lifecycle(args, remoteNodeGroup);
 }
