@@ -42,6 +42,7 @@ export class ExampleProject {
       PATH: [...folders, process.env.PATH].join(path.delimiter),
       HOME: home,
       TMPDIR: home,
+      PULUMI_HOME: path.join(home, ".pulumi"), // Pulumi asks the system for the home, not HOME.
       PULUMI_BACKEND_URL: pathToFileURL(scratchFolder("backend")).href,
       PULUMI_CONFIG_PASSPHRASE: "test",
       PULUMI_SKIP_UPDATE_CHECK: "true",
