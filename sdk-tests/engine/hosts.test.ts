@@ -2,7 +2,7 @@
 
 import { expect } from "chai";
 import { watchNodeGroups } from "../../src/automation";
-import { later, output, said, Scene, secret } from "../support/engine/scene";
+import { later, output, PLUGIN_STACK_TRACE, said, Scene, secret } from "../support/engine/scene";
 
 interface Case {
   readonly rule: string;
@@ -143,7 +143,7 @@ describe("a Node.js program and the plugin", function () {
       const [{ message }] = plugin.failures;
       for (const error of expected.errors) expect(message).to.match(error);
       expect(said(plugin)).to.include(message);
-      expect(plugin.log).not.to.match(/\n\s+at /);
+      expect(plugin.log).not.to.match(PLUGIN_STACK_TRACE);
     });
   }
 });

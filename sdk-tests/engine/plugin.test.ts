@@ -4,12 +4,10 @@ import { expect } from "chai";
 import semver from "semver";
 import type { RunOptions } from "../support/engine";
 import { cloudInit, VERBOSE, watchForLeaks } from "../support/engine/leaks";
-import { later, said, Scene, secret } from "../support/engine/scene";
+import { output, PLUGIN_STACK_TRACE, said, Scene, secret } from "../support/engine/scene";
 import { startHcloudPlugin, type HcloudPlugin } from "../support/hcloudPlugin";
 import { HcloudResources } from "../support/hcloudResources";
 import { followInstalled, type Installed } from "../support/installed";
-
-const STACK_TRACE = /\n\s+at /;
 
 describe("a stack that goes through the plugin", function () {
   const scene = Scene.of(this, { program: "sdk-tests/engine/programs/hosts.ts", plugin: true });
@@ -25,7 +23,7 @@ describe("a stack that goes through the plugin", function () {
   const workers: Record<string, unknown> = {
     minSize: 1,
     maxSize: 2,
-    serverType: later("cpx32"),
+    serverType: output("cpx32"),
     cloudInit,
     nodeLabels: { tenant: secret("the-secret-tenant") },
     controller: { env: { HTTPS_PROXY: "http://me:a-proxy-password@proxy.example.com" } },
@@ -114,7 +112,7 @@ describe("a stack that goes through the plugin", function () {
       },
     });
     expect(said(result)).to.include("Pulumi was stopped, and so was this");
-    expect(result.log).not.to.match(STACK_TRACE);
+    expect(result.log).not.to.match(PLUGIN_STACK_TRACE);
     expect(scene.readyNodes()).to.have.length(2).and.include(old);
     expect(kubernetes.nodes().filter(({ spec }) => spec?.unschedulable)).to.be.empty;
     expect(kubernetes.leases()).to.be.empty;
@@ -144,7 +142,7 @@ describe("a stack that goes through the plugin", function () {
     expect(scene.readyNodes()).to.eql(servers);
     if (!isOlder) return;
     expect(said(result)).to.include("Upgrade the CLI to 3.151");
-    expect(result.log).not.to.match(STACK_TRACE);
+    expect(result.log).not.to.match(PLUGIN_STACK_TRACE);
     delete program.provider;
   });
 

@@ -6,6 +6,9 @@ export const LIFECYCLE_PROGRAM = "sdk-tests/engine/programs/lifecycle.ts";
 /** The options of a `Scene` whose program is the lifecycle program, by way of the plugin. */
 export const THROUGH_PLUGIN = { program: "sdk-tests/engine/programs/remote.ts", plugin: true };
 
+/** A recent engine has the program print a trace of its own when a remote component fails. */
+export const PLUGIN_STACK_TRACE = /\n\s+at .*\/(dist|provider)\//;
+
 /** In the lifecycle program's args: a known Output, a secret, and another resource's output. */
 export const output = (value: unknown) => ({ $output: value });
 export const secret = (value: unknown) => ({ $secret: value });
