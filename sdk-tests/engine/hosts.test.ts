@@ -3,6 +3,8 @@
 import { expect } from "chai";
 import { watchNodeGroups } from "../../src/automation";
 import { later, output, PLUGIN_STACK_TRACE, said, Scene, secret } from "../support/engine/scene";
+import { startHcloudPlugin } from "../support/hcloudPlugin";
+import { HcloudResources } from "../support/hcloudResources";
 
 interface Case {
   readonly rule: string;
@@ -118,6 +120,41 @@ describe("a Node.js program and the plugin", function () {
   before(async () => {
     await scene.stack.up(scene.args(groupsOf(({ before }) => before)));
     planned = await previewOnBoth(scene.args(groupsOf(({ args }) => args)));
+  });
+
+  it("each give a shared autoscaler the same Kubernetes resources", async () => {
+    // In a preview it only echoes what it is given, so it can stand in for any plugin.
+    const standIn = await startHcloudPlugin(new HcloudResources(scene.hetzner));
+    const env = {
+      PULUMI_DEBUG_PROVIDERS: standIn.env.PULUMI_DEBUG_PROVIDERS!.replace("hcloud", "kubernetes"),
+    };
+    const scaled = valid
+      .filter(({ before }) => before)
+      .slice(0, 2)
+      .map(nameOf);
+    const groups = scene.args(Object.fromEntries(scaled.map((name) => [name, { maxSize: 3 }])));
+    const declaredBy = async (host: string) => {
+      const inputs: Record<string, unknown> = {};
+      await scene.stack.preview(
+        { ...groups, scaled, host },
+        {
+          env,
+          onEvent({ resourcePreEvent: event }) {
+            const step = event?.metadata;
+            if (step?.type.startsWith("kubernetes:")) inputs[step.urn] = step.new?.inputs;
+          },
+        },
+      );
+      return inputs;
+    };
+
+    try {
+      const plugin = await declaredBy("plugin");
+      expect(plugin).to.deep.equal(await declaredBy("node"));
+      for (const name of scaled) expect(JSON.stringify(plugin)).to.include(`sim-${name}-`);
+    } finally {
+      standIn.stop();
+    }
   });
 
   for (const each of CASES) {
