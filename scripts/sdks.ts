@@ -15,6 +15,13 @@ export async function writeSdks(
   await run(await tool("pulumi-codegen"), [schema, folder]);
 }
 
+/** Installs the Python SDK into `target`, for the `PYTHONPATH` of the tool `python-pulumi`. */
+export async function installPythonSdk(sdk: string, target: string): Promise<void> {
+  const offline = ["--no-index", "--no-deps", "--no-build-isolation"];
+  const pip = ["-m", "pip", "install", ...offline, "--target", target, sdk];
+  await run(await tool("python-pulumi"), pip);
+}
+
 async function main(): Promise<void> {
   const folder = path.join(ROOT, "sdks");
   fs.rmSync(folder, { recursive: true, force: true });
