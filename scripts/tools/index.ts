@@ -47,7 +47,7 @@ const TOOLS = {
   "pulumi-resource-kubernetes": {
     from: [kubernetesPlugin("v4.0.0-20260115033456-f47bc2d6f199", "4.24.1")],
   },
-  "pulumi-language-yaml": { from: [yamlHost("1.36.0", PULUMI_VERSION)] },
+  "pulumi-language-yaml": { from: [yamlHost("1.36.0")] },
   etcd: { from: [conda("etcd", "3.4.16")] },
   "kube-apiserver": kubernetesServer,
   "kube-scheduler": kubernetesServer,

@@ -67,16 +67,17 @@ export function pulumiCodegen(version: string): Package {
   };
 }
 
-/** The language host of YAML programs, built on the engine's own `pulumiVersion`. */
-export function yamlHost(version: string, pulumiVersion: string): Package {
+/** The language host of YAML programs. It compiles only against the Pulumi that it pins itself. */
+export function yamlHost(version: string): Package {
   const module = "github.com/pulumi/pulumi-yaml";
-  const build = onPulumi(pulumiVersion, `${module}/cmd/pulumi-language-yaml`);
   return {
-    id: `pulumi-yaml-${version}-${pulumiVersion}`,
+    id: `pulumi-yaml-${version}`,
     install: (folder) =>
       goBuild(path.join(folder, "bin", "pulumi-language-yaml"), {
-        ...build,
-        modules: [...build.modules, `${module}@v${version}`],
+        module: `${module}@v${version}`,
+        main: `${module}/cmd/pulumi-language-yaml`,
+        compilerFlags: "-dwarf=false",
+        variable: `${module}/pkg/version.Version=v${version}`,
       }),
   };
 }
@@ -84,7 +85,7 @@ export function yamlHost(version: string, pulumiVersion: string): Package {
 /** Builds with the same module and flags share what Go has compiled. */
 function onPulumi(version: string, main: string): GoBuild {
   return {
-    modules: [`github.com/pulumi/pulumi/pkg/v3@v${version}`],
+    module: `github.com/pulumi/pulumi/pkg/v3@v${version}`,
     main,
     compilerFlags: "-dwarf=false",
     variable: `github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v${version}`,
@@ -97,7 +98,7 @@ export function kubernetesPlugin(revision: string, version: string): Package {
     id: `pulumi-kubernetes-${revision}`,
     install: (folder) =>
       goBuild(path.join(folder, "bin", "pulumi-resource-kubernetes"), {
-        modules: [`github.com/pulumi/pulumi-kubernetes/provider/v4@${revision}`],
+        module: `github.com/pulumi/pulumi-kubernetes/provider/v4@${revision}`,
         main: path.join(__dirname, "kubernetes-plugin.go"),
         // Unoptimised, since the build takes far longer than the tests that use it.
         compilerFlags: "-N -l -dwarf=false",
@@ -125,7 +126,7 @@ async function createVenv(folder: string, requirements: string[]): Promise<void>
 }
 
 interface GoBuild {
-  modules: string[];
+  module: string;
   /** An import path, or a Go file. */
   main: string;
   compilerFlags: string;
@@ -141,6 +142,6 @@ async function goBuild(output: string, build: GoBuild): Promise<void> {
   console.error(`Compiling ${path.basename(output)}, which takes some minutes, once`);
   fs.mkdirSync(cwd);
   await run(go, ["mod", "init", "build"], options);
-  await run(go, ["get", ...build.modules], options);
+  await run(go, ["get", build.module], options);
   await run(go, ["build", "-mod=mod", ...flags, "-o", output, build.main], options);
 }
