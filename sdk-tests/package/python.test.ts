@@ -3,6 +3,7 @@
 import { expect } from "chai";
 import fs from "node:fs";
 import path from "node:path";
+import { writeSdks } from "../../scripts/sdks";
 import { PULUMI_VERSION } from "../../scripts/tools";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
 import { runCommand } from "../support/engine/command";
@@ -27,11 +28,10 @@ describe("the Python example, outside the checkout", function () {
     fs.writeFileSync(inProject("__main__.py"), program.replace(from, to));
   }
 
-  /** The steps of `pulumi package add`, since conda-forge's language host cannot link an SDK. */
+  /** The steps of `pulumi package add`, for which conda-forge's language host is too old. */
   async function addPackage(plugin: string): Promise<void> {
     const sdks = scratchFolder("sdks");
-    const executable = path.join(plugin, "pulumi-resource-hcloud-nodegroup");
-    await project.pulumi("package", "gen-sdk", executable, "--language=python", `--out=${sdks}`);
+    await writeSdks(sdks, path.join(plugin, "../schema.json"));
     fs.cpSync(path.join(sdks, "python"), inProject("sdks/hcloud-nodegroup"), { recursive: true });
     fs.appendFileSync(inProject("requirements.txt"), "sdks/hcloud-nodegroup\n");
     fs.appendFileSync(inProject("Pulumi.yaml"), `packages:\n  hcloud-nodegroup: ${plugin}\n`);
