@@ -51,7 +51,7 @@ describe(`the autoscaler, with ${whichChart}`, function () {
     simulator = await startSimulator({ apiServer });
     simulator.hetzner.addNetwork("prod");
     const program = "sdk-tests/e2e/programs/autoscaled.ts";
-    stack = await createStack({ program, kubernetes: true, env: simulator.env });
+    stack = await createStack({ program, kubernetes: true, plugin: true, env: simulator.env });
   });
 
   after(async () => {
@@ -276,6 +276,19 @@ describe(`the autoscaler, with ${whichChart}`, function () {
       10: [`^${ids.workers}$`],
     });
     for (const kind of ["deployments", "clusterrolebindings"]) await only(kind, LABELER);
+  });
+
+  it("is shared through the plugin too, which replaces neither it nor a server", async () => {
+    const before = serverIds();
+    const groups = { workers, builders: { ...builders, maxSize: 4 } };
+    const { changes } = await up({ ...args(groups, {}), host: "plugin" });
+    expect(changes).to.have.all.keys("update");
+    expect(serverIds()).to.deep.equal(before);
+    expect((await deployed()).pools).to.have.members([
+      `2:5:cpx32:nbg1:${ids.workers}`,
+      `0:4:cpx42:fsn1:${ids.builders}`,
+    ]);
+    expect(stack.rawState()).not.to.include(simulator.hcloudToken).and.not.include("__provider");
   });
 
   it("leaves out a group whose type is withdrawn, and keeps the others", async () => {
