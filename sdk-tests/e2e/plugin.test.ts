@@ -48,3 +48,22 @@ describe("the plugin on a recent engine", function () {
     expect(scene.servers()).to.eql(left).and.have.length(1);
   });
 });
+
+for (const host of ["node", "plugin"]) {
+  describe(`a replacement that a user asks for on a recent engine (${host})`, function () {
+    const scene = Scene.of(this, {
+      program: "sdk-tests/engine/programs/hosts.ts",
+      plugin: true,
+      engine: "pulumi-recent",
+    });
+
+    it("is not taken for a change of provider, although the engine calls no diff", async () => {
+      const options = { workers: { replaceWith: true } };
+      const args = { ...scene.args({ workers: { size: 0 } }), host, options };
+      await scene.stack.up(args);
+      const { steps } = await scene.stack.preview(args, { flags: ["--replace", "**::trigger"] });
+      const replaced = steps.filter(({ op }) => op === "replace").map(({ type }) => type);
+      expect(replaced.join()).to.include(":ServerGroup");
+    });
+  });
+}

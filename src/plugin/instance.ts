@@ -8,7 +8,7 @@ import { PACKAGE } from "../model/resourceTypes";
 
 /** What the engine has told the process about itself. */
 export interface Configuration {
-  /** Older engines give neither this nor the id. */
+  /** Engines before 3.154 give neither this nor the id. */
   readonly urn?: string;
   readonly id?: string;
   readonly version?: string;

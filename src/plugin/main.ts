@@ -22,6 +22,7 @@ host.setUp();
 
 let configuration: Configuration = {};
 onConfigure((received) => (configuration = received));
+const isOlderEngine = (): boolean => !configuration.urn;
 
 const components = new Components();
 ignoreInputDependencies();
@@ -34,7 +35,7 @@ const plugin: pulumi.provider.Provider = {
       components.construct(name, type, inputs, options),
     ),
   cancel: () => host.cancel(),
-  ...resourceCalls(providersOn(host)),
+  ...resourceCalls(providersOn(host, isOlderEngine)),
 };
 
 void pulumi.provider.main(plugin, process.argv.slice(2));

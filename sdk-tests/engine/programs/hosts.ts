@@ -13,7 +13,7 @@ class HcloudProvider extends pulumi.ProviderResource {
 /**
  * The lifecycle program, on either host. `scaled` names the groups of a shared autoscaler, `hcloud`
  * has a provider's args, `provider` names an explicit one of the plugin, and `options` has more
- * options for each group, by its name.
+ * options for each group, by its name. One with `replaceWith` follows a resource called `trigger`.
  */
 export default function program({ host, scaled, hcloud, provider, options = {}, ...args }: any) {
   const isRemote = host === "plugin";
@@ -21,11 +21,19 @@ export default function program({ host, scaled, hcloud, provider, options = {}, 
   if (hcloud) providers.push(new HcloudProvider(hcloud));
   if (provider) providers.push(new RemoteProvider(provider));
   const made: Record<string, NodeGroup> = {};
+  const follows = Object.values<any>(options).some(({ replaceWith }) => replaceWith);
+  const trigger = follows && new RemoteProvider("trigger");
 
   const outputs = lifecycle(args, (name, groupArgs, given) => {
-    const { deletedWith, transformed, ...more } = options[name] ?? {};
+    const { deletedWith, replaceWith, transformed, ...more } = options[name] ?? {};
     const all = { ...given, ...more, providers, deletedWith: made[deletedWith] };
     if (transformed) all.transforms = [({ props, opts }: any) => ({ props, opts })];
+    // No child inherits this option, so it takes a transform to give it to them.
+    if (replaceWith) {
+      all.transforms = [
+        ({ props, opts }: any) => ({ props, opts: { ...opts, replaceWith: [trigger] } }),
+      ];
+    }
     made[name] = isRemote
       ? remoteNodeGroup(name, groupArgs, all)
       : new NodeGroup(name, groupArgs, all);

@@ -106,7 +106,7 @@ describe("the plugin's calls for a resource", () => {
 describe("the guard against a replacement", () => {
   const inputs: any = { componentUrn: `${GROUP}::workers` };
   const play = async (...calls: string[]) => {
-    const guarded = guardAgainstReplacement(answering({}).provider);
+    const guarded = guardAgainstReplacement(answering({}).provider, () => true);
     let last: any;
     for (const call of calls) {
       if (call === "diff") await guarded.diff!("id", {}, inputs);
