@@ -1,6 +1,6 @@
 // Plain data for the tests of src/template.
 
-import type { LocationPrice, ServerType } from "../../src/model/hetzner";
+import type { Image, LocationPrice, ServerType } from "../../src/model/hetzner";
 import type { Requirement } from "../../src/model/types";
 
 export const NOW = Date.parse("2026-06-01T00:00:00Z");
@@ -39,3 +39,12 @@ export function must(
 ): Requirement {
   return { key, operator, values };
 }
+
+export const ubuntu: Image = {
+  id: 1,
+  name: "ubuntu",
+  architecture: "x86",
+  created: "2024-01-01",
+  status: "available",
+  disk_size: 5,
+};

@@ -9,7 +9,7 @@ import {
   type Previous,
 } from "../../../src/template/hardware";
 import type { Shelf } from "../../../src/template/fit";
-import { must, NOW, price, serverType } from "../../support/serverTypes";
+import { must, NOW, price, serverType, ubuntu } from "../../support/serverTypes";
 
 const small = serverType(1, "small", 2, "5", { locations: [{ name: "nbg1" }, { name: "hel1" }] });
 const arm = serverType(2, "arm", 4, "8", { architecture: "arm" });
@@ -24,14 +24,6 @@ const withdrawn = (type: ServerType): ServerType => ({
   locations: [{ name: "nbg1", deprecation: { unavailable_after: "2026-01-01T00:00:00Z" } }],
 });
 
-const ubuntu: Image = {
-  id: 1,
-  name: "ubuntu",
-  architecture: "x86",
-  created: "2024-01-01",
-  status: "available",
-  disk_size: 5,
-};
 const ubuntuArm: Image = { ...ubuntu, id: 2, architecture: "arm" };
 const snapshot = (id: number, created: string): Image => ({ ...ubuntu, id, name: null, created });
 

@@ -1,11 +1,11 @@
 import { expect } from "chai";
-import type { Image, ServerType } from "../../../src/model/hetzner";
+import type { ServerType } from "../../../src/model/hetzner";
 import type { Template } from "../../../src/model/types";
 import { describeOffer } from "../../../src/template/catalogue";
 import type { Shelf } from "../../../src/template/fit";
 import { chooseHardware, fingerprintOf, needsTrying } from "../../../src/template/hardware";
 import type { HardwareSettings, Previous } from "../../../src/template/hardware";
-import { must, NOW, price, serverType } from "../../support/serverTypes";
+import { must, NOW, price, serverType, ubuntu } from "../../support/serverTypes";
 
 type Given = Partial<HardwareSettings>;
 type Listing = Omit<ServerType["locations"][number], "name">;
@@ -21,14 +21,6 @@ const soldIn = (names: string[], net: string) => ({
 });
 const small = serverType(1, "small", 2, "5", soldIn(["fsn1", "nbg1"], "5"));
 const large = serverType(2, "large", 4, "10", soldIn(EVERYWHERE, "10"));
-const ubuntu: Image = {
-  id: 1,
-  name: "ubuntu",
-  architecture: "x86",
-  created: "2024-01-01",
-  status: "available",
-  disk_size: 5,
-};
 const SHELF: Shelf = { types: [small, large], images: [ubuntu], now: NOW };
 
 const largeListed = (listings: Record<string, Listing>): Partial<Shelf> => ({
