@@ -200,17 +200,24 @@ describe("secrets given as secrets, by config and by environment", function () {
     expect(await savedState()).not.to.include(token);
   });
 
-  it("take hcloud:token before HCLOUD_TOKEN, and encrypt it though the config does not", async () => {
+  it("take hcloud:token before HCLOUD_TOKEN, and warn if it is no secret", async () => {
     const env = { HCLOUD_TOKEN: token };
     await scene.stack.setConfig("hcloud:token", nextToken());
-    await scene.stack.up(args(2), { ...VERBOSE, env });
+    const result = await scene.stack.up(args(2), { env });
     expect(scene.readyNodes()).to.have.length(2);
+    expect(said(result)).to.include("hcloud:token is not a secret");
     expect(await savedState()).to.include(token);
+
+    // From 3.139 on, the engine gives the dynamic provider the whole config as it is.
+    secrets.delete(token);
+    const { resources } = JSON.parse(scene.stack.rawState()).checkpoint.latest;
+    const ours = resources.filter(({ type }: any) => type !== "pulumi:providers:pulumi-nodejs");
+    expect(JSON.stringify(ours) + result.log).not.to.include(token);
   });
 
   it("take hcloud:token as a secret", async () => {
     await scene.stack.setConfig("hcloud:token", nextToken(), { secret: true });
-    await scene.stack.up(args(3), VERBOSE);
+    expect(said(await scene.stack.up(args(3), VERBOSE))).not.to.include("is not a secret");
     expect(scene.readyNodes()).to.have.length(3);
   });
 

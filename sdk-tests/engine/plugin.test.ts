@@ -77,7 +77,7 @@ describe("a stack that goes through the plugin", function () {
   it("takes hcloud:token before HCLOUD_TOKEN, and encrypts it though the config does not", async () => {
     const env = { HCLOUD_TOKEN: token };
     await scene.stack.setConfig("hcloud:token", nextToken());
-    await up({ env });
+    expect(said(await up({ env }))).to.include("hcloud:token is not a secret");
     expect(await savedState()).to.include(token);
   });
 

@@ -109,7 +109,7 @@ export class MockedStack {
       requests.set(`${request.getType()}::${request.getName()}`, request);
       return register(request, callback);
     };
-    pulumi.runtime.setAllConfig(options.config ?? {});
+    pulumi.runtime.setAllConfig(options.config ?? {}, ["hcloud:token"]);
 
     let result!: T;
     try {

@@ -6,7 +6,7 @@ import { isKnown, UNKNOWN } from "../model/unknown";
 import { placementGroupsNeeded } from "../plan/placement";
 import type { AutoscalerCopy, CommonInputs } from "../provider/state";
 import { acceptedBy, acceptedGroup, type AcceptedGroup } from "./acceptedGroup";
-import { hetznerAccess, type HetznerAccess } from "./credentials";
+import { hetznerAccess, warnOfPlainToken, type HetznerAccess } from "./credentials";
 import { createController } from "./groupController";
 import { fromSettled, fromUserData, type GroupDeclaration } from "./groupDeclaration";
 import { orderOf } from "./groupOrder";
@@ -29,6 +29,7 @@ export function createGroupResources(
 ): GroupResources {
   const { name, args, plain } = group;
   const hetzner = hetznerAccess(parent, args.cluster.hcloudToken);
+  warnOfPlainToken(parent);
   const common = commonInputs(group, hetzner, parent);
 
   const placement =

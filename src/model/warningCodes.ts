@@ -12,6 +12,7 @@ export const WARNING_CODES = [
   "another-cluster",
   "plan-unknown",
   "saved-token-refused",
+  "token-not-secret",
   "version-skew",
   "node-version-skew",
   "nodes-down",
