@@ -101,6 +101,7 @@ export class UserProject {
       PATH: [path.dirname(node), path.dirname(pulumi), sdk, process.env.PATH].join(path.delimiter),
       HOME: this.home,
       TMPDIR: this.home,
+      PULUMI_HOME: this.home, // Pulumi asks the system for the home, not HOME.
       PULUMI_SKIP_UPDATE_CHECK: "true",
       PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
       HCLOUD_ENDPOINT: "http://127.0.0.1:0/v1",
