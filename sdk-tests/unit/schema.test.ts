@@ -146,7 +146,8 @@ describe("the schema's generator", () => {
       {
         ...ref("Part"),
         plain: true,
-        description: "Give an object, which may be empty, in place of `true`.",
+        description:
+          "An empty object turns it on with every default, as `true` does in TypeScript.",
       },
     ],
     [

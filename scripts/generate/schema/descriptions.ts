@@ -8,7 +8,8 @@ import type { Members, Properties } from "./spec";
 export function describe({ summary, fallback, replaces, value: { forms } }: Field): string {
   const meaning = [
     summary,
-    isSwitch(forms) && "Give an object, which may be empty, in place of `true`.",
+    isSwitch(forms) &&
+      "An empty object turns it on with every default, as `true` does in TypeScript.",
     takesFunction(forms) && "Only the Node.js package takes a function.",
   ];
   const facts = [
