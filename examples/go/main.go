@@ -28,7 +28,7 @@ func program(ctx *pulumi.Context) error {
 		ServerType: pulumi.String("cpx32"), // Change it, and `pulumi up` replaces the servers.
 		Location:   pulumi.String("nbg1"),
 		MinSize:    pulumi.IntRef(2),
-		NodeLabels: map[string]pulumi.StringInput{
+		NodeLabels: pulumi.StringMap{
 			"node-role.kubernetes.io/worker": pulumi.String("true"),
 		},
 		RollingUpdate: hcloudnodegroup.RollingUpdateArgs{

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import * as YAML from "yaml";
 import { writeSdks } from "../../scripts/sdks";
 import { PULUMI_VERSION } from "../../scripts/tools";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
@@ -12,6 +13,7 @@ import { ExampleProject, packedPlugin } from "./exampleProject";
 import { serveRepository, type GitServer } from "./gitServer";
 import { startNodeLanguageHost, type NodeLanguageHost } from "./nodeLanguageHost";
 import { manifest, ownEnv, release, run, scratchFolder } from "./release";
+import { blocksOf } from "./snippets";
 
 describe("the examples in other languages, outside the checkout", function () {
   this.timeout(900_000);
@@ -108,6 +110,23 @@ describe("the examples in other languages, outside the checkout", function () {
 
       await project.pulumi("up", "--yes", "--skip-preview");
       expect(await expectGroup(project)).to.include({ version: manifest.version });
+      await expectDestroy(project);
+    });
+
+    it("moves a group to an explicit provider, and keeps its servers", async () => {
+      const project = await exampleWith(await packedPlugin());
+      await project.pulumi("up", "--yes", "--skip-preview");
+
+      const file = path.join(project.folder, "Pulumi.yaml");
+      const program = YAML.parse(fs.readFileSync(file, "utf8"));
+      const [{ code }] = blocksOf("docs/languages.md", "yaml");
+      const { nodegroups, workers } = YAML.parse(code).resources;
+      const { properties } = program.resources.workers;
+      program.resources = { nodegroups, workers: { ...workers, properties } };
+      fs.writeFileSync(file, YAML.stringify(program));
+      await project.pulumi("config", "set", "--path", "pulumi:disable-default-providers[0]", "*");
+
+      await expectTakeOver(project);
       await expectDestroy(project);
     });
 

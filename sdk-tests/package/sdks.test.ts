@@ -12,6 +12,7 @@ import { CLUSTER } from "../support/autoscaler";
 import { REPOSITORY } from "../support/engine/workspace";
 import { tool } from "../support/tools";
 import { devTool, ownEnv, run, scratchFolder } from "./release";
+import { blocksOf } from "./snippets";
 
 const cluster = {
   ...CLUSTER,
@@ -100,6 +101,13 @@ describe("the generated SDKs", function () {
     it("type-checks the example", async () => {
       const example = path.join(REPOSITORY, "examples/python/__main__.py");
       expect(await python("-m", "mypy", "--strict", example)).to.contain("no issues found");
+    });
+
+    it("type-checks the program in docs/languages.md", async () => {
+      const blocks = blocksOf("docs/languages.md", "python").map(({ code }) => code);
+      expect(blocks).not.to.be.empty;
+      const found = await python("-m", "mypy", "--strict", "-c", blocks.join("\n"));
+      expect(found).to.contain("no issues found");
     });
 
     it("sends the args under their own names, and the user's keys as they are", async () => {

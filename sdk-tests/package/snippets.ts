@@ -12,8 +12,14 @@ export interface Snippet {
 
 /** The TypeScript blocks of a Markdown page. */
 export function snippetsOf(page: string): Snippet[] {
+  return blocksOf(page, "ts|typescript");
+}
+
+/** The blocks of a Markdown page in one language, given as a pattern of its names. */
+export function blocksOf(page: string, language: string): Snippet[] {
   const text = fs.readFileSync(path.join(REPOSITORY, page), "utf8");
-  return [...text.matchAll(/^ *```(?:ts|typescript)\b.*\r?\n([^]*?)^ *```/gm)].map((match) => ({
+  const block = new RegExp(String.raw`^ *\`{3}(?:${language})\b.*\r?\n([^]*?)^ *\`{3}`, "gm");
+  return [...text.matchAll(block)].map((match) => ({
     page,
     line: text.slice(0, match.index).split("\n").length,
     code: match[1],
