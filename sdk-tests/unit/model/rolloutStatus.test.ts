@@ -32,8 +32,8 @@ describe("a roll's stored status", () => {
   });
 
   it("is read with a later release's codes, keys and kinds of entry", () => {
-    const done = [{ id: 9, name: "z", action: "rebuilt", reasons: [] }, ...status.done];
-    const failure = { code: "rebuild-failed" };
+    const done = [{ id: 9, name: "z", action: "rescaled", reasons: [] }, ...status.done];
+    const failure = { code: "rescale-failed" };
     expect(readWith({ done, failure, later: true })).to.deep.equal({ ...status, failure });
   });
 
