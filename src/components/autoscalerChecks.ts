@@ -16,7 +16,7 @@ export function findSources(nodeGroups: unknown): {
   issues: ValidationIssue[];
 } {
   if (!Array.isArray(nodeGroups)) {
-    const message = "must be a plain list of NodeGroups, not an Output or a Promise";
+    const message = "must be a plain list of NodeGroups, not a single one, an Output or a Promise";
     return { sources: [], issues: [{ path: "nodeGroups", message }] };
   }
   const sources: BoundedSource[] = [];

@@ -43,11 +43,11 @@ export function readController(
   if (!controller && Array.isArray(maintenanceWindows)) {
     report(
       "maintenanceWindows",
-      "needs controller: true. Windows bind only the controller, and pulumi up ignores them",
+      "needs controller: {}. Windows bind only the controller, and pulumi up ignores them",
     );
   }
   if (!controller && isBackground) {
-    report("rollingUpdate.background", "needs controller: true, or nothing would finish the roll");
+    report("rollingUpdate.background", "needs controller: {}, or nothing would finish the roll");
   }
   const byDefault = controller && DEFAULT_REPAIR_AFTER;
   return {
