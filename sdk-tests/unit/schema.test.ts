@@ -7,7 +7,7 @@ import path from "node:path";
 import { readComponents } from "../../scripts/generate/schema/components";
 import { withReferences } from "../../scripts/generate/schema/descriptions";
 import { members } from "../../scripts/generate/schema/members";
-import { token } from "../../scripts/generate/schema/spec";
+import { token } from "../../src/model/resourceTypes";
 import { readGroup } from "../../src/components/groupSpec";
 import { UNKNOWN } from "../../src/model/unknown";
 import { rollingUpdateFields } from "../../src/validate/fields/rollingUpdate";

@@ -1,18 +1,22 @@
-// A URN is `urn:pulumi:<stack>::<project>::<its ancestors' types and its own, joined by $>::<name>`.
+// What a URN tells of a resource's place in a group.
 
-import { dynamicType, PACKAGE, pluginType, type ChildType } from "../model/resourceTypes";
+import {
+  AUTOSCALER_TYPE,
+  dynamicType,
+  NODE_GROUP_TYPE,
+  PACKAGE,
+  pluginType,
+  typeOf,
+  typesOf,
+  type ChildType,
+} from "../model/resourceTypes";
 
-const NODE_GROUP = "hcloud-nodegroup:index:NodeGroup";
-const AUTOSCALER = "hcloud-nodegroup:index:ClusterAutoscaler";
-
-const typesOf = (urn: string): string[] => urn.split("::")[2]?.split("$") ?? [];
-const typeOf = (urn: string): string => typesOf(urn).at(-1) ?? "";
 const isChild = (urn: string, type: ChildType): boolean =>
   [dynamicType(type), pluginType(type)].includes(typeOf(urn));
 
 export const nameOf = (urn: string): string => urn.split("::").slice(3).join("::");
 
-export const isNodeGroup = (urn: string): boolean => typeOf(urn) === NODE_GROUP;
+export const isNodeGroup = (urn: string): boolean => typeOf(urn) === NODE_GROUP_TYPE;
 export const isServerGroup = (urn: string): boolean => isChild(urn, "ServerGroup");
 export const isRollout = (urn: string): boolean => isChild(urn, "Rollout");
 
@@ -25,7 +29,7 @@ export const isOurs = (urn: string): boolean =>
 /** Where among its types the nearest group is, or else an autoscaler that is in no group. */
 function componentIndex(urn: string): number {
   const types = typesOf(urn);
-  return types.lastIndexOf(types.includes(NODE_GROUP) ? NODE_GROUP : AUTOSCALER);
+  return types.lastIndexOf(types.includes(NODE_GROUP_TYPE) ? NODE_GROUP_TYPE : AUTOSCALER_TYPE);
 }
 
 export const isInComponent = (urn: string): boolean => componentIndex(urn) >= 0;

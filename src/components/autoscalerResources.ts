@@ -21,7 +21,6 @@ import { createNodeLabeler } from "./nodeLabeler";
 import { warn, type Unregistered } from "./notify";
 
 /** It is in users' URNs: never change it. */
-export const AUTOSCALER_TYPE = "hcloud-nodegroup:index:ClusterAutoscaler";
 
 export interface AutoscalerArgs extends ClusterAutoscalerOptions {
   readonly cluster: ClusterArgs;

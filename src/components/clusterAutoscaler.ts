@@ -1,12 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
+import { AUTOSCALER_TYPE } from "../model/resourceTypes";
 import { limitInputs, throwIfOversized } from "./argLimits";
 import type { ClusterArgs, ClusterAutoscalerOptions } from "./args";
-import {
-  AUTOSCALER_TYPE,
-  checkAutoscalerArgs,
-  createAutoscalerResources,
-  subject,
-} from "./autoscalerResources";
+import { checkAutoscalerArgs, createAutoscalerResources, subject } from "./autoscalerResources";
 import type { NodeGroup } from "./nodeGroup";
 
 /** The cluster, its groups, and the options that `autoscaler` takes too. */

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
+import { AUTOSCALER_TYPE } from "../model/resourceTypes";
 import {
-  AUTOSCALER_TYPE,
   checkAutoscalerArgs,
   createAutoscalerResources,
   type AutoscalerArgs,

@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { AutoscalerPool, NodeConfig } from "../autoscaler/config";
 import type { RolloutReport, ServerInfo, Toleration } from "../model/report";
+import { NODE_GROUP_TYPE } from "../model/resourceTypes";
 import { limitInputs, throwIfOversized } from "./argLimits";
 import type { MultiLocationNodeGroupArgs, NodeGroupArgs } from "./args";
 import { createGroupAutoscaler } from "./groupAutoscaler";
@@ -57,7 +58,7 @@ export class NodeGroup extends pulumi.ComponentResource {
     args: NodeGroupArgs | MultiLocationNodeGroupArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
-    const self = { type: "hcloud-nodegroup:index:NodeGroup", name, parent: options?.parent };
+    const self = { type: NODE_GROUP_TYPE, name, parent: options?.parent };
     throwIfOversized(self, subject(name), args);
     const plain = checkPlainArgs(self, args);
     // The args would be saved in the state, secrets and all.

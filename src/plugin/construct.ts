@@ -2,11 +2,11 @@
 
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeGroupArgs } from "../components/args";
-import { AUTOSCALER_TYPE } from "../components/autoscalerResources";
 import { ClusterAutoscaler, type ClusterAutoscalerArgs } from "../components/clusterAutoscaler";
 import { refuse, settle } from "../components/inputs";
 import { NodeGroup } from "../components/nodeGroup";
 import { inRun } from "../components/run";
+import { AUTOSCALER_TYPE, NODE_GROUP_TYPE } from "../model/resourceTypes";
 import { toArgs } from "./args";
 import { RenameWarnings } from "./renames";
 import { toOptions } from "./request";
@@ -47,7 +47,7 @@ export class Components {
     args: pulumi.Inputs,
     options: Options,
   ): Promise<Constructed> {
-    if (type === "hcloud-nodegroup:index:NodeGroup") return this.nodeGroup(name, args, options);
+    if (type === NODE_GROUP_TYPE) return this.nodeGroup(name, args, options);
     if (type === AUTOSCALER_TYPE) return this.autoscaler(name, args, options);
     throw new Error(
       `this release of the hcloud-nodegroup plugin has no component ${type}. Nothing was ` +

@@ -5,6 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
 import type { PluginInstance } from "../components/childKind";
 import { PACKAGE } from "../model/resourceTypes";
+import { onDecode } from "./onDecode";
 
 /** What the engine has told the process about itself. */
 export interface Configuration {
@@ -20,15 +21,11 @@ export interface Configuration {
  * as it is decoded. Call this before the server starts.
  */
 export function onConfigure(listener: (configuration: Configuration) => void): void {
-  const { configure } = ResourceProviderService;
-  const decode = configure.requestDeserialize;
-  configure.requestDeserialize = (bytes) => {
-    const request = decode(bytes);
+  onDecode(ResourceProviderService.configure, (request) => {
     const args = (request.getArgs()?.toJavaScript() ?? {}) as Configuration;
     const { version, pluginDownloadURL } = args;
     listener({ urn: request.getUrn(), id: request.getId(), version, pluginDownloadURL });
-    return request;
-  };
+  });
 }
 
 /** Stands for a provider that the engine has already, and registers nothing. */

@@ -2,6 +2,7 @@
 
 import * as pulumi from "@pulumi/pulumi";
 import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
+import { onDecode } from "./onDecode";
 
 /**
  * The SDK searches each arg that has dependencies for Outputs, and throws at a null in it. Each
@@ -9,13 +10,7 @@ import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
  * Call this before the server starts.
  */
 export function ignoreInputDependencies(): void {
-  const { construct } = ResourceProviderService;
-  const decode = construct.requestDeserialize;
-  construct.requestDeserialize = (bytes) => {
-    const request = decode(bytes);
-    request.clearInputdependenciesMap();
-    return request;
-  };
+  onDecode(ResourceProviderService.construct, (request) => request.clearInputdependenciesMap());
 }
 
 /** The options as a Node.js program would give them. */

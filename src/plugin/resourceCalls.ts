@@ -2,7 +2,7 @@
 
 import type * as pulumi from "@pulumi/pulumi";
 import { NodeGroupError } from "../model/errors";
-import { pluginType, RESOURCE_TYPES } from "../model/resourceTypes";
+import { pluginType, RESOURCE_TYPES, typeOf } from "../model/resourceTypes";
 import type { Providers } from "../provider/providers";
 import { open, sealLike } from "./secrets";
 
@@ -59,8 +59,6 @@ export function resourceCalls(providers: Providers): ResourceCalls {
 const NO_IMPORT =
   "the resources in a node group cannot be imported. Nothing was changed. To take over running " +
   "servers, give a NodeGroup the arg adopt.";
-
-const typeOf = (urn: string): string => urn.split("::")[2]?.split("$").at(-1) ?? "";
 
 /** The SDK prints the stack of what a call throws. */
 const refusal = (message: string): Error =>

@@ -1,8 +1,8 @@
 import fs from "node:fs";
+import { PACKAGE } from "../../../src/model/resourceTypes";
 import { readComponents } from "./components";
 import { withReferences } from "./descriptions";
 import { members } from "./members";
-import { PACKAGE } from "./spec";
 
 /** Pulumi's default for a module that is generated into a project, and is never downloaded. */
 const GO_MODULE = `example.com/pulumi-${PACKAGE}/sdk/go`;

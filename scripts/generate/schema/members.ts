@@ -1,10 +1,10 @@
 // From the components' fields to the schema's resources and types.
 
 import { isDeepStrictEqual } from "node:util";
+import { token } from "../../../src/model/resourceTypes";
 import type { Component, Field, Form, ObjectForm, Value } from "./components";
 import { describe } from "./descriptions";
 import { isText, offeredForms } from "./forms";
-import { token } from "./spec";
 import type { EnumSpec, Members, ObjectSpec, Properties, TypeSpec } from "./spec";
 
 /** Where a value stands. */

@@ -1,9 +1,5 @@
 // The part of Pulumi's package schema that this package uses.
 
-export const PACKAGE = "hcloud-nodegroup";
-
-export const token = (name: string): string => `${PACKAGE}:index:${name}`;
-
 export interface TypeSpec {
   readonly type?: "string" | "integer" | "number" | "boolean" | "array" | "object";
   readonly $ref?: string;
