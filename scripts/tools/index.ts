@@ -60,6 +60,7 @@ const TOOLS = {
   "cloud-init": { from: [cloudInitValidator] },
   "sealed-vm": { from: [sealedVm] },
   hcloud: { from: [debian("hcloud-cli")], anyVersion: true },
+  tofu: { from: [conda("opentofu", "1.11.5")] },
   "python-hcloud": { from: [pypi("hcloud", "2.27.0")], executable: "python" },
   "node-lts": { from: [conda("nodejs", "26")], executable: "node" },
 } satisfies Record<string, Tool>;
@@ -67,6 +68,9 @@ const TOOLS = {
 export type ToolName = keyof typeof TOOLS;
 
 export const TOOL_NAMES = Object.keys(TOOLS) as ToolName[];
+
+/** All but the one that only a benchmark needs. */
+export const TEST_TOOLS: readonly ToolName[] = TOOL_NAMES.filter((name) => name !== "tofu");
 
 /** The tools that are compiled from source. */
 export const GO_TOOLS: readonly ToolName[] = [
