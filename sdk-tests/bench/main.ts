@@ -7,7 +7,7 @@ import { hcloudCli } from "./hcloudCli";
 import { memory } from "./memory";
 import { forecast, preview } from "./preview";
 import { scale } from "./scale";
-import { create, kopsOrder, rateLimit, rebuild, roll, unchanged } from "./virtual";
+import { create, destroy, kopsOrder, rateLimit, rebuild, roll, unchanged } from "./virtual";
 
 interface Row {
   readonly run: () => Promise<Figure[]>;
@@ -19,6 +19,7 @@ const ROWS: Record<string, Row> = {
   create: { run: create },
   unchanged: { run: unchanged },
   roll: { run: roll },
+  destroy: { run: destroy },
   rebuild: { run: rebuild },
   "rate-limit": { run: rateLimit },
   turns: { run: turns },

@@ -80,6 +80,22 @@ export async function roll(): Promise<Figure[]> {
   ];
 }
 
+/** With no pods, all servers go at the same moment. With pods, each goes when its own drain ends. */
+export async function destroy(): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  for (const pods of [0, PODS_PER_NODE]) {
+    const counts = await onSeeds(SEEDS, async (seed) => {
+      const bench = await Bench.withGroup(seed, 100, pods);
+      const requests = await bench.requestsOf(() => bench.stack.destroy());
+      if (bench.world.hetzner.servers().length > 0) throw new Error("servers are left");
+      return requests.length;
+    });
+    const what = `Destroy 100 servers, ${pods} pods each: requests`;
+    figures.push({ what, figure: format(Math.max(...counts)) });
+  }
+  return figures;
+}
+
 /** Hetzner does not say whether a server that was off runs after its rebuild, so both are played. */
 export async function rebuild(): Promise<Figure[]> {
   const figures: Figure[] = [];
