@@ -27,7 +27,7 @@ function filesOf(script: string): string[] {
 describe(".ci/run", () => {
   it("runs every test file, and none twice", () => {
     const { scripts } = JSON.parse(read("package.json"));
-    const suites = [...read(".ci/run").matchAll(/^step npm (?:run )?(test\S*)$/gm)];
+    const suites = [...read(".ci/run").matchAll(/^ *step npm (?:run )?(test\S*)$/gm)];
     const run = suites.flatMap(([, name]) => filesOf(scripts[name]));
     expect(run).to.have.members(filesMatching("sdk-tests/**/*.test.ts"));
   });
