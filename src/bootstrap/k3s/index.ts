@@ -1,10 +1,12 @@
 import { rancherDistribution } from "../rancher";
 import { readAddress } from "../shared/address";
+import { AGENT_KEYS } from "./keys";
 
 export const k3s = rancherDistribution({
   kind: "k3s",
   buildPrefix: "k3s",
   readServer: (text) => readAddress(text, 6443),
+  onlyKeys: AGENT_KEYS,
   // Flannel follows the default route, which is the public one.
   interfaceKey: "flannel-iface",
   external: { kubeletArg: "cloud-provider=external" },

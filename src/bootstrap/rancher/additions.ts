@@ -18,7 +18,7 @@ import { listOf, type Mapping } from "../shared/data";
 import { formatPairs } from "../shared/kubelet";
 import { contentOf } from "../shared/mentions";
 import type { NodeSpec } from "../shared/nodeSpec";
-import { entriesOf, LISTS, nameOf, pathsOf, splitKubeletArg } from "./agentConfig";
+import { entriesOf, LISTS, nameOf, passedOn, pathsOf, splitKubeletArg } from "./agentConfig";
 import type { Flavour } from "./flavour";
 import { checkLists } from "./validate";
 
@@ -58,7 +58,7 @@ export function rancherAdditions(flavour: Flavour, config: Mapping, spec: NodeSp
     nodeLabels: labelsIn([...list("node-label"), ...valuesOf(/^node-labels[+-]?$/)]),
     taints: validTaints(taints.split(",").map(splitTaint)),
     warnings: [
-      ...skippedKeys(config, flavour, (key) => `${configPath}.${key}`),
+      ...unknownKeys(passedOn(config), flavour, (key) => `${configPath}.${key}`),
       ...(valuesOf(/^register-with-taints\+$/).length > 0 ? [replacesTaints] : []),
       ...dropIns.flatMap((dropIn) => checkDropIn(dropIn, flavour, spec)),
     ],
@@ -102,19 +102,28 @@ function checkDropIn(
     path: pathOf(key),
     message: `replaces the group's list; write ${key}+ to add to it`,
   }));
+  const joined = entriesOf(settings, "node-taint").some((entry) => textOf(entry).includes(","));
+  const message = "has a comma, on which the agent exits from 1.32 on; list each taint by itself";
   return [
     ...replacing,
-    ...skippedKeys(settings, flavour, pathOf),
+    ...(joined ? [{ path: pathOf("node-taint+"), message }] : []),
+    ...unknownKeys(settings, flavour, pathOf),
     ...checkLists(settings, spec, pathOf),
   ];
 }
 
-function skippedKeys(
+/** These are not refused, since a later release may have the key. */
+function unknownKeys(
   settings: Mapping,
-  { kind }: Flavour,
+  { kind, onlyKeys }: Flavour,
   pathOf: (key: string) => string,
 ): ValidationIssue[] {
-  return Object.keys(settings)
-    .filter((key) => settings[key] !== undefined && !LISTS.includes(nameOf(key)))
-    .flatMap((key) => skippedKey(pathOf(key), nameOf(key), kind));
+  const keys = Object.keys(settings).filter((key) => !LISTS.includes(nameOf(key)));
+  if (!onlyKeys) return keys.flatMap((key) => skippedKey(pathOf(key), nameOf(key), kind));
+  const message =
+    `is not a known key of ${kind}'s agent, which exits on a key that it lacks, even a server's. ` +
+    `No node would join: remove it, unless \`${kind} agent --help\` lists it`;
+  return keys
+    .filter((key) => !onlyKeys.has(nameOf(key)))
+    .map((key) => ({ path: pathOf(key), message }));
 }

@@ -1,7 +1,7 @@
 // The agent's config files: where they are, and how their keys are read.
 
 import type { Flag } from "../../model/kubeletFlags";
-import { listOf, type Mapping, splitPair } from "../shared/data";
+import { at, listOf, type Mapping, splitPair } from "../shared/data";
 import { nodeIpOf } from "../shared/nodeIp";
 import type { NodeSpec } from "../shared/nodeSpec";
 import type { Flavour } from "./flavour";
@@ -17,6 +17,19 @@ export function nameOf(key: string): string {
 /** What a config file has in one of the `LISTS`, under either form of its key. */
 export function entriesOf(config: Mapping, list: string): unknown[] {
   return [...listOf(config[list]), ...listOf(config[`${list}+`])];
+}
+
+/**
+ * What goes to the agent as the user wrote it. A null would become an empty flag, on which a switch
+ * or a number makes it exit. `cloud-provider-name` can only repeat an arg, and k3s has no such key.
+ */
+export function passedOn(config: Mapping): Mapping {
+  const rendered = [...LISTS, "cloud-provider-name"];
+  return Object.fromEntries(
+    Object.entries(config).filter(
+      ([key]) => at(config, key) !== undefined && !rendered.includes(nameOf(key)),
+    ),
+  );
 }
 
 /** Reads an entry of `kubelet-arg`, which is `[--]name[=value]`. */
@@ -40,7 +53,7 @@ export function bootKeysOf(
   const nodeIp = nodeIpOf(spec);
   if (!nodeIp) return {};
   // The private interface carries no IPv6, so a cluster that has it may choose another.
-  const isTheirs = interfaceKey && spec.ipFamilies && config[interfaceKey] !== undefined;
+  const isTheirs = interfaceKey && spec.ipFamilies && at(config, interfaceKey) !== undefined;
   return {
     "node-ip": nodeIp,
     ...(interfaceKey && spec.privateNetwork && !isTheirs && { [interfaceKey]: "$nic" }),

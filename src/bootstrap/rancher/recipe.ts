@@ -11,7 +11,7 @@ import type { Recipe } from "../shared/recipe";
 import { script } from "../shared/shell";
 import { toYaml } from "../shared/toYaml";
 import { rancherAdditions } from "./additions";
-import { bootKeysOf, entriesOf, LISTS, nameOf, pathsOf, splitKubeletArg } from "./agentConfig";
+import { bootKeysOf, entriesOf, passedOn, pathsOf, splitKubeletArg } from "./agentConfig";
 import type { RancherBootstrap } from "./args";
 import type { Flavour } from "./flavour";
 import { checkRancher } from "./validate";
@@ -54,13 +54,15 @@ function agentConfig(
     ...theirs("kubelet-arg").map(splitKubeletArg),
     ...Object.entries(spec.kubeletArgs),
   ]);
+  // From 1.32 on the agent reads each entry as one taint, and exits on a comma.
+  const theirTaints = theirs("node-taint").flatMap((entry) => entry.trim().split(/\s*,\s*/));
   return {
     server,
     token,
-    ...Object.fromEntries(Object.entries(config).filter(([key]) => !LISTS.includes(nameOf(key)))),
+    ...passedOn(config),
     ...external.config,
     "node-label": list([...formatPairs(nodeLabels), ...theirs("node-label")]),
-    "node-taint": list([...taints.map(formatTaint), ...theirs("node-taint")]),
+    "node-taint": list([...taints.map(formatTaint), ...theirTaints]),
     "kubelet-arg": list(formatPairs({ ...spec.kubeletArgs, ...flags })),
   };
 }

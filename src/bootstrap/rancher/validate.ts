@@ -33,11 +33,16 @@ export function checkRancher(flavour: Flavour, config: Mapping, spec: NodeSpec):
 
 function keysThatWeSet(flavour: Flavour, config: Mapping, spec: NodeSpec): OurKeys {
   const path = bootstrapPath(flavour.kind);
+  const bootKeys = Object.keys(bootKeysOf(flavour, config, spec));
+  const excluded = spec.externalCloudProvider ? flavour.external.excludes : undefined;
+  const exits = `${flavour.kind} exits when given it with cluster.externalCloudProvider; remove it`;
   return new Map([
     ...["server", "s"].map((key) => [key, `use ${path}.server`] as const),
     ...["token", "token-file", "t"].map((key) => [key, `use ${path}.token`] as const),
     ...["node-name", "with-node-id"].map((key) => [key, NAMED_AFTER_SERVER] as const),
-    ...Object.keys(bootKeysOf(flavour, config, spec)).map((key) => [key, setAtBoot(spec)] as const),
+    // `i` is short for `node-ip`.
+    ...[...bootKeys, "i"].map((key) => [key, setAtBoot(spec)] as const),
+    ...(excluded ? [[excluded, exits] as const] : []),
     ["cloud-provider-name", "it follows cluster.externalCloudProvider; set that instead"],
   ]);
 }
@@ -50,12 +55,12 @@ function checkConfig(
 ): ValidationIssue[] {
   return Object.entries(config).flatMap(([key, value]): ValidationIssue[] => {
     const [path, name] = [`${configPath}.${key}`, nameOf(key)];
-    if (value === undefined) return [];
+    if (value === undefined || value === null) return [];
     if (name === "cloud-provider-name" && agreesOnProvider(value, spec)) return [];
     const reason = ourKeys.get(name);
     if (reason) return [conflict(path, reason)];
     if (/^-|[A-Z_]/.test(name)) {
-      return [{ path, message: "would be ignored; write keys like the agent's own: node-label" }];
+      return [{ path, message: "is no key of the agent's; write keys like its own: node-label" }];
     }
     return checkLists({ [key]: value }, spec, () => path);
   });

@@ -12,7 +12,7 @@ export const rke2 = rancherDistribution({
       : address;
   },
   // It has no `interfaceKey`: the interface is set for the whole cluster, in the CNI's chart.
-  external: { config: { "cloud-provider-name": "external" } },
+  external: { config: { "cloud-provider-name": "external" }, excludes: "node-external-ip" },
   install: (version) => `retry download -o /etc/hcloud-nodegroup/install.sh https://get.rke2.io
 export INSTALL_RKE2_VERSION=${version} INSTALL_RKE2_TYPE=agent
 retry sh /etc/hcloud-nodegroup/install.sh

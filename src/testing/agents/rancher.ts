@@ -34,6 +34,17 @@ export function readRancher(host: Host, kind: Kind): Agent | undefined {
   const endpoint = asText(settings.get("server")?.at(-1) ?? inherited.K3S_URL, "the server's URL");
   if (!endpoint.startsWith("https://")) throw new BootFailure("the server's URL is not https://");
 
+  if (settings.has("cloud-provider-name")) {
+    if (kind === "k3s") throw new BootFailure("k3s exits: it has no flag cloud-provider-name");
+    if (settings.has("node-external-ip")) {
+      throw new BootFailure("rke2 exits: it has both node-external-ip and a cloud provider");
+    }
+  }
+  const splitsTaints = version !== undefined && Number(version.split(".")[1]) < 32;
+  if (!splitsTaints && list("node-taint").some((taint) => taint.includes(","))) {
+    throw new BootFailure(`${kind} exits: an entry of node-taint holds more than one taint`);
+  }
+
   const own: Flag[] = [
     ["node-labels", list("node-label").join(",")],
     ["register-with-taints", list("node-taint").join(",")],

@@ -4,7 +4,7 @@ import { parse } from "yaml";
 import { Label } from "../../../../src/model/keys";
 import { agentOf, BOOTSTRAPS, cloudConfigOf, fileIn, rendered } from "../../../support/bootstrap";
 
-const { k3s } = BOOTSTRAPS;
+const { k3s, rke2 } = BOOTSTRAPS;
 const version = (minor: number, build?: string) => ({ major: 1, minor, patch: 3, build });
 
 describe("k3s's user data", () => {
@@ -39,5 +39,59 @@ describe("k3s's user data", () => {
       "node-label": [`${Label.userDataHash}=${hash}`, "a=b"],
       "kubelet-arg": [`eviction-hard=${kubeletArgs["eviction-hard"]}`, "v=2"],
     });
+  });
+});
+
+describe("a config that would stop the agent", () => {
+  const configOf = ({ text }: { text: string }) => parse(fileIn(text, "config.yaml"));
+  const dropIn = (content: string) => ({
+    cloudInit: { write_files: [{ path: "/etc/rancher/k3s/config.yaml.d/a.yaml", content }] },
+  });
+
+  for (const bootstrap of [k3s, rke2]) {
+    it(`reaches ${bootstrap.kind} with one taint in each entry`, () => {
+      const config = { "node-taint": " a=b:NoSchedule, c:NoExecute" };
+      const userData = rendered({ bootstrap: { ...bootstrap, config } });
+      expect(configOf(userData)["node-taint"]).to.deep.equal(["a=b:NoSchedule", "c:NoExecute"]);
+    });
+
+    it(`reaches ${bootstrap.kind} without the keys that have no value`, () => {
+      const config = { selinux: null, token: undefined, server: null, debug: false };
+      expect(configOf(rendered({ bootstrap: { ...bootstrap, config } })))
+        .to.include({ token: bootstrap.token, server: bootstrap.server, debug: false })
+        .and.not.have.property("selinux");
+    });
+  }
+
+  it("reaches k3s without RKE2's key for the cloud provider", () => {
+    const bootstrap = { ...k3s, config: { "cloud-provider-name": "external" } };
+    const userData = rendered({ bootstrap, externalCloudProvider: true });
+    expect(configOf(userData)).not.to.have.property("cloud-provider-name");
+    expect(agentOf(userData.text).externalCloudProvider).to.equal(true);
+    expect(userData.warnings).to.equal(undefined);
+  });
+
+  it("is warned of, where k3s has no such key", () => {
+    const config = { "tls-san": ["a"], "node-taints": [], "kube-proxy-arg+": ["v=2"], v: 2 };
+    const { warnings } = rendered({ bootstrap: { ...k3s, config }, ...dropIn("disable: traefik") });
+    expect(warnings?.map(({ path }) => path)).to.deep.equal([
+      "cluster.bootstrap.k3s.config.tls-san",
+      "cluster.bootstrap.k3s.config.node-taints",
+      "cloudInit.write_files[0] (disable)",
+    ]);
+    for (const { message } of warnings!) expect(message).to.match(/exits.*k3s agent --help/);
+  });
+
+  it("is warned of, where a drop-in has two taints in one entry", () => {
+    const { warnings } = rendered(dropIn("node-taint+: a:NoSchedule,b:NoSchedule"));
+    expect(warnings).to.have.length(1);
+    expect(warnings?.[0]?.message).to.match(/comma.*1\.32/);
+  });
+
+  it("is not one with a server's key for RKE2, or an external address and no cloud provider", () => {
+    const config = { "tls-san": ["a"], "node-external-ip": "192.0.2.1" };
+    const userData = rendered({ bootstrap: { ...rke2, config } });
+    expect(configOf(userData)).to.deep.include(config);
+    expect(userData.warnings).to.equal(undefined);
   });
 });
