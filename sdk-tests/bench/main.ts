@@ -3,8 +3,8 @@
 import { deletion, idle } from "./controller";
 import { table, type Figure } from "./figure";
 import { surgeOfOne, turns } from "./growth";
-import { hcloudCli } from "./hcloudCli";
 import { memory } from "./memory";
+import { missingProvider, openTofu } from "./openTofu";
 import { forecast, preview } from "./preview";
 import { scale } from "./scale";
 import { create, destroy, kopsOrder, rateLimit, rebuild, roll, unchanged } from "./virtual";
@@ -13,6 +13,8 @@ interface Row {
   readonly run: () => Promise<Figure[]>;
   /** Its figures depend on the machine and its load, so a miss does not fail the command. */
   readonly varies?: boolean;
+  /** Says what it needs and has not been given. */
+  readonly missing?: () => string | undefined;
 }
 
 const ROWS: Record<string, Row> = {
@@ -30,7 +32,7 @@ const ROWS: Record<string, Row> = {
   scale: { run: scale, varies: true },
   preview: { run: preview, varies: true },
   forecast: { run: forecast, varies: true },
-  hcloud: { run: hcloudCli, varies: true },
+  opentofu: { run: openTofu, varies: true, missing: missingProvider },
   kops: { run: kopsOrder },
 };
 
@@ -41,9 +43,21 @@ async function main(asked: string[]): Promise<number> {
     return 2;
   }
 
+  const names: string[] = [];
+  const leftOut: string[] = [];
+  for (const name of asked.length > 0 ? asked : all) {
+    const missing = ROWS[name].missing?.();
+    if (missing && asked.length > 0) {
+      console.error(`The row ${name} cannot run: ${missing}`);
+      return 2;
+    }
+    if (missing) leftOut.push(`The row ${name} was left out: ${missing}`);
+    else names.push(name);
+  }
+
   const figures: Figure[] = [];
   let missed = false;
-  for (const name of asked.length > 0 ? asked : all) {
+  for (const name of names) {
     const { run, varies } = ROWS[name];
     const started = performance.now();
     process.stderr.write(`${name}… `);
@@ -53,6 +67,7 @@ async function main(asked: string[]): Promise<number> {
     missed ||= !varies && own.some(({ met }) => met === false);
   }
   console.log(`\n${table(figures)}\n\nHetzner Cloud and the cluster are simulated.`);
+  for (const note of leftOut) console.log(note);
   return missed ? 1 : 0;
 }
 

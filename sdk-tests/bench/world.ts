@@ -1,6 +1,6 @@
 // The world that every row runs in: the simulator with realistic durations, and a group to work on.
 
-import { MINUTE, SECOND, sleep } from "../../src/clients/clock";
+import { MINUTE, SECOND, sleep, type Clock } from "../../src/clients/clock";
 import { Random } from "../../src/testing";
 import type { Durations, SimulatedServer, Simulator, Transport } from "../../src/testing";
 import { createWorld, VirtualStack, type Args, type World } from "../support/virtualStack";
@@ -61,7 +61,9 @@ export class Bench {
       },
     }));
     world.hetzner.onCreate(({ name, id }) => serverIds.set(name, id));
-    Object.assign(world.hetzner, { transport: withRoundTrip(world, world.hetzner.transport) });
+    Object.assign(world.hetzner, {
+      transport: withRoundTrip(world.clock, world.hetzner.transport),
+    });
     Object.assign(world.clusterArgs, furnish(world));
     this.stack = new VirtualStack(world);
   }
@@ -104,7 +106,7 @@ export class Bench {
   }
 }
 
-function withRoundTrip({ clock }: World, transport: Transport): Transport {
+export function withRoundTrip(clock: Clock, transport: Transport): Transport {
   return async (request) => {
     await sleep(clock, HETZNER_ROUND_TRIP / 2);
     const response = await transport(request);
