@@ -179,6 +179,7 @@ export function harmlessEdits(world: World, bootstrap: BootstrapName): Record<st
       healthChecks: [undefined, [ready]],
       deleteAfterDrainTimeout: flag,
       deleteLocalVolumes: flag,
+      keepFailedCanary: flag,
       maxReplacements: [undefined, 1],
       paused: flag,
       parallel: flag,

@@ -70,6 +70,10 @@ function toChangeReason(reason: RemovalReason): ChangeReason {
       return { kind: reason.kind, message: describeReason(reason) };
     case "spare over":
       return { kind: "not needed", message: describeReason(reason) };
+    case "given up":
+      return reason.wasKept
+        ? { kind: "not needed", message: describeReason(reason) }
+        : toReason(reason);
     default:
       return toReason(reason);
   }

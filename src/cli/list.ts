@@ -6,7 +6,7 @@ import { describeWarning } from "../messages/warnings";
 import { controllerStatus, type ControllerStatus } from "../plan/controllerStatus";
 import { costOf } from "../plan/cost";
 import { countByLocation, imbalanceOf, type LocationCount } from "../plan/locationCounts";
-import { isProtected, type Member } from "../plan/members";
+import { isFailedCanary, isProtected, type Member } from "../plan/members";
 import { healthOfMember } from "../plan/nodeHealth";
 import { isRetiring, isTerminating } from "../plan/phases";
 import { isToBeRebuilt } from "../plan/rebuilds";
@@ -42,7 +42,8 @@ type State =
   | "Draining"
   | "Stopping"
   | "Rebuilding"
-  | "ScalingDown";
+  | "ScalingDown"
+  | "FailedCanary";
 
 // These three are the JSON output, which scripts rely on: add fields, and change none.
 interface ServerRow extends ServerInfo {
@@ -165,19 +166,20 @@ function groupRow(
   const runEnded = activity === "unknown" ? null : activity === "none";
   const servers = members.map((member): ServerRow => {
     const { server, node } = member;
+    const isKept = isFailedCanary(member);
     return {
       ...serverInfo(server),
       node: node?.metadata.name ?? null,
       version: versionOf(node),
       state: stateOf(member),
-      dead: healthOfMember(member, group, now) === "dead",
-      runEnded: isRetiring(member) && runEnded,
+      dead: !isKept && healthOfMember(member, group, now) === "dead",
+      runEnded: !isKept && isRetiring(member) && runEnded,
       cordoned: node?.spec?.unschedulable ?? false,
       protected: isProtected(member),
       created: server.created,
       createdBy: creatorOf(server, id),
       monthlyCost: total([costOf(prices, server)]),
-      outdated: member.reasons.map(toReason),
+      outdated: isKept ? [] : member.reasons.map(toReason),
       toBeRebuilt: isToBeRebuilt(member),
       spare: member.isSpare ?? false,
     };
@@ -218,6 +220,7 @@ function total(costs: readonly (number | undefined)[]): number | null {
 /** A member's phase, in kubectl's words, and with what Hetzner or the autoscaler is doing to it. */
 function stateOf(member: Member): State {
   const { server, node, ready, scalingDown, phase } = member;
+  if (isFailedCanary(member)) return "FailedCanary";
   if (scalingDown) return "ScalingDown";
   if (phase === "rebuilding") return "Rebuilding";
   if (server.status === "stopping" || (isTerminating(member) && server.status !== "off")) {

@@ -8,6 +8,7 @@ import {
   ServersKeptError,
   type Failure,
   type JoinTimeout,
+  type Remains,
   type Shortage,
 } from "../reconcile/failures";
 import { describeOffer } from "../template/catalogue";
@@ -17,6 +18,7 @@ import { describeEdit } from "./changes";
 import { count, someOf } from "./count";
 import { adviseOn, adviseOnHooks, describeHookTimeout, describeRetry } from "./drain";
 import { describeEvacuationTimeout } from "./evictions";
+import { describeKeptCanary, HOW_TO_KEEP } from "./failedCanary";
 import {
   ANOTHER_CLUSTER,
   describeBlockage,
@@ -27,6 +29,7 @@ import {
 } from "./obstacles";
 import { describeAnotherProject } from "./project";
 import { describeRebuildFault, describeRebuiltNotJoined, WITHOUT_SPARE } from "./rebuildFailures";
+import { whereToLook } from "./whereToLook";
 import { describeHealthTimeout, describeStrandedPods, describeWorkloadTimeout } from "./workloads";
 
 const STILL_CORDONED = "The node is still cordoned and its server was kept.";
@@ -36,7 +39,7 @@ const STILL_CORDONED = "The node is still cordoned and its server was kept.";
  * is the way out of a drain's or a hook's timeout, for a host whose user has no args to change.
  */
 export function describeError(error: unknown, retry?: string): string | undefined {
-  if (error instanceof RolloutError) return describeFailure(error.failure, retry);
+  if (error instanceof RolloutError) return describeFailure(error.failure, retry, error.remains);
   if (error instanceof NodeGroupError) return error.message;
   if (!(error instanceof ServersKeptError)) return undefined;
   const cause = describeError(error.cause, retry);
@@ -44,48 +47,57 @@ export function describeError(error: unknown, retry?: string): string | undefine
   return cause && `${cause} ${others} could not be deleted either: ${someOf(error.servers)}.`;
 }
 
-export function describeFailure(failure: Failure, retry?: string): string {
-  if ("isRebuilt" in failure && failure.isRebuilt) return describeRebuiltNotJoined(failure);
+export function describeFailure(
+  failure: Failure,
+  retry?: string,
+  { login, keptCanary }: Remains = {},
+): string {
+  const logs = ({ server, obstacle }: Pick<JoinTimeout, "server" | "obstacle">): string =>
+    login ? `${whereToLook(server, obstacle, login)} ` : "";
+  if ("isRebuilt" in failure && failure.isRebuilt)
+    return describeRebuiltNotJoined(failure, logs(failure));
   switch (failure.code) {
     case "blocked":
       return describeBlockage(failure.blockage);
     case "not-up":
-      return `${failure.server} has not joined: ${describeJoinObstacle(failure.obstacle)}. The servers were kept.`;
+      return `${failure.server} has not joined: ${describeJoinObstacle(failure.obstacle)}. ${logs(failure)}The servers were kept.`;
     case "join-timeout":
       return (
         `${didNotJoin(failure)} The new servers were kept, so that you can look, and are billed. ` +
-        `Fix the cause, then run pulumi up again.`
+        `${logs(failure)}Fix the cause, then run pulumi up again.`
       );
-    case "canary-failed":
-      return (
-        `the canary ${didNotJoin(failure)} It was removed, and no other server was tried. Fix or ` +
-        `revert the change, then run pulumi up again.`
-      );
+    case "canary-failed": {
+      const state = keptCanary
+        ? `No other server was tried. ${describeKeptCanary(keptCanary)} ${logs(failure)}`
+        : `It was removed, and no other server was tried. ${HOW_TO_KEEP} `;
+      return `the canary ${didNotJoin(failure)} ${state}Fix or revert the change, then run pulumi up again.`;
+    }
     case "canary-elsewhere":
       return (
         `${ANOTHER_CLUSTER}, and the canary ${failure.server} did not join it within ` +
         `${formatDuration(failure.timeoutMs)}. It may have joined theirs and have pods, so it was ` +
         `kept, as were the old servers. With the right kubeconfig, the next up drains it. If this ` +
         `is the right one, delete that server and fix its join: ` +
-        `${describeJoinObstacle(failure.obstacle)}.`
+        `${describeJoinObstacle(failure.obstacle)}. ${logs(failure)}`.trimEnd()
       );
     case "successor-lost":
       return (
         `the new server ${didNotJoin(failure)} Its ` +
-        `predecessor is gone, so it was kept, and the roll stopped. Mend the node, mark it with ` +
-        `hcloud-nodegroup replace, or revert the change, then run pulumi up again.`
+        `predecessor is gone, so it was kept, and the roll stopped. ${logs(failure)}Mend the ` +
+        `node, mark it with hcloud-nodegroup replace, or revert the change, then run pulumi up again.`
       );
     case "workload-timeout":
-      return describeWorkloadTimeout(failure);
+      return describeWorkloadTimeout(failure, keptCanary);
     case "health-check-timeout":
-      return describeHealthTimeout(failure, failure.kept);
+      return describeHealthTimeout(failure, failure.kept, keptCanary);
     case "pods-stranded":
-      return describeStrandedPods(failure.stranded, failure.kept);
+      return describeStrandedPods(failure.stranded, failure.kept, keptCanary);
     case "too-many-setbacks":
       return (
         `${failure.count} new servers have failed. The last was ${failure.server}: ` +
         `${describeSetback(failure.setback)}. Those that did not serve were removed, and the ` +
-        `roll stopped. Run pulumi up again to resume it.`
+        `roll stopped. Run pulumi up again to resume it.` +
+        (failure.setback.kind === "join timeout" ? ` ${HOW_TO_KEEP}` : "")
       );
     case "version-skew": {
       const { major, minor, patch } = failure.wanted;

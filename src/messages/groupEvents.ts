@@ -104,6 +104,8 @@ function describeDeparture(departure: Departure): string {
       return `Removing it: ${because(departure.reasons)}`;
     case "rollback":
       return "Removing it: the roll is being rolled back";
+    case "kept canary":
+      return "Taking it out of service: it is a failed canary, and is kept until the next pulumi up";
     case "group deletion":
       return "Removing it: its group is being deleted";
     case "request":

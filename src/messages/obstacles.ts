@@ -7,7 +7,7 @@ import type { DrainTimeout, JoinTimeout, Setback } from "../reconcile/failures";
 import { count, someOf } from "./count";
 import { describeBalancers, describeBudget, describeHooks } from "./drain";
 import { describeReason } from "./reasons";
-import { whereToLook } from "./whereToLook";
+import { whatToCheck } from "./whereToLook";
 
 export const ANOTHER_CLUSTER =
   "the kubeconfig is for another cluster than the one that its servers joined (the UID of kube-system differs)";
@@ -41,16 +41,15 @@ export function describeDrainTimeout({ node, timeoutMs, obstacle }: DrainTimeout
   );
 }
 
-/** How far a server got toward a node that takes pods, and where to look. */
+/** How far a server got toward a node that takes pods. It holds for one that is deleted, too. */
 export function describeJoinObstacle(obstacle: JoinObstacle): string {
   switch (obstacle.kind) {
     case "never started":
-      return `it never started (its status is ${obstacle.status}). See its actions in Hetzner's console`;
-    case "no Node":
-      return (
-        `it is running (${obstacle.address ?? "no IPv4 address"}), but no Node has registered. ` +
-        whereToLook(obstacle.bootstrap).replace(/\.$/, "")
-      );
+      return `it never started (its status is ${obstacle.status})`;
+    case "no Node": {
+      const check = whatToCheck(obstacle.bootstrap);
+      return `it is running (${obstacle.address ?? "no address"}), but no Node has registered${check ? `. ${check}` : ""}`;
+    }
     case "uninitialized":
       return (
         `its Node is still uninitialized, so no cloud controller has seen to it. Check the pods ` +
@@ -59,19 +58,15 @@ export function describeJoinObstacle(obstacle: JoinObstacle): string {
         `or set cluster.externalCloudProvider to false`
       );
     case "unfit":
-      return `its Node is Ready, but ${describeUnfitness(obstacle.unfit)}. See kubectl describe node ${obstacle.node}`;
+      return `its Node is Ready, but ${describeUnfitness(obstacle.unfit)}`;
     case "flapping":
-      return `its Node has not stayed Ready for minReadyTime. See kubectl describe node ${obstacle.node}`;
+      return "its Node has not stayed Ready for minReadyTime";
     case "died":
-      return (
-        `its Node has gone down and is not Ready${obstacle.kubeletSays ? ` ("${obstacle.kubeletSays}")` : ""}. ` +
-        `See kubectl describe node ${obstacle.node}`
-      );
+      return `its Node has gone down and is not Ready${obstacle.kubeletSays ? ` ("${obstacle.kubeletSays}")` : ""}`;
     case "not Ready":
       return (
         `its Node is not Ready${obstacle.kubeletSays ? ` ("${obstacle.kubeletSays}")` : ""}, most ` +
-        `often for lack of a CNI. See kubectl describe node ${obstacle.node}. For a new cluster ` +
-        `with no CNI yet, set skipAwait`
+        `often for lack of a CNI. For a new cluster with no CNI yet, set skipAwait`
       );
   }
 }

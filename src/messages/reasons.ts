@@ -50,7 +50,7 @@ export function describeReason(reason: RemovalReason | ArrivalReason): string {
     case "never joined":
       return `never joined: no ${reason.hasNode ? "Ready " : ""}Node after ${formatDuration(reason.waitedMs)}`;
     case "given up":
-      return "it did not join";
+      return reason.wasKept ? "it is a failed canary that was kept" : "it did not join";
     case "interrupted":
       return "drained and shut down by a run that did not finish";
     case "balance":

@@ -62,10 +62,10 @@ export function describeRebuildFault(server: string, fault: RebuildFault): strin
   }
 }
 
-export function describeRebuiltNotJoined(timeout: JoinTimeout): string {
+export function describeRebuiltNotJoined(timeout: JoinTimeout, logs: string): string {
   return (
     `the rebuilt server ${timeout.server} ${describeJoinTimeout(timeout)}. It was kept, so that ` +
-    `you can look, and the roll stopped. Fix or revert the change, then ${AGAIN}, which rebuilds it once more.`
+    `you can look, and the roll stopped. ${logs}Fix or revert the change, then ${AGAIN}, which rebuilds it once more.`
   );
 }
 

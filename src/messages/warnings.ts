@@ -5,6 +5,7 @@ import { describeUntoldController, MAY_NOT_KEEP_USER_DATA } from "./backOff";
 import { describePassedOver, describeUnmovable } from "./balance";
 import { describeUnavailableController } from "./installedController";
 import { describeDrainWarning, lastStep } from "./drain";
+import { describeUnguardedCanary } from "./failedCanary";
 import { describeShortage } from "./failures";
 import { describeUnknownKind } from "./healthChecks";
 import {
@@ -114,6 +115,8 @@ export function describeWarning(warning: Warning): string {
         "the kubeconfig's user may not create events in kube-system, so kubectl describe node " +
         "will not show what was done. Nothing else is affected. Grant that right"
       );
+    case "may not create nodes":
+      return describeUnguardedCanary(warning.server);
     case "may not delete pods": {
       const effect = warning.isForRebuild
         ? "each rebuild waits until the cluster has collected the pods of the deleted Node"

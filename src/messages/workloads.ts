@@ -4,6 +4,7 @@ import type { HealthTimeout } from "../plan/verification";
 import { workloadKey, type WorkloadTimeout } from "../plan/workloads";
 import { someOf } from "./count";
 import { describeCause } from "./evictions";
+import { describeKeptCanary } from "./failedCanary";
 import { describeFailedCheck } from "./healthChecks";
 import { describeShortfall, describeUnreadyPod } from "./obstacles";
 
@@ -12,7 +13,7 @@ type Kept = WorkloadTimeout["kept"];
 const REGARDLESS =
   'To roll whether or not pods come back, set rollingUpdate.workloadTimeout to "0s".';
 
-export function describeWorkloadTimeout(failure: WorkloadTimeout): string {
+export function describeWorkloadTimeout(failure: WorkloadTimeout, canary?: string): string {
   const { shortfall, timeoutMs, kept, duringSoak } = failure;
   const time = formatDuration(timeoutMs);
   const what = duringSoak
@@ -21,27 +22,35 @@ export function describeWorkloadTimeout(failure: WorkloadTimeout): string {
   const regardless = shortfall.pod?.state === "unschedulable" ? ` ${REGARDLESS}` : "";
   return (
     `displaced pods ${what}: ${describeShortfall(shortfall)}, and ` +
-    `${describeUnreadyPod(shortfall.pod)}. ${stateLeft(kept)} ${wayOut(duringSoak)}${regardless}`
+    `${describeUnreadyPod(shortfall.pod)}. ${stateLeft(kept, canary)} ${wayOut(duringSoak)}${regardless}`
   );
 }
 
-export function describeStrandedPods({ workload, cause }: Stranded, kept: Kept): string {
+export function describeStrandedPods(
+  { workload, cause }: Stranded,
+  kept: Kept,
+  canary?: string,
+): string {
   return (
     `displaced pods found room only on other old nodes: ${workloadKey(workload)} would have ` +
-    `nowhere to run after the roll, since ${describeCause(cause)}. ${stateLeft(kept)} Change what ` +
+    `nowhere to run after the roll, since ${describeCause(cause)}. ${stateLeft(kept, canary)} Change what ` +
     `the pods ask for, add room that suits them or revert the change, then run pulumi up again. ` +
     REGARDLESS
   );
 }
 
-export function describeHealthTimeout(timeout: HealthTimeout, kept: Kept): string {
+export function describeHealthTimeout(timeout: HealthTimeout, kept: Kept, canary?: string): string {
   const { failed, timeoutMs, duringSoak } = timeout;
   const time = formatDuration(timeoutMs);
   const what = duringSoak ? `failed for ${time} during soakTime` : `did not hold within ${time}`;
-  return `a health check ${what}: ${describeFailedCheck(failed)}. ${stateLeft(kept)} ${wayOut(duringSoak)}`;
+  return `a health check ${what}: ${describeFailedCheck(failed)}. ${stateLeft(kept, canary)} ${wayOut(duringSoak)}`;
 }
 
-function stateLeft(kept: Kept): string {
+function stateLeft(kept: Kept, canary: string | undefined): string {
+  if (canary) {
+    const back = kept.length > 0 ? `: ${someOf(kept)} went back into service` : "";
+    return `The roll was called off${back}. ${describeKeptCanary(canary)}`;
+  }
   return kept.length > 0
     ? `The roll was called off: ${someOf(kept)} went back into service, and new servers that stood beside an old one were removed.`
     : "No further node was drained, and the servers that were replaced before stay replaced.";

@@ -26,6 +26,8 @@ export const Label = {
   revision: `${OURS}revision`,
   /** On a server that is being removed: `serverSelector` leaves it out. */
   excluded: `${OURS}exclude-from-load-balancers`,
+  /** On a canary that has failed, and is kept until the next `up`. */
+  failedCanary: `${OURS}failed-canary`,
   /** On a server: its group is being deleted by a run that cannot tell the cluster so. */
   groupDeleted: `${OURS}group-deleted`,
   /** On a placement group: whose it is. Unlike a group's names, it never changes. */
@@ -92,6 +94,8 @@ export const HookPrefix = {
 export const TaintKey = {
   /** Steers evicted pods away from nodes that are about to go too. */
   outdated: "status-taint.cluster-autoscaler.kubernetes.io/hcloud-nodegroup-outdated",
+  /** Keeps pods off a failed canary that is kept. */
+  failedCanary: "status-taint.cluster-autoscaler.kubernetes.io/hcloud-nodegroup-failed-canary",
   /** Keeps pods off an autoscaled node until the labeler has patched it. */
   unlabeled: "startup-taint.cluster-autoscaler.kubernetes.io/hcloud-nodegroup-unlabeled",
   toBeDeleted: "ToBeDeletedByClusterAutoscaler",

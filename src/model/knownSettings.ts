@@ -57,6 +57,7 @@ const ROLLING_UPDATE: Keys<RollingUpdate> = {
   soakTimeMs: true,
   deleteAfterDrainTimeout: true,
   deleteLocalVolumes: true,
+  keepFailedCanary: true,
   maxReplacements: true,
   paused: true,
   parallel: true,

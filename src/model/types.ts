@@ -98,6 +98,8 @@ export interface RollingUpdate {
   readonly deleteAfterDrainTimeout: boolean;
   /** Left out unless it is set, so that older states and records read the same. */
   readonly deleteLocalVolumes?: boolean;
+  /** Left out unless it is true. */
+  readonly keepFailedCanary?: boolean;
   readonly maxReplacements?: number;
   readonly paused: boolean;
   readonly parallel: boolean;

@@ -63,6 +63,7 @@ export const WARNING_CODES = [
   "may-not-delete-pods",
   "may-not-delete-node-passwords",
   "may-not-create-events",
+  "may-not-create-nodes",
   "may-not-write-status",
   "may-not-get-pause",
   "may-not-keep-user-data",

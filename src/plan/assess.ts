@@ -5,7 +5,14 @@ import type { Server } from "../model/hetzner";
 import type { Node } from "../model/kubernetes";
 import { fingerprintOf } from "../template/hardware";
 import { baselineOf, findUnfitness, type Daemons, type Unfitness } from "./availability";
-import { isUpToDate, predecessorId, type Member, type OpenRebuild, type Outage } from "./members";
+import {
+  isFailedCanary,
+  isUpToDate,
+  predecessorId,
+  type Member,
+  type OpenRebuild,
+  type Outage,
+} from "./members";
 import { isReady, isScalingDown, nodeFinder, retiringMarks } from "./nodes";
 import { hasDied, withOutage } from "./outage";
 import { isAvailable, isPastRecall, observedPhase, type Evidence } from "./phases";
@@ -97,8 +104,16 @@ export function assess(
     if (isAvailable(member)) memo.set(server, { member, daemons, pods, until });
     return member;
   });
-  const repairs = withRepairs(withReverts(members, group), group.settings, seen);
-  return { ...repairs, members: withSpares(withOutage(repairs.members, seen.nodes)) };
+  // A failed canary is not repaired, and is no sign of an outage.
+  const [failed, others] = [
+    members.filter(isFailedCanary),
+    members.filter((each) => !isFailedCanary(each)),
+  ];
+  const repairs = withRepairs(withReverts(others, group), group.settings, seen);
+  return {
+    ...repairs,
+    members: withSpares(withOutage(repairs.members, seen.nodes)).concat(failed),
+  };
 }
 
 function sightings(seen: Observation): Sighting[] {
@@ -204,6 +219,7 @@ function reasonsToReplace(
   health: Health,
   run: RunState,
 ): ReplacementReason[] {
+  if (isFailedCanary(sighting)) return [{ kind: "given up", wasKept: true }];
   const { server, node, predecessor, pendingRebuild } = sighting;
   const isUnconfirmed = hasUnconfirmedRebuild(sighting);
   const isJustRebuilt = pendingRebuild !== undefined && !isUnconfirmed;

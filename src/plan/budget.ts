@@ -1,4 +1,4 @@
-import { isTrial, type Member } from "./members";
+import { isRegular, type Member } from "./members";
 import { isAvailable, isRetiring, type TerminationStep } from "./phases";
 import { membersIn, slotsOf, type RolloutPlan } from "./rollout";
 import type { RunState } from "./runState";
@@ -46,7 +46,7 @@ export class DisruptionBudget {
 
   /** Charges for a member's next step out, if the group can spare it. */
   tryTerminate(member: Member, step: TerminationStep): boolean {
-    if (!member.ready || isTrial(member)) return true;
+    if (!member.ready || !isRegular(member)) return true;
     // A cordoned node still runs its pods, so it is judged among the Ready ones.
     const peers = isAvailable(member) ? this.available : this.ready;
     if (peers <= this.floor) return false;

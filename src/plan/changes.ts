@@ -6,7 +6,7 @@ import type { CostChange } from "./cost";
 import { isFromCandidate, rolesIn, serverEdit } from "./edits";
 import type { Deadlock } from "./forecast";
 import type { Hold } from "./holds";
-import type { Member } from "./members";
+import { isProtected, type Member } from "./members";
 import { nodeEdit, type EditChange } from "./nodeEdits";
 import { countOffers, plannedOffers } from "./orders";
 import { OUT_OF_SERVICE } from "./outOfService";
@@ -17,6 +17,7 @@ import { resettingMembers, type RepairStep } from "./repairSteps";
 import { resetTimeoutOf } from "./reset";
 import {
   goingMembers,
+  heldCanaries,
   serversToCreate,
   stillToJoin,
   unneededMembers,
@@ -184,6 +185,9 @@ export function listNotes(minSize: number, plan: RolloutPlan, deadlock?: Deadloc
   const extra = plan.target - minSize;
   return [
     ...stuck.map((member) => leave(member, "deadlock")),
+    ...heldCanaries(plan).map((member) =>
+      leave(member, isProtected(member) ? "delete protection" : "local volume"),
+    ),
     ...stoppedRepairs(plan).map(({ member, reason }) => ({
       ...leave(member, "outage"),
       reasons: [reason],

@@ -3,6 +3,7 @@ import { isGivenUp, type Member } from "./members";
 import type { RemovalReason } from "./reasons";
 import { isToBeRebuilt } from "./rebuilds";
 import { whyItGoes, type RolloutPlan } from "./rollout";
+import type { RunState } from "./runState";
 
 /** Why a server goes, and who takes its place. */
 export type Departure =
@@ -14,7 +15,7 @@ export type Departure =
     }
   | { readonly kind: "rebuild"; readonly reasons: readonly RemovalReason[] }
   | { readonly kind: "removal"; readonly reasons: readonly RemovalReason[] }
-  | { readonly kind: "rollback" | "group deletion" | "request" };
+  | { readonly kind: "rollback" | "kept canary" | "group deletion" | "request" };
 
 export function replacement(member: Member, plan: RolloutPlan, successor?: Server): Departure {
   const reasons = whyItGoes(member, plan);
@@ -23,7 +24,8 @@ export function replacement(member: Member, plan: RolloutPlan, successor?: Serve
   return { kind: "replacement", reasons, successor: successor?.name };
 }
 
-export function removal(member: Member, plan: RolloutPlan, rollingBack: boolean): Departure {
-  if (rollingBack && isGivenUp(member)) return { kind: "rollback" };
+export function removal(member: Member, plan: RolloutPlan, run: RunState): Departure {
+  if (member.server.id === run.keptCanary) return { kind: "kept canary" };
+  if (run.rollingBack && isGivenUp(member)) return { kind: "rollback" };
   return { kind: "removal", reasons: whyItGoes(member, plan) };
 }

@@ -7,7 +7,7 @@ import { properPoolId } from "../model/pools";
 import type { Labels, Template } from "../model/types";
 import { drift, imageOf, isCurrentHash } from "../template/drift";
 import { entriesFor, labelChanges, type LabelChange } from "./labelEdits";
-import { hasLocalVolumes, isUpToDate, type Member } from "./members";
+import { hasLocalVolumes, isFailedCanary, isUpToDate, type Member } from "./members";
 import type { NodeRole } from "./nodeEdits";
 import { isBusy, isEmptied, isRetiring, isTerminating } from "./phases";
 import { hashOf, OUTDATED_MARK } from "./reasons";
@@ -34,10 +34,11 @@ export function rolesIn(plan: RolloutPlan, rolling: boolean): (member: Member) =
   return (member) => ({
     serverId: member.server.id,
     location: member.server.location?.name,
-    going: going.has(member) || isBusy(member) || isTerminating(member),
+    going: going.has(member) || isBusy(member) || isTerminating(member) || isFailedCanary(member),
     shielded: shielded.has(member),
     upToDate: isUpToDate(member),
     rolling,
+    ...(isFailedCanary(member) && { isFailedCanary: true }),
   });
 }
 

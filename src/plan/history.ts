@@ -8,7 +8,7 @@ import type { Action, RolloutStatus, StatusEntry, Timings } from "../model/rollo
 import type { Template } from "../model/types";
 import { fingerprintOf } from "../template/hardware";
 import type { Hold } from "./holds";
-import { predecessorId, type Member } from "./members";
+import { isFailedCanary, predecessorId, type Member } from "./members";
 import type { PhaseChange } from "./phaseChanges";
 import { isRetiring } from "./phases";
 import { isDrift, mismatches, type ArrivalReason, type RemovalReason } from "./reasons";
@@ -115,7 +115,7 @@ export function unrecordedArrivals(roll: RolloutStatus | undefined, outset: Outs
       known?.has(id) === false ||
       (reported?.has(id) === false && (origin === "adopted" || fitsTemplate(group, server)));
     // The autoscaler's servers have no origin.
-    if (!isNew || origin === undefined || recorded.has(id)) return [];
+    if (!isNew || origin === undefined || recorded.has(id) || isFailedCanary({ server })) return [];
     if (origin === "adopted") {
       const selector = group.settings.adopt ?? "";
       return [{ id, name, action: "adopted", reasons: [{ kind: "adopted", selector }] }];

@@ -1,6 +1,6 @@
 import type { Group } from "../model/groupRecord";
 import { poolIdIn } from "../model/pools";
-import { isTrial, predecessorId, type Member } from "./members";
+import { isRegular, predecessorId, type Member } from "./members";
 
 export interface LocationCount {
   readonly name: string;
@@ -11,7 +11,7 @@ export interface LocationCount {
 
 /** How many servers each of a group's `locations` has. One that has a successor counts as that. */
 export function countByLocation(group: Group, members: readonly Member[]): LocationCount[] {
-  const regular = members.filter((member) => !isTrial(member)).map(({ server }) => server);
+  const regular = members.filter(isRegular).map(({ server }) => server);
   const succeeded = new Set(regular.map(predecessorId));
   const staying = regular.filter(({ id }) => !succeeded.has(id));
   return (group.settings.locations ?? []).map((name) => ({

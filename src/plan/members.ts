@@ -89,7 +89,15 @@ export const moveOf = ({ reasons }: Member): Move | undefined =>
 export const isTrial = (member: Member): boolean =>
   member.server.labels[Label.origin] === "trial" && !hasLocalVolumes(member);
 
+/** A canary that has failed, and that a run has kept. Whatever becomes of its Node, it never serves. */
+export const isFailedCanary = ({ server }: Pick<Member, "server">): boolean =>
+  Label.failedCanary in server.labels;
+
+/** It counts toward its group's size. */
+export const isRegular = (member: Member): boolean => !isTrial(member) && !isFailedCanary(member);
+
 export function predecessorId(server: Server): number | undefined {
+  if (isFailedCanary({ server })) return undefined;
   return Number(server.labels[Label.replaces]) || undefined;
 }
 

@@ -7,6 +7,7 @@ import { TOPOLOGY_KEYS, topologyLabels } from "../model/topology";
 import type { Labels, Taint } from "../model/types";
 import { entriesFor, labelChanges, pairsOf, type Entries, type LabelChange } from "./labelEdits";
 import { hasTaint, knownServerId, ownedOn, retiringMarks, type Owned } from "./nodes";
+import { cordonPatch } from "./retirement";
 
 /** A node's part in the roll. */
 export interface NodeRole {
@@ -20,6 +21,7 @@ export interface NodeRole {
   readonly upToDate: boolean;
   /** The canary has passed. Until then, outdated nodes are left exactly as they are. */
   readonly rolling: boolean;
+  readonly isFailedCanary?: boolean;
 }
 
 export interface NodeEdit {
@@ -45,9 +47,11 @@ interface PartialEdit {
 }
 
 const STEERING_TAINT: Taint = { key: TaintKey.outdated, effect: "PreferNoSchedule" };
+const FAILED_CANARY_TAINT: Taint = { key: TaintKey.failedCanary, effect: "NoSchedule" };
 
 /** What brings a member's Node in line with its group and its role, if anything must. */
 export function nodeEdit(node: Node, record: GroupRecord, role: NodeRole): NodeEdit | undefined {
+  if (role.isFailedCanary) return failedCanaryEdit(node);
   const { startupTaints = [] } = record.settings;
   const { wanted, owned } = labelsFor(node, record, role);
   const ours = putThereByGroup(node, record);
@@ -69,6 +73,18 @@ export function nodeEdit(node: Node, record: GroupRecord, role: NodeRole): NodeE
   const hasBookkeeping = Object.keys(patch.metadata?.annotations ?? {}).length > 0;
   if (changes.length === 0 && !hasBookkeeping) return undefined;
   return { patch, changes };
+}
+
+/** Keeps pods, load balancers and the autoscaler away from the Node, and leaves the rest as evidence. */
+export function failedCanaryEdit(node: Node): NodeEdit | undefined {
+  if (hasTaint(node, TaintKey.failedCanary)) return undefined;
+  const how = { phase: "waitingToDrain", leaveLoadBalancers: true, hasVolume: false } as const;
+  const cordon = cordonPatch(node, how);
+  return combine([
+    { ...cordon?.metadata, spec: cordon?.spec },
+    syncTaints(node, [FAILED_CANARY_TAINT], [], []),
+    raiseShield(node),
+  ]);
 }
 
 /** A cloud controller's region and zone are filled in where they lack, and never changed or removed. */
@@ -152,6 +168,7 @@ function syncTaints(
   const isOurs = (taint: Taint): boolean =>
     taint.key === TaintKey.outdated ||
     taint.key === TaintKey.unlabeled ||
+    taint.key === TaintKey.failedCanary ||
     (ours.includes(formatTaint(taint)) && !isStartup(taint));
   const isOverridden = (taint: Taint): boolean =>
     wanted.some((each) => sameKeyAndEffect(each, taint));

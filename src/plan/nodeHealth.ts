@@ -1,11 +1,12 @@
 // How each node of a group is doing, from its members or, without Hetzner, from the cluster alone.
 
 import type { Group, GroupRecord } from "../model/groupRecord";
+import { TaintKey } from "../model/keys";
 import type { Node } from "../model/kubernetes";
 import type { RolloutStatus } from "../model/rolloutStatus";
 import { wasToldToStop } from "./assess";
-import { isTrial, type Member } from "./members";
-import { cameFrom, isReady, isScalingDown } from "./nodes";
+import { isFailedCanary, isRegular, type Member } from "./members";
+import { cameFrom, hasTaint, isReady, isScalingDown } from "./nodes";
 import { hasDied } from "./outage";
 import { unchangedFor, type Now } from "./time";
 
@@ -35,27 +36,27 @@ export function healthOfMember(member: Member, group: Group, now: Now): Health {
   return member.phase === "provisioning" || member.phase === "rebuilding" ? "joining" : "dead";
 }
 
-/** A throwaway is no part of a group's capacity, so it is left out. */
+/** A throwaway or a failed canary is no part of a group's capacity, so it is left out. */
 export function healthOfMembers(
   { members, orphans }: Membership,
   group: Group,
   now: Now,
 ): NodeHealth[] {
   return [
-    ...members
-      .filter((member) => !isTrial(member))
-      .map((member) => ({
-        name: member.server.name,
-        health: healthOfMember(member, group, now),
-        node: member.node,
-        member,
-      })),
-    ...orphans.map((node): NodeHealth => ({
-      name: node.metadata.name,
-      health: isLeaving(node, now) ? "leaving" : "dead",
-      node,
-      isOrphan: true,
+    ...members.filter(isRegular).map((member) => ({
+      name: member.server.name,
+      health: healthOfMember(member, group, now),
+      node: member.node,
+      member,
     })),
+    ...orphans
+      .filter((node) => !isOfFailedCanary(node))
+      .map((node): NodeHealth => ({
+        name: node.metadata.name,
+        health: isLeaving(node, now) ? "leaving" : "dead",
+        node,
+        isOrphan: true,
+      })),
   ];
 }
 
@@ -85,14 +86,29 @@ export function healthInCluster(
       !names.has(name),
   );
   return [
-    ...own.map((node) => ({
-      name: node.metadata.name,
-      health: healthOfNode(node, group, now),
-      node,
-    })),
+    ...own
+      .filter((node) => !isOfFailedCanary(node))
+      .map((node) => ({
+        name: node.metadata.name,
+        health: healthOfNode(node, group, now),
+        node,
+      })),
     ...[...wiping, ...booting].map(({ name }): NodeHealth => ({ name, health: "joining" })),
   ];
 }
+
+/** The names of the failed canaries that are kept. Without Hetzner, their Nodes tell. */
+export function failedCanaries(
+  groupId: string,
+  membership: Membership | undefined,
+  nodes: readonly Node[] = [],
+): string[] {
+  if (membership) return membership.members.filter(isFailedCanary).map(({ server }) => server.name);
+  const own = nodes.filter((node) => isOfFailedCanary(node) && cameFrom(node, groupId));
+  return own.map(({ metadata }) => metadata.name);
+}
+
+const isOfFailedCanary = (node: Node): boolean => hasTaint(node, TaintKey.failedCanary);
 
 function healthOfNode(node: Node, { settings }: Group, now: Now): Health {
   if (isLeaving(node, now)) return "leaving";

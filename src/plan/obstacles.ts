@@ -1,5 +1,8 @@
 // What stands in the way of a drain, of a join, or of a whole roll.
 
+import { JOIN_UNIT } from "../bootstrap/shared/joinOnce";
+import type { Group } from "../model/groupRecord";
+import type { Server } from "../model/hetzner";
 import type { Bootstrap } from "../model/types";
 import { TaintKey } from "../model/keys";
 import { readyCondition } from "../model/kubernetes";
@@ -63,14 +66,36 @@ export type JoinObstacle =
   | { readonly kind: "flapping"; readonly node: string }
   | { readonly kind: "not Ready" | "died"; readonly node: string; readonly kubeletSays?: string };
 
+/** What it takes to read the logs of a server that has not joined. */
+export interface Login {
+  readonly address?: string;
+  readonly bootstrap: Bootstrap["kind"];
+  readonly hasSshKeys: boolean;
+  /** Its user data has the unit that joins after cloud-init. */
+  readonly hasJoinUnit: boolean;
+}
+
+export function loginTo(server: Server, { settings, template }: Group, userData: string): Login {
+  return {
+    address: addressOf(server),
+    bootstrap: settings.bootstrapKind,
+    hasSshKeys: template.sshKeyIds.length > 0,
+    hasJoinUnit: userData.includes(JOIN_UNIT),
+  };
+}
+
+/** A server has the first address of its IPv6 network. */
+function addressOf({ public_net: { ipv4, ipv6 }, private_net }: Server): string | undefined {
+  return ipv4?.ip ?? private_net?.[0]?.ip ?? ipv6?.ip.replace("::/64", "::1");
+}
+
 export function findJoinObstacle(
   { server, node, unfit }: Pick<Member, "server" | "node" | "unfit">,
   bootstrap: Bootstrap["kind"],
 ): JoinObstacle {
   if (!node) {
     if (server.status !== "running") return { kind: "never started", status: server.status };
-    const address = server.public_net.ipv4?.ip ?? server.private_net?.[0]?.ip;
-    return { kind: "no Node", address, bootstrap };
+    return { kind: "no Node", address: addressOf(server), bootstrap };
   }
   if (hasTaint(node, TaintKey.uninitialized)) return { kind: "uninitialized" };
 

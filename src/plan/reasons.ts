@@ -28,8 +28,8 @@ export type ReplacementReason =
       readonly wasReset?: boolean;
     }
   | { readonly kind: "never joined"; readonly hasNode: boolean; readonly waitedMs: number }
-  /** This run created it, and has given up on it. */
-  | { readonly kind: "given up" }
+  /** This run created it and has given up on it, or it is a failed canary that `wasKept`. */
+  | { readonly kind: "given up"; readonly wasKept?: boolean }
   /** An earlier run drained it and told it to shut down. */
   | { readonly kind: "interrupted" };
 

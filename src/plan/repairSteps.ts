@@ -4,7 +4,7 @@
 import type { Node } from "../model/kubernetes";
 import type { GroupSettings } from "../model/types";
 import { needsRestart } from "./localVolumes";
-import type { Member } from "./members";
+import { isFailedCanary, type Member } from "./members";
 import { isReady, isUnreachable } from "./nodes";
 import { hasDied } from "./outage";
 import { isOutOfService, wasTakenOutOfService } from "./outOfService";
@@ -48,6 +48,7 @@ export function repairSteps(
 
   const stepFor = (member: Member, node: Node): RepairStep["kind"] | undefined => {
     const { server } = member;
+    if (isFailedCanary(member)) return undefined;
     const isOff = server.status === "off";
     if (wasTakenOutOfService(node) && (!isOff || isReady(node))) return "untaint";
     if (member.scalingDown || (run.foreignCluster && !run.canaryJoined)) return undefined;

@@ -9,8 +9,10 @@ import { hasBegun, holdOn, type Held, type Policy } from "./holds";
 import type { LocalData } from "./localVolumes";
 import {
   hasLocalVolumes,
+  isFailedCanary,
   isGivenUp,
   isProtected,
+  isRegular,
   isTrial,
   isUpToDate,
   locationOf,
@@ -48,8 +50,10 @@ export interface RolloutPlan extends Limits {
   readonly held: readonly Held[];
   /** Slots to add to reach `minSize`. */
   readonly missing: number;
-  /** Throwaway servers, which are in no slot. */
+  /** Throwaway servers, and the failed canaries that are not `kept` any longer. They are in no slot. */
   readonly trials: readonly Member[];
+  /** Failed canaries that stay until the next `up`. They take up neither a slot nor the surge. */
+  readonly kept: readonly Member[];
   /** A throwaway takes the room of the surge, or that which the group may grow into. */
   readonly hasRoomForTrial: boolean;
   /** The slots that are missing or yet to fill stay so in this run. */
@@ -66,7 +70,9 @@ export function planRollout(
   pendingReplacements: readonly PendingReplacement[],
   run: RunState,
 ): RolloutPlan {
-  const regular = members.filter((member) => !isTrial(member));
+  const regular = members.filter(isRegular);
+  const isKept = (member: Member): boolean =>
+    isFailedCanary(member) && (!run.isUp || member.server.id === run.keptCanary);
   const launching = run.launching.filter(({ purpose }) => purpose !== "trial");
   const slots = findSlots(regular, pendingReplacements, { ...run, launching }).flatMap((slot) =>
     settleHeldSlot(slot, rollingUpdate.paused || run.paused),
@@ -95,7 +101,8 @@ export function planRollout(
         : []),
     ],
     missing: Math.max(0, target - slots.length),
-    trials: members.filter(isTrial),
+    trials: members.filter((member) => !isRegular(member) && !isKept(member)),
+    kept: members.filter(isKept),
     hasRoomForTrial: regular.length < Math.max(target + limits.maxSurge, maxSize),
     ...(run.cannotLaunch && { cannotLaunch: true }),
     ...(locations && { locations }),
@@ -297,6 +304,18 @@ export function rolledBackMembers({ held }: RolloutPlan): Member[] {
     .filter((member) => !isGivenUp(member) && !hasBeenRebuilt(member.server));
 }
 
+/** The successor that a rollback blames, which is the first that stands beside a live node. */
+export function canaryIn({ replace }: RolloutPlan): Member | undefined {
+  const successors = replace.flatMap(({ upToDate, outdated }) =>
+    upToDate && outdated.ready && upToDate.server.id > outdated.server.id ? [upToDate] : [],
+  );
+  return sortBy(successors.filter(mayGo), ({ server }) => [server.id])[0];
+}
+
+/** The failed canaries that an `up` would remove, were they not held. */
+export const heldCanaries = ({ trials }: RolloutPlan): Member[] =>
+  trials.filter((member) => isFailedCanary(member) && !mayGo(member));
+
 /** The members whose drain should not go on, because the roll is rolled back or held. */
 export function interruptedMembers({ held }: RolloutPlan): Member[] {
   return held
@@ -399,6 +418,7 @@ export function whyItGoes(member: Member, plan: RolloutPlan): readonly RemovalRe
   const isHeldSurplus = plan.held.some(({ slot, isSurplus }) => isSurplus && holdsIt(slot));
   if (plan.remove.some(holdsIt) || isHeldSurplus)
     return [{ kind: "above maxSize", maxSize: plan.target }];
+  if (isFailedCanary(member)) return member.reasons;
   if (isTrial(member)) return [{ kind: "trial over" }];
   if (isGivenUp(member)) return [{ kind: "given up" }];
   if (member.reasons.length > 0) return member.reasons;

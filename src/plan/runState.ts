@@ -70,6 +70,10 @@ export interface RunState {
   readonly successors: ReadonlySet<number>;
   /** The servers that this run created and has given up on. */
   readonly givenUp: ReadonlySet<number>;
+  /** The run is an `up`, which removes the failed canaries that earlier ones have kept. */
+  readonly isUp?: boolean;
+  /** Its own canary, once that has failed, if the group keeps such a one. */
+  readonly keptCanary?: number;
   /** The servers that this run is draining or deleting, or has drained. */
   readonly phases: ReadonlyMap<number, Phase>;
   /** The servers whose replacement this run has begun, gone ones too. */
@@ -109,5 +113,5 @@ export function initialRunState(startedAt: number): RunState {
 /** The part of a run's state that is settled at its start. */
 export type RunTerms = Pick<
   RunState,
-  "mode" | "startedAt" | "verifies" | "foreignCluster" | "replacementLimit"
+  "mode" | "isUp" | "startedAt" | "verifies" | "foreignCluster" | "replacementLimit"
 >;

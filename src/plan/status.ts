@@ -5,7 +5,14 @@ import { hasLocalVolumes, type Member } from "./members";
 import type { Blockage } from "./obstacles";
 import { isPending } from "./phases";
 import { resettingMembers } from "./repairSteps";
-import { outageIn, slotsOf, stillToJoin, unneededMembers, type RolloutPlan } from "./rollout";
+import {
+  heldCanaries,
+  outageIn,
+  slotsOf,
+  stillToJoin,
+  unneededMembers,
+  type RolloutPlan,
+} from "./rollout";
 import type { RunState } from "./runState";
 import { isAwayForRebuild, membersOf, type Slot } from "./slots";
 
@@ -38,7 +45,11 @@ export function findBlockage(plan: RolloutPlan, run: RunState): Blockage {
     .filter(({ ready }) => !ready);
   if (down.length === 0) {
     const excess = slotsOf(plan).flatMap((slot) => slot.excess);
-    const held = new Set([...plan.held.map(({ member }) => member), ...excess]);
+    const held = new Set([
+      ...plan.held.map(({ member }) => member),
+      ...excess,
+      ...heldCanaries(plan),
+    ]);
     return { kind: "no room", held: held.size };
   }
   const servers = down.map(({ server }) => server.name);

@@ -5,7 +5,7 @@ import { DisruptionBudget } from "./budget";
 import { hasTriedTemplate, pauseHoldsCanary, withinCanary } from "./canary";
 import type { Launch } from "./launch";
 import { leavesForUntried, withLocations } from "./launchLocations";
-import { isGivenUp, replacementOf, type Member } from "./members";
+import { isFailedCanary, isGivenUp, replacementOf, type Member } from "./members";
 import { hasNowhereToGo, isOwnNode } from "./ownNode";
 import {
   isAvailable,
@@ -31,7 +31,8 @@ import { outlastsSpare } from "./spares";
 import { awaitsSpare, cannotWaitForSpare } from "./wipes";
 
 export interface Termination {
-  readonly kind: TerminationStep;
+  /** A failed canary that is to stay gets `keep` where another server would get `delete`. */
+  readonly kind: TerminationStep | "keep";
   readonly member: Member;
   /** To be recorded before a delete, because the server goes before its successor is available. */
   readonly pendingReplacement?: PendingReplacement;
@@ -57,6 +58,7 @@ function stepsWithinBudget(plan: RolloutPlan, run: RunState): Step[] {
   const removals = removeUnneeded(situation);
   const terminations = [...removals, ...finishReplacements(situation)];
   if (run.windingDown || run.cannotLaunch || hasTriedTemplate(run)) return terminations;
+  if (awaitsFailedCanary(plan)) return terminations;
 
   const allowed = run.canaryPassed ? situation : { ...situation, plan: withinCanary(plan, run) };
   const beginnings = needsCanary(situation)
@@ -77,8 +79,16 @@ function removeUnneeded(situation: Situation): Termination[] {
     .filter((member) => mayBegin || isRetiring(member) || isGivenUp(member))
     .flatMap((member) => stepOut(member, !awaitsItsPods(member)) ?? [])
     .filter(({ member, kind }) => kind === "drain" || !outlastsSpare(member, plan))
-    .filter(({ member, kind }) => budget.tryTerminate(member, kind));
+    .filter(({ member, kind }) => budget.tryTerminate(member, kind))
+    .map((step) => (isKeeping(step, run) ? { ...step, kind: "keep" } : step));
 }
+
+const isKeeping = ({ kind, member }: Termination, { keptCanary }: RunState): boolean =>
+  kind === "delete" && member.server.id === keptCanary;
+
+/** One that an earlier run has kept goes before anything begins, so that a group never has two. */
+const awaitsFailedCanary = (plan: RolloutPlan): boolean =>
+  plan.trials.some(isFailedCanary) && unneededMembers(plan).some(isFailedCanary);
 
 function finishReplacements(situation: Situation): Termination[] {
   const { plan, run, budget } = situation;
@@ -212,7 +222,11 @@ function terminateEarly(
 }
 
 /** A member's next step out. `slot` is given when it is being replaced. */
-function stepOut(member: Member, mustGoFirst: boolean, slot?: Slot): Termination | undefined {
+function stepOut(
+  member: Member,
+  mustGoFirst: boolean,
+  slot?: Slot,
+): (Termination & { kind: TerminationStep }) | undefined {
   const { phase, node, isUnattended } = member;
   const keepsServer = slot !== undefined && isToBeRebuilt(member);
   const hasNode = node !== undefined;

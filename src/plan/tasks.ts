@@ -17,7 +17,7 @@ export interface Task {
    * reach the cluster is deleting the group. `check record` is for one that seems older than its servers.
    */
   readonly kind:
-    | Step["kind"]
+    | Exclude<Step["kind"], "keep">
     | RepairStep["kind"]
     | "await"
     | "edit"
@@ -41,7 +41,8 @@ export function findTasks(
   plan: RolloutPlan,
   run: RunState,
 ): Task[] {
-  const steps = nextSteps(plan, run).map((step): Task => {
+  const steps = nextSteps(plan, run).flatMap((step): Task | [] => {
+    if (step.kind === "keep") return [];
     if (step.kind !== "launch") return { kind: step.kind, subject: step.member.server.name };
     const { kind, purpose, predecessor, isSpare } = step;
     const subject = `${purpose} ${predecessor?.serverId ?? ""}`.trim();

@@ -11,8 +11,9 @@ import { fingerprintOf } from "../template/hardware";
 import { controllerStatus, isDown, type ControllerStatus } from "./controllerStatus";
 import { isRenewal } from "./history";
 import type { LocalData } from "./localVolumes";
-import { isProtected, isUpToDate } from "./members";
+import { isFailedCanary, isProtected, isUpToDate } from "./members";
 import {
+  failedCanaries,
   healthInCluster,
   healthOfMembers,
   type Health,
@@ -101,6 +102,8 @@ export interface Verdict {
   readonly capacity?: Capacity;
   /** The Nodes that a run has cordoned. */
   readonly cordoned: readonly string[];
+  /** The servers that are kept, and billed, until the next `up`. */
+  readonly failedCanaries: readonly string[];
   /** How many members the record calls outdated. Missing without Hetzner, and during a canary. */
   readonly outdated?: number;
   /** Missing for a group that has none. */
@@ -163,9 +166,10 @@ export function judge(facts: GroupFacts): Verdict {
     cordoned: (health ?? []).flatMap(({ node }) =>
       isCordonedByRun(node) ? node.metadata.name : [],
     ),
+    failedCanaries: failedCanaries(record.id, membership, nodes),
     outdated: isOnTrial
       ? undefined
-      : membership?.members.filter((each) => !isUpToDate(each)).length,
+      : membership?.members.filter((each) => !isUpToDate(each) && !isFailedCanary(each)).length,
     controller,
     problems: roll === "deleting" ? [] : problems,
   };

@@ -87,6 +87,10 @@ export class Editor {
   }
 }
 
-function stampOf({ going, shielded, upToDate, rolling }: NodeRole, hasNode: boolean): number {
-  return [going, shielded, upToDate, rolling, hasNode].reduce((bits, bit) => 2 * bits + +bit, 0);
+function stampOf(role: NodeRole, hasNode: boolean): number {
+  const { going, shielded, upToDate, rolling, isFailedCanary = false } = role;
+  return [going, shielded, upToDate, rolling, isFailedCanary, hasNode].reduce(
+    (bits, bit) => 2 * bits + +bit,
+    0,
+  );
 }

@@ -158,6 +158,7 @@ export type Warning =
   | { readonly kind: "may not delete pods"; readonly isForRebuild?: boolean }
   | { readonly kind: "may not delete node passwords"; readonly bootstrapKind: string }
   | { readonly kind: "may not create events" }
+  | { readonly kind: "may not create nodes"; readonly server: string }
   | { readonly kind: "may not write status" }
   | { readonly kind: "may not get pause" }
   | { readonly kind: "may not keep user data" }

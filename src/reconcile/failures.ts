@@ -6,7 +6,7 @@ import type { Offer, GroupSettings } from "../model/types";
 import type { HookPoint } from "../plan/hooks";
 import type { Launch } from "../plan/launch";
 import type { EditChange } from "../plan/nodeEdits";
-import type { Blockage, JoinObstacle, PodObstacle } from "../plan/obstacles";
+import type { Blockage, JoinObstacle, Login, PodObstacle } from "../plan/obstacles";
 import type { SignOfServers } from "../plan/project";
 import type { ReplacementReason } from "../plan/reasons";
 import type { HealthTimeout } from "../plan/verification";
@@ -155,8 +155,19 @@ export type Failure =
   | { readonly code: "autoscaler-running"; readonly pod: string }
   | { readonly code: "never-empty"; readonly selector: string; readonly rounds: number };
 
+/** What a failure leaves for a person to look at. */
+export interface Remains {
+  /** For the server that the failure is about. */
+  readonly login?: Login;
+  /** The name of the canary that stays, as `keepFailedCanary` asks. */
+  readonly keptCanary?: string;
+}
+
 export class RolloutError extends Error {
-  constructor(readonly failure: Failure) {
+  constructor(
+    readonly failure: Failure,
+    readonly remains: Remains = {},
+  ) {
     super(failure.code);
   }
 }

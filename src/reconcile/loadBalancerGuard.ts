@@ -75,7 +75,7 @@ export class LoadBalancerGuard {
   }
 
   /** It returns false if that would lift a firewall. The editor takes the label off again. */
-  private async label(server: Server): Promise<boolean> {
+  async label(server: Server): Promise<boolean> {
     const { hetzner, inventory, group } = this.context;
     if (Label.excluded in server.labels) return true;
     const firewall = (await (this.firewalls ??= hetzner.firewalls())).find(({ applied_to }) =>

@@ -129,6 +129,7 @@ export async function preview(
   // The cost, the warnings and the refusals are those of the whole roll, whoever finishes it.
   const run: RunState = {
     ...initialRunState(seen.now.hetzner),
+    isUp: !isPass,
     foreignCluster,
     paused: pause !== undefined,
     deferral: isShared ? undefined : deferral,

@@ -17,7 +17,8 @@ import { Reconciler, type Goal } from "./reconciler";
 import { noProgress, type RolloutProgress } from "./rolloutProgress";
 import { RolloutRecorder, type HistoryOptions } from "./rolloutRecorder";
 
-export interface ReconcileOptions extends Omit<Goal, "beforeSteps">, Controls, HistoryOptions {
+export interface ReconcileOptions
+  extends Omit<Goal, "beforeSteps" | "isUp">, Controls, HistoryOptions {
   /** Set if the group comes from its record. The call then adopts nothing and accepts nothing. */
   readonly pass?: Pass;
   /** For the record of a group with a controller. */
@@ -93,7 +94,7 @@ export function reconcile(
       const membersCluster = (): string | undefined =>
         foreign && !progress.canaryJoined ? desired.clusterUid : liveUid;
       await duties.begin?.(membersCluster());
-      const goal = { ...options, beforeSteps: duties.beforeSteps };
+      const goal = { ...options, isUp: !pass, beforeSteps: duties.beforeSteps };
       const plan = await new Reconciler(context, store, progress, recorder, goal, foreign).run();
       if (pausedByCommand(plan).length > 0) options.stop?.throwIfAborted();
       const isHeld = pauseHoldsCanary(plan) && !progress.canaryPassed;

@@ -5,7 +5,7 @@ import { assess, type Memo } from "../plan/assess";
 import { canaryPasses, hasAvailableSuccessor } from "../plan/canary";
 import { isFromCandidate, rolesIn } from "../plan/edits";
 import type { Member } from "../plan/members";
-import { findJoinObstacle } from "../plan/obstacles";
+import { findJoinObstacle, loginTo } from "../plan/obstacles";
 import { findOwnNode } from "../plan/ownNode";
 import { isPausable, pausedServers } from "../plan/pause";
 import { isEmptied } from "../plan/phases";
@@ -29,6 +29,7 @@ import {
 } from "../plan/verification";
 import { volumeIssues } from "../plan/volumes";
 import { Balancer } from "./balancer";
+import { CanaryKeeper } from "./canaryKeeper";
 import type { ReconcileContext } from "./context";
 import { DaemonProbe } from "./daemonProbe";
 import { Editor } from "./editor";
@@ -60,6 +61,8 @@ export interface Restraint {
 export interface Goal extends Restraint {
   readonly mode: Mode;
   readonly userData: string;
+  /** False for a controller's pass, which neither keeps a failed canary nor removes one. */
+  readonly isUp: boolean;
   /** Only a server that this run creates counts as a canary, as when the join token has changed. */
   readonly needsOwnCanary?: boolean;
   /** Fail unless `minSize` nodes are Ready at the end. */
@@ -119,7 +122,9 @@ export class Reconciler {
     foreignCluster: boolean,
   ) {
     const { inventory, group } = context;
-    this.executor = new StepExecutor(context, store, progress, goal.userData);
+    const keepsCanary = goal.isUp && group.settings.rollingUpdate.keepFailedCanary;
+    const keeper = keepsCanary ? new CanaryKeeper(context) : undefined;
+    this.executor = new StepExecutor(context, store, progress, goal.userData, keeper);
     this.editor = new Editor(context, goal.onFailedEdit);
     this.repairer = new Repairer(context);
     if (workloadTimeoutOf(group.settings) > 0) this.probe = new DaemonProbe(context);
@@ -132,6 +137,7 @@ export class Reconciler {
     this.busyAt = inventory.listedAt;
     this.terms = {
       mode: goal.mode,
+      isUp: goal.isUp,
       startedAt: inventory.now().hetzner,
       verifies: verifiesRoll(group.settings),
       foreignCluster,
@@ -219,7 +225,7 @@ export class Reconciler {
     const members = this.balancer.mark(assessed, run);
     if (this.probe?.hasMetSuccessors(members) ?? true) this.context.phases.observe(members);
     const plan = planRollout(group.settings, members, pendingReplacements, run);
-    const due = nextSteps(plan, run).filter((step) => !executor.hasFailedAt(step));
+    const due = nextSteps(plan, run).filter((step) => !executor.isRepeat(step));
     const hasTurnFor = (step: Step): boolean =>
       turn.isHeld && !(turn.isWanted && beginsAnother(step, plan, run));
     const steps = due.filter((step) => hasTurnFor(step) || !needsTurn(step, members));
@@ -242,6 +248,7 @@ export class Reconciler {
       this.progress.canaryJoined = true;
       return true;
     }
+    executor.canaryKeeper?.follow(plan);
     if (await executor.joinTracker.check(members, plan, run)) return true;
     if (await executor.verifier.check(members, plan, run)) return true;
     if (await this.localVolumes.prepare(members, plan)) return true;
@@ -380,7 +387,8 @@ export class Reconciler {
     const notUp = this.goal.mustBeUp && firstNotUp(members, settings);
     if (notUp) {
       const obstacle = findJoinObstacle(notUp, settings.bootstrapKind);
-      throw new RolloutError({ code: "not-up", server: notUp.server.name, obstacle });
+      const login = loginTo(notUp.server, group, this.goal.userData);
+      throw new RolloutError({ code: "not-up", server: notUp.server.name, obstacle }, { login });
     }
     const left = pausedServers(group.id, pause.current, plan);
     if (left && run.mode === "rollout") report.warn({ kind: "paused", ...left });

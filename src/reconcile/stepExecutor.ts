@@ -4,6 +4,7 @@ import { removal, replacement } from "../plan/departures";
 import type { Launch } from "../plan/launch";
 import { awaitsStart, isGivenUp, moveOf, replacementOf, type Member } from "../plan/members";
 import { isReady } from "../plan/nodes";
+import { loginTo } from "../plan/obstacles";
 import { isPausable } from "../plan/pause";
 import { isAvailable, isPastRecall } from "../plan/phases";
 import type { ArrivalReason } from "../plan/reasons";
@@ -15,6 +16,7 @@ import { needsSupplyCheck, type Slot } from "../plan/slots";
 import type { Step, Termination } from "../plan/steps";
 import { isWatched } from "../plan/turns";
 import { soakingMembers } from "../plan/verification";
+import type { CanaryKeeper } from "./canaryKeeper";
 import type { ReconcileContext } from "./context";
 import type { Activity, Progress } from "./events";
 import { errorFor, RolloutError, type FailedStep, type Failure } from "./failures";
@@ -72,12 +74,14 @@ export class StepExecutor {
     private readonly context: ReconcileContext,
     private readonly store: GroupRecordStore,
     private readonly progress: RolloutProgress,
-    userData: string,
+    private readonly userData: string,
+    /** Missing unless the run keeps a failed canary. */
+    readonly canaryKeeper?: CanaryKeeper,
   ) {
     this.launcher = new Launcher(context, userData, store.record.revision);
     this.terminator = new Terminator(context);
     this.rebuilder = new Rebuilder(context, store, this.terminator, userData);
-    const onFailure = (failure: Failure): void => this.noteFailure(new RolloutError(failure));
+    const onFailure = (failure: Failure): void => this.noteFailure(this.errorFrom(failure));
     this.verifier = new Verifier(context, store, progress, onFailure);
     this.healthGate = new HealthGate(context, (timeout) =>
       onFailure({ code: "health-check-timeout", ...timeout, kept: this.drainedServers() }),
@@ -150,6 +154,7 @@ export class StepExecutor {
       awaited: new Set(this.joinTracker.awaited().map(({ id }) => id)),
       successors: new Set(this.progress.successors),
       givenUp: this.joinTracker.givenUp,
+      keptCanary: this.canaryKeeper?.kept?.id,
       phases: this.terminator.phases(),
       begun: new Set(this.progress.begun),
       ...this.locations.state(),
@@ -170,9 +175,10 @@ export class StepExecutor {
     this.hasMovedPods = false;
   }
 
-  /** A drain or a deletion that has failed is not tried twice. */
-  hasFailedAt(step: Step): boolean {
+  /** A drain or a deletion that has failed is not tried twice, and a canary is kept once. */
+  isRepeat(step: Step): boolean {
     if (step.kind === "launch") return false;
+    if (step.kind === "keep" && this.canaryKeeper?.hasBegun) return true;
     return this.failures.some(({ serverId }) => serverId === step.member.server.id);
   }
 
@@ -223,6 +229,21 @@ export class StepExecutor {
 
   private get isRollingBack(): boolean {
     return this.failures.some(({ error }) => callsForRollback(error));
+  }
+
+  /** For a failure that no step has met, but that of a new server, its pods or a health check. */
+  private errorFrom(failure: Failure): RolloutError {
+    const { group, inventory } = this.context;
+    const server = inventory
+      .servers()
+      .find(({ name }) => "server" in failure && name === failure.server);
+    const failsCanary =
+      ROLLBACK_CODES.includes(failure.code) && !this.progress.canaryPassed && !this.isRollingBack;
+    // A rebuilt server stays anyway, and is its own slot's only one.
+    const kept =
+      failsCanary && !("isRebuilt" in failure) ? this.canaryKeeper?.choose(server) : undefined;
+    const login = server && loginTo(server, group, this.userData);
+    return new RolloutError(failure, { login, keptCanary: kept?.name });
   }
 
   /** `member` is given when its own step has failed. */
@@ -290,7 +311,8 @@ export class StepExecutor {
   /** Lowers the surge to the servers that there are, and returns it. */
   private limitSurge(plan: RolloutPlan): number {
     const servers = this.context.inventory.servers().length + this.launcher.onOrder().length;
-    return (this.surgeLimit = Math.min(this.surgeLimit, Math.max(0, servers - plan.target)));
+    const surge = Math.max(0, servers - plan.kept.length - plan.target);
+    return (this.surgeLimit = Math.min(this.surgeLimit, surge));
   }
 
   private async terminate(step: Termination, plan: RolloutPlan, run: RunState): Promise<void> {
@@ -303,10 +325,11 @@ export class StepExecutor {
     this.joinTracker.forget(id);
     const departure = isReplaced
       ? replacement(member, plan, slot.upToDate?.server)
-      : removal(member, plan, this.isRollingBack);
+      : removal(member, plan, run);
     this.context.events.retiring(member, departure);
     try {
       if (step.kind === "drain") return void (await this.drain(member, plan, slot));
+      if (step.kind === "keep") return await this.canaryKeeper?.keep(member);
       if (step.kind === "rebuild") return await this.rebuild(step, plan, slot, run);
       if (await this.delete(step, plan, slot)) {
         const entry = { id, name, reasons: whyItGoes(member, plan) };

@@ -196,6 +196,7 @@ function readTiming(
     workloadTimeout = DEFAULT_WORKLOAD_TIMEOUT,
     soakTime,
     deleteLocalVolumes,
+    keepFailedCanary,
     healthChecks,
     background,
     ...rest
@@ -204,6 +205,7 @@ function readTiming(
     ...(strategy !== "replace" && { strategy }),
     ...rest,
     ...(deleteLocalVolumes && { deleteLocalVolumes }),
+    ...(keepFailedCanary && { keepFailedCanary }),
     ...(background && { background }),
     ...(healthChecks?.length && { healthChecks }),
     joinTimeoutMs: joinTimeout,

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { parse } from "yaml";
 import { renderUserData } from "../../../src/bootstrap";
-import { whereToLook } from "../../../src/messages/whereToLook";
+import { whatToRead } from "../../../src/messages/whereToLook";
 import { readHost } from "../../../src/testing/agents/host";
 import {
   BOOTSTRAPS,
@@ -47,7 +47,9 @@ describe("a node's addresses", () => {
         "node-ip": "$address",
         "kubelet-arg+": ["provider-id=hcloud://$id"],
       });
-      expect(whereToLook(bootstrap.kind)).to.match(/same IP version.*cluster\.ipFamilies/);
+      expect(whatToRead({ bootstrap: bootstrap.kind, hasJoinUnit: false })).to.match(
+        /same IP version.*cluster\.ipFamilies/,
+      );
     });
   }
 

@@ -120,6 +120,7 @@ describe("an arg's documented effect on servers", () => {
     healthChecks: [{ apiVersion: "v1", kind: "Node", condition: "Ready" }],
     deleteAfterDrainTimeout: true,
     deleteLocalVolumes: true,
+    keepFailedCanary: true,
     maxReplacements: 1,
     paused: true,
     parallel: true,

@@ -26,6 +26,7 @@ export interface GroupReport {
   readonly healthy: boolean | null;
   readonly nodes: Capacity | null;
   readonly outdated: number | null;
+  readonly failedCanaries: readonly string[];
   readonly roll: RollReport;
   readonly paused: boolean;
   readonly pause: PauseReport | null;
@@ -110,6 +111,7 @@ function groupReport(facts: GroupFacts, commands: Commands): GroupReport {
     healthy: problems.length > 0 ? false : capacity ? true : null,
     nodes: capacity ?? null,
     outdated: verdict.outdated ?? null,
+    failedCanaries: verdict.failedCanaries,
     roll: rollReport(verdict),
     paused: record.settings.rollingUpdate.paused,
     pause: pauseReport(pause),

@@ -1,5 +1,6 @@
 // The output of `status` for people: a line for each group, and under it what they need to act.
 
+import { describeKeptCanary } from "../../messages/failedCanary";
 import { nextCommands, nextForRoll, type Commands, type Next } from "../../messages/nextCommands";
 import {
   describeCapacity,
@@ -54,6 +55,7 @@ function groupLines(name: string, facts: GroupFacts, commands: Commands): string
     ...(rollText ? [`Nodes: ${capacity}`, `Lease: ${leases ? lease : "unknown"}`] : []),
     ...(verdict.controller ? describeController(verdict.controller, now.cluster) : []),
     ...describePauses(facts).map((pause) => `Paused: ${pause}`),
+    ...verdict.failedCanaries.map((server) => `Kept: ${describeKeptCanary(server)}`),
     ...commandLines(nextForRoll(facts, verdict, commands)),
     ...problems
       .filter((problem) => !unlisted.includes(problem))

@@ -110,6 +110,15 @@ export class NodeStore {
     }
   }
 
+  /** It returns false if that is not allowed. A Node of that name that exists is left as it is. */
+  async create({ metadata, spec }: Node): Promise<boolean> {
+    const body = { apiVersion: "v1", kind: "Node", metadata, spec };
+    const reply = await this.client.call({ method: "POST", path: NODES, body, expect: [403, 409] });
+    if (reply.status === 409) await this.reload(metadata.name);
+    if (reply.status < 300) this.store(trim(reply.json as Node));
+    return reply.status !== 403;
+  }
+
   /** Asks the API, which may be ahead of the watch. It returns even a Node that is being deleted. */
   async reload(name: string): Promise<Node | undefined> {
     const node = await this.client.get<Node>(`${NODES}/${name}`);

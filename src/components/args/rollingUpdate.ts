@@ -110,6 +110,15 @@ export interface RollingUpdateArgs {
   readonly deleteLocalVolumes?: pulumi.Input<boolean>;
 
   /**
+   * Keep a canary that fails, so that you can log in and find out why. It stays powered on, drained
+   * and tainted, and is billed until the next `pulumi up` deletes it.
+   *
+   * @default false
+   * @replaces no
+   */
+  readonly keepFailedCanary?: pulumi.Input<boolean>;
+
+  /**
    * The most servers that one `pulumi up` replaces or rebuilds; at least 1. The next run goes on
    * with the rest. A controller leaves outdated servers to those runs, and replaces at most this
    * many expired or marked ones in a pass.

@@ -32,6 +32,7 @@ export const rollingUpdateFields = {
   soakTime: duration(0, WEEK).optional(),
   deleteAfterDrainTimeout: flag.default(false),
   deleteLocalVolumes: flag.default(false),
+  keepFailedCanary: flag.default(false),
   maxReplacements: wholeNumber(1, MAX_SERVERS).optional(),
   paused: flag.default(false),
   parallel: flag.default(false),

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { whereToLook } from "../../../../src/messages/whereToLook";
+import { whatToRead } from "../../../../src/messages/whereToLook";
 import { readGroup } from "../../../../src/components/groupSpec";
 import { UNKNOWN } from "../../../../src/model/unknown";
 import { BOOTSTRAPS, fileIn, rendered } from "../../../support/bootstrap";
@@ -33,6 +33,6 @@ describe("kubeadm's apt repository", () => {
   });
 
   it("is named when a server does not join", () => {
-    expect(whereToLook("kubeadm")).to.match(/EXPKEYSIG.*upgrade/);
+    expect(whatToRead({ bootstrap: "kubeadm", hasJoinUnit: false })).to.match(/EXPKEYSIG.*upgrade/);
   });
 });

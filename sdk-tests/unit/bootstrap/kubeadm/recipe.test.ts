@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { parse } from "yaml";
-import { whereToLook } from "../../../../src/messages/whereToLook";
+import { whatToCheck } from "../../../../src/messages/whereToLook";
 import type { Taint } from "../../../../src/model/types";
 import { agentOf, BOOTSTRAPS, fileIn, rendered } from "../../../support/bootstrap";
 
@@ -40,7 +40,7 @@ describe("kubeadm's user data", () => {
   });
 
   it("points at the token's lifetime when a server does not join", () => {
-    expect(whereToLook("kubeadm")).to.include("24 hours").and.include("--ttl 0");
+    expect(whatToCheck("kubeadm")).to.include("24 hours").and.include("--ttl 0");
   });
 });
 
