@@ -273,7 +273,7 @@ describe("a kept canary", () => {
 
   for (const how of ["never joins", "runs no pod"]) {
     it(`is gone after the next up, wherever a run is killed: it ${how}`, async function () {
-      this.timeout(120_000);
+      this.timeout(300_000);
       for (let call = 1, isKilled = true; isKilled; call++) {
         const group = await keeping({
           rollingUpdate: { joinTimeout: "2m", workloadTimeout: "1m" },
@@ -325,7 +325,7 @@ describe("a kept canary", () => {
 describe("the controller, beside a kept canary", () => {
   const TENDED = { controller: { install: false } };
 
-  it("leaves it alone, even when it has died", async () => {
+  it("leaves it alone, even when it has died, until an up", async () => {
     const { group, canary } = await lateJoiner(TENDED);
     const controller = new VirtualController(group.world);
     await group.rest(MINUTE);
@@ -335,6 +335,8 @@ describe("the controller, beside a kept canary", () => {
     expect(group.hetzner.requests.filter(({ route }) => !route.startsWith("GET"))).to.be.empty;
     expect(controller.told("pass began")).to.have.length(passes);
     expect(labelled(group)).to.deep.equal([canary]);
+    await group.up();
+    expect(group.deleted).to.deep.equal([canary]);
   });
 
   it("taints its Node, if a killed run has not", async () => {

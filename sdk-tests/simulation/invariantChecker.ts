@@ -23,6 +23,8 @@ const predecessorOf = ({ labels }: SimulatedServer) => Number(labels["hcloud-nod
 const templateIn = ({ serverType, image, kubeletArgs, expireAfter, cluster }: Args) =>
   JSON.stringify([serverType, image, kubeletArgs, expireAfter, cluster?.bootstrap]);
 const isTrial = (server: SimulatedServer) => server.labels[ORIGIN] === "trial";
+export const isFailedCanary = ({ labels }: SimulatedServer) =>
+  "hcloud-nodegroup/failed-canary" in labels;
 
 export class InvariantChecker {
   readonly trace: string[] = [];
@@ -217,7 +219,8 @@ export class InvariantChecker {
     if (this.isBeingReplaced(server.name)) this.judgeReplacement(server);
     // A rebuilt canary that has never taken pods is kept, but is no capacity.
     const isUnproved = this.rebuilds?.hasNeverServed(server);
-    const wasReady = this.isReady(server) && !isTrial(server) && !isUnproved;
+    const wasReady =
+      this.isReady(server) && !isTrial(server) && !isFailedCanary(server) && !isUnproved;
     this.shutDown.add(server.id);
     if (!wasReady) return;
     const ready = this.members().filter((each) => this.isReady(each)).length;
@@ -267,6 +270,8 @@ export class InvariantChecker {
       `created ${server.name} (${server.id}, ${server.labels[ORIGIN] ?? "by others"}${succeeds ? `, succeeds ${succeeds}` : ""})`,
     );
     if (server.labels[ORIGIN] !== "pulumi") return;
+    if (this.stack.members().some((each) => isFailedCanary(each) && !each.protected))
+      this.fail(4, `${server.name} is ordered while a failed canary is kept`);
     this.judgeOrder(server);
     if (this.hasPredecessor(server)) this.judgePause(`${server.name} is ordered as a surge`);
     const servers = this.members().length;
@@ -318,6 +323,7 @@ export class InvariantChecker {
       expect(labels).to.include({ ...args.serverLabels, "hcloud-nodegroup/user-data-hash": hash });
       expect(labels).to.not.have.any.keys(
         "hcloud-nodegroup/needs-update",
+        "hcloud-nodegroup/failed-canary",
         args.serverLabels.cost ? "owner" : "cost",
       );
       expect(labels[ORIGIN]).to.not.equal("trial");
@@ -350,7 +356,7 @@ export class InvariantChecker {
   }
 
   private members() {
-    return this.stack.members().filter((server) => !isTrial(server));
+    return this.stack.members().filter((server) => !isTrial(server) && !isFailedCanary(server));
   }
 
   private hasPredecessor(server: SimulatedServer) {

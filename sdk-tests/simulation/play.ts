@@ -5,7 +5,7 @@ import { JOIN_SERVER, JOIN_TOKEN, KubernetesCluster, Random } from "../../src/te
 import type { SimulatedServer } from "../../src/testing";
 import type { Args, Call, ProcessOptions } from "../support/virtualStack";
 import { createWorld, Killed, VirtualProcess, VirtualStack } from "../support/virtualStack";
-import { InvariantChecker } from "./invariantChecker";
+import { InvariantChecker, isFailedCanary } from "./invariantChecker";
 import { LocalData } from "./localData";
 import { listedIn } from "./locationChecker";
 import { UNBALANCING } from "./locationDraw";
@@ -319,7 +319,7 @@ class Game {
     expect(tried.length, "canaries").to.equal(1);
     const left = stack
       .members()
-      .filter((each) => each !== this.checker.adoptee)
+      .filter((each) => each !== this.checker.adoptee && !isFailedCanary(each))
       .map(({ id }) => id);
     expect(before.ids).to.include.members(left);
     const lost = args.rollingUpdate.maxSurge === 0 ? 1 : 0;

@@ -10,6 +10,19 @@ describe("under random faults, a roll keeps promises 1 to 5, 7 and 9 to 11", fun
 
   itPlaysSeeds(LAST_QUICK_SEED + 1, LAST_SEED);
 
+  it("with the first seeds that have a bad template, when the failed canary is kept", async () => {
+    const bad = Array.from({ length: LAST_SEED }, (_, index) => drawScenario(index + 1)).filter(
+      ({ change, flaw, firstUp }) => (change === "bad template" || flaw) && !firstUp,
+    );
+    let kept = 0;
+    for (const { after, ...scenario } of bad.slice(0, 40)) {
+      const rollingUpdate = { ...after.rollingUpdate, keepFailedCanary: true };
+      const { trace } = await play({ ...scenario, after: { ...after, rollingUpdate } });
+      if (trace.join().includes("powered on and tainted")) kept++;
+    }
+    expect(kept).to.be.above(10);
+  });
+
   it("with a seed that once left a cordoned node with no room for a successor", async () => {
     await play(drawScenario(3206));
   });
