@@ -73,6 +73,13 @@ describe("in the sealed virtual machine", function () {
       expect(calls.at(-1)).to.equal("systemctl enable --now --no-block k3s-agent");
     });
 
+    it("read the metadata over the public interface when the private route leads nowhere", async () => {
+      const { read } = await joined({ network: "prod" }, { metadataBlackHole: true });
+      expect(await read(dropIn("k3s")))
+        .to.contain("hcloud://4711")
+        .and.contain("10.0.0.7");
+    });
+
     it("install and start a pinned RKE2 agent, with no private network", async () => {
       const { read, calls } = await joined({ bootstrap: rke2 });
       expect(parse(await read(dropIn("rke2")))).to.deep.equal({

@@ -6,6 +6,8 @@ export interface Conditions {
   readonly failures?: number;
   /** Whether systemd-resolved runs. */
   readonly resolved?: boolean;
+  /** Whether a private route to the metadata service leads nowhere. */
+  readonly metadataBlackHole?: boolean;
   /** The minors whose repository serves an expired apt key, such as `v1.34`. */
   readonly expiredKeys?: readonly string[];
   /** What `containerd config default` prints. */
@@ -55,6 +57,7 @@ flaky() {
 const PROGRAMS: Readonly<Record<string, string>> = {
   "bin/curl": `while [ $# -gt 1 ]; do [ "$1" != -o ] || exec >"$2"; shift; done
 flaky "\${1##*/}" || exit 7
+case $call in *"--interface eth0 "*) ;; */metadata/*) ! "$METADATA_BLACK_HOLE" || exit 28 ;; esac
 case $1 in
   */metadata/instance-id) printf 4711 ;;
   */metadata/public-ipv4) printf ${ADDRESSES.ipv4} ;;
@@ -120,6 +123,7 @@ export const STAND_INS: Readonly<Record<string, string>> = Object.fromEntries(
 export function variablesOf({
   failures = 0,
   resolved = true,
+  metadataBlackHole = false,
   expiredKeys = [],
   containerdConfig = "  SystemdCgroup = false\n",
   rebootDuring = "",
@@ -127,6 +131,7 @@ export function variablesOf({
   return {
     FAILURES: `${failures}`,
     RESOLVED: `${resolved}`,
+    METADATA_BLACK_HOLE: `${metadataBlackHole}`,
     EXPIRED_KEYS: expiredKeys.join(" "),
     CONTAINERD_CONFIG: containerdConfig,
     REBOOT_DURING: rebootDuring,

@@ -7,6 +7,18 @@ export const JOIN_CONFIG = "/etc/hcloud-nodegroup/kubeadm.yaml";
 export const KUBELET_DEFAULTS = "/etc/default/kubelet";
 const CONTAINERD_CONFIG = "/etc/containerd/config.toml";
 
+/**
+ * Early releases of containerd 2 leave `SystemdCgroup` out. Debian 13's looks for CNI plugins only
+ * in /usr/lib/cni, so its node would be Ready and start no pod. A link, unlike another `bin_dir`,
+ * also serves those who have pointed their CNI there.
+ */
+const CONFIGURE_CONTAINERD = `config=${CONTAINERD_CONFIG}
+mkdir -p /etc/containerd
+containerd config default >$config
+sed -i 's/SystemdCgroup = false/SystemdCgroup = true/' $config
+grep -q SystemdCgroup $config || sed -i '/runtimes.runc.options]/a SystemdCgroup = true' $config
+! grep -q /usr/lib/cni $config || [ -e /usr/lib/cni ] || ln -sfn /opt/cni/bin /usr/lib/cni`;
+
 export function joinScript(spec: NodeSpec, addRepository: (minor: string) => string): string {
   const release = releaseOf(spec);
   const minor = release.slice(0, release.lastIndexOf("."));
@@ -28,13 +40,7 @@ sysctl -p /etc/sysctl.d/90-kubernetes.conf`,
     `command -v containerd || retry install_packages containerd
 retry install_packages 'kubelet=${release}-*' 'kubeadm=${release}-*'${conntrack}
 retry apt-mark hold kubelet kubeadm`,
-    !userFiles(spec).includes(CONTAINERD_CONFIG) &&
-      `mkdir -p /etc/containerd
-containerd config default >${CONTAINERD_CONFIG}
-sed -i 's/SystemdCgroup = false/SystemdCgroup = true/' ${CONTAINERD_CONFIG}
-# Early releases of containerd 2 leave the key out.
-grep -q SystemdCgroup ${CONTAINERD_CONFIG} ||
-  sed -i '/runtimes.runc.options]/a SystemdCgroup = true' ${CONTAINERD_CONFIG}`,
+    !userFiles(spec).includes(CONTAINERD_CONFIG) && CONFIGURE_CONTAINERD,
     `echo "KUBELET_EXTRA_ARGS=--provider-id=hcloud://$id${nodeIp}" >${KUBELET_DEFAULTS}
 systemctl restart containerd
 systemctl enable containerd kubelet

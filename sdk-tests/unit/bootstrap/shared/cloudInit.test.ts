@@ -108,3 +108,17 @@ describe("a user's cloud-config", () => {
     expect(agentOf(rendered({ cloudInit: ofLength(room + 500) }).text).kind).to.equal("k3s");
   });
 });
+
+describe("the package's own share of the user data", () => {
+  const networks = [{}, { network: "a" }, { network: "a", publicIpv4: false }];
+  const bytes = { k3s: [1223, 1756, 3482], rke2: [1221, 1728, 3454], kubeadm: [3264, 3766, 5492] };
+
+  for (const kind of ["k3s", "rke2", "kubeadm"] as const) {
+    it(`never grows for ${kind}, since a cloudInit that has fitted must go on fitting`, () => {
+      networks.forEach((network, index) => {
+        const { text } = rendered({ bootstrap: BOOTSTRAPS[kind], ...network });
+        expect(Buffer.byteLength(text)).to.be.at.most(bytes[kind][index]);
+      });
+    });
+  }
+});
