@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -9,6 +10,12 @@ export interface Package {
   readonly id: string;
   /** Fills an empty folder. Executables go in its `bin`. */
   install(folder: string): Promise<void>;
+}
+
+/** For the id of a package that is made from these files of ours. */
+export function revisionOf(...files: string[]): string {
+  const contents = Buffer.concat(files.map((file) => fs.readFileSync(file)));
+  return createHash("sha256").update(contents).digest("hex").slice(0, 8);
 }
 
 /** Outside the checkout, so that every clone shares the slow builds. */

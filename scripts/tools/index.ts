@@ -12,6 +12,7 @@ import {
   pypi,
   yamlHost,
 } from "./packages";
+import { debianVm } from "./debianVm";
 import { sealedVm } from "./sealedVm";
 
 interface Tool {
@@ -26,7 +27,8 @@ interface Tool {
 export const KUBERNETES_VERSION = "1.34.3";
 export const PULUMI_VERSION = "3.248.0";
 
-const kubernetesServer = { from: [conda("kubernetes-server", KUBERNETES_VERSION)] };
+const kubernetes = conda("kubernetes-server", KUBERNETES_VERSION);
+const kubernetesServer = { from: [kubernetes] };
 
 const TOOLS = {
   pulumi: {
@@ -59,6 +61,8 @@ const TOOLS = {
   shellcheck: { from: [conda("shellcheck", "0.11.0")] },
   "cloud-init": { from: [cloudInitValidator] },
   "sealed-vm": { from: [sealedVm] },
+  "debian-12": { from: [debianVm("bookworm", kubernetes, KUBERNETES_VERSION)], executable: "boot" },
+  "debian-13": { from: [debianVm("trixie", kubernetes, KUBERNETES_VERSION)], executable: "boot" },
   hcloud: { from: [debian("hcloud-cli")], anyVersion: true },
   tofu: { from: [conda("opentofu", "1.11.5")] },
   "python-hcloud": { from: [pypi("hcloud", "2.27.0")], executable: "python" },
@@ -69,8 +73,10 @@ export type ToolName = keyof typeof TOOLS;
 
 export const TOOL_NAMES = Object.keys(TOOLS) as ToolName[];
 
-/** All but the one that only a benchmark needs. */
-export const TEST_TOOLS: readonly ToolName[] = TOOL_NAMES.filter((name) => name !== "tofu");
+/** Only a benchmark or the boot tests need these, and install them. */
+const ON_REQUEST: readonly ToolName[] = ["tofu", "debian-12", "debian-13"];
+
+export const TEST_TOOLS = TOOL_NAMES.filter((name) => !ON_REQUEST.includes(name));
 
 /** The tools that are compiled from source. */
 export const GO_TOOLS: readonly ToolName[] = [

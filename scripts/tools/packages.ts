@@ -1,8 +1,7 @@
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { unpackDeb } from "./apt";
-import type { Package } from "./cache";
+import { type Package, revisionOf } from "./cache";
 import { requireProgram, run } from "./commands";
 
 export function conda(name: string, version: string): Package {
@@ -59,9 +58,8 @@ export function pulumiFromSource(version: string): Package {
 /** Pulumi's SDK generators, without the language hosts through which the CLI calls them. */
 export function pulumiCodegen(version: string): Package {
   const main = path.join(__dirname, "pulumi-codegen.go");
-  const revision = createHash("sha256").update(fs.readFileSync(main)).digest("hex");
   return {
-    id: `pulumi-codegen-${version}-${revision.slice(0, 8)}`,
+    id: `pulumi-codegen-${version}-${revisionOf(main)}`,
     install: (folder) =>
       goBuild(path.join(folder, "bin", "pulumi-codegen"), onPulumi(version, main)),
   };

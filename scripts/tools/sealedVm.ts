@@ -1,27 +1,25 @@
 // The virtual machine in which tests run rendered user data: QEMU, a kernel and an initramfs.
 
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { withApt } from "./apt";
-import type { Package } from "./cache";
+import { type Package, revisionOf } from "./cache";
 import { run } from "./commands";
+import { linkQemu } from "./qemu";
 
-const LAUNCHER = fs.readFileSync(path.join(__dirname, "sealed-vm.sh"), "utf8");
-const INIT = fs.readFileSync(path.join(__dirname, "sealed-vm-init.sh"), "utf8");
+const LAUNCHER = path.join(__dirname, "sealed-vm.sh");
+const INIT = path.join(__dirname, "sealed-vm-init.sh");
 
 /** The shell and text tools of a real server. BusyBox serves `init`, and is on no script's PATH. */
 const GUEST_PACKAGES = ["dash", "coreutils", "grep", "sed", "busybox-static"];
 
-const revision = createHash("sha256").update([LAUNCHER, INIT, GUEST_PACKAGES].join()).digest("hex");
-
 export const sealedVm: Package = {
-  id: `sealed-vm-${revision.slice(0, 8)}`,
+  id: `sealed-vm-${revisionOf(__filename, LAUNCHER, INIT)}`,
   async install(folder) {
     const kernel = path.join(folder, "kernel");
     const guest = path.join(folder, "guest");
+    await linkQemu(folder);
     await withApt(async (apt) => {
-      await apt.unpackWithDependencies(["qemu-system-x86"], path.join(folder, "qemu"));
       await apt.unpackWithDependencies(["linux-image-cloud-amd64"], kernel);
       await apt.unpackWithDependencies(GUEST_PACKAGES, guest);
     });
@@ -29,8 +27,7 @@ export const sealedVm: Package = {
     await run("sh", ["-c", "mv boot/vmlinuz-* ../vmlinuz"], { cwd: kernel });
     await buildInitramfs(guest, path.join(folder, "initramfs"));
     for (const scratch of [kernel, guest]) fs.rmSync(scratch, { recursive: true });
-    fs.mkdirSync(path.join(folder, "bin"));
-    fs.writeFileSync(path.join(folder, "bin", "sealed-vm"), LAUNCHER, { mode: 0o755 });
+    fs.cpSync(LAUNCHER, path.join(folder, "bin", "sealed-vm"));
   },
 };
 
@@ -38,7 +35,7 @@ async function buildInitramfs(root: string, output: string): Promise<void> {
   for (const name of ["bin", "sbin", "lib", "lib64"]) mergeIntoUsr(root, name);
   fs.rmSync(path.join(root, "usr", "share"), { recursive: true });
   fs.renameSync(path.join(root, "usr", "bin", "busybox"), path.join(root, "busybox"));
-  fs.writeFileSync(path.join(root, "init"), INIT, { mode: 0o755 });
+  fs.cpSync(INIT, path.join(root, "init"));
   const archive = 'find . | ./busybox cpio -o -H newc -R 0:0 >"$0"';
   await run("sh", ["-c", archive, output], { cwd: root });
 }

@@ -25,10 +25,11 @@ function filesOf(script: string): string[] {
 }
 
 describe(".ci/run", () => {
-  it("runs every test file, and none twice", () => {
+  it("runs every test file but the boots that are on demand, and none twice", () => {
     const { scripts } = JSON.parse(read("package.json"));
     const suites = [...read(".ci/run").matchAll(/^ *step npm (?:run )?(test\S*)$/gm)];
     const run = suites.flatMap(([, name]) => filesOf(scripts[name]));
-    expect(run).to.have.members(filesMatching("sdk-tests/**/*.test.ts"));
+    const onDemand = filesOf(scripts["test:boot"]).filter((file) => !run.includes(file));
+    expect([...run, ...onDemand]).to.have.members(filesMatching("sdk-tests/**/*.test.ts"));
   });
 });

@@ -47,6 +47,16 @@ const AUDIT_POLICY = {
   rules: [{ level: "Metadata", userGroups: ["system:serviceaccounts"] }],
 };
 
+type Flags = Record<string, string | number | boolean>;
+
+export interface ControlPlaneOptions {
+  /** The authority of the serving certificate that `apiServer` names. Default: a self-signed one. */
+  caFile?: string;
+  /** More flags. */
+  apiServer?: Flags;
+  controllerManager?: Flags;
+}
+
 const START_TIMEOUT_MS = 180_000;
 
 /**
@@ -55,12 +65,12 @@ const START_TIMEOUT_MS = 180_000;
  * There is no kubelet: a Node stays as it last reported itself, and a pod runs or finishes
  * terminating only when someone says so.
  */
-export async function startControlPlane(): Promise<ControlPlane> {
+export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "control-plane-"));
   const file = (name: string) => path.join(folder, name);
   const daemons: Daemon[] = [];
 
-  async function start(name: ToolName, flags: Record<string, string | number | boolean>) {
+  async function start(name: ToolName, flags: Flags) {
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
     daemons.push(startDaemon(await tool(name), args));
   }
@@ -77,7 +87,7 @@ export async function startControlPlane(): Promise<ControlPlane> {
     const [etcdUrl, peerUrl] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
     const url = `https://127.0.0.1:${apiPort}`;
     const adminToken = randomBytes(24).toString("hex");
-    const caFile = file("certs/apiserver.crt");
+    const { caFile = file("certs/apiserver.crt") } = options;
     const kubeconfigFile = file("kubeconfig");
     fs.writeFileSync(file("tokens.csv"), `${adminToken},admin,admin,system:masters\n`);
     fs.writeFileSync(file("service-account.key"), signingKey());
@@ -110,6 +120,7 @@ export async function startControlPlane(): Promise<ControlPlane> {
       "service-cluster-ip-range": "10.96.0.0/16",
       "audit-policy-file": file("audit-policy.yaml"),
       "audit-log-path": file("audit.log"),
+      ...options.apiServer,
     });
 
     const request: ControlPlane["request"] = async (method, apiPath, body, headers) =>
@@ -141,6 +152,7 @@ export async function startControlPlane(): Promise<ControlPlane> {
       "node-monitor-grace-period": "24h",
       "node-startup-grace-period": "24h",
       "node-monitor-period": "1s",
+      ...options.controllerManager,
     });
     // No pod is admitted until the controller manager has made this.
     await untilServed("/api/v1/namespaces/default/serviceaccounts/default", request, daemons);

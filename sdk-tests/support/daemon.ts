@@ -8,6 +8,8 @@ export interface Daemon {
   assertRunning(): void;
   /** The end of what it has printed. */
   output(): string;
+  /** Resolves when the process has ended, for whatever reason. */
+  readonly ended: Promise<unknown>;
   stop(): Promise<void>;
 }
 
@@ -35,11 +37,31 @@ export function startDaemon(file: string, args: string[], env: NodeJS.ProcessEnv
       if (status !== null) throw new Error(`${path.basename(file)} ended (${status}):\n${output}`);
     },
     output: () => output,
+    ended: once(child, "exit"),
     async stop() {
       child.stdin.destroy();
       await closed;
     },
   };
+}
+
+/** Listens on Unix sockets, starts a daemon, and waits until that has connected to each. */
+export async function acceptFrom(start: () => Daemon, sockets: string[]) {
+  const listeners = sockets.map((socket) => net.createServer().listen(socket));
+  await Promise.all(listeners.map((listener) => once(listener, "listening")));
+  const daemon = start();
+  const accepted = listeners.map(async (listener) => {
+    const [connection] = await once(listener, "connection");
+    // A daemon that is killed resets its connections.
+    return (connection as net.Socket).on("error", () => connection.push(null));
+  });
+  try {
+    await Promise.race([Promise.all(accepted), daemon.ended]);
+    daemon.assertRunning();
+    return { daemon, connections: await Promise.all(accepted) };
+  } finally {
+    for (const listener of listeners) listener.close();
+  }
 }
 
 /** Distinct loopback ports that were free a moment ago. */

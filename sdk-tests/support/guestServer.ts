@@ -2,7 +2,8 @@
 // text tools. Two scripts stand in for systemd and for cloud-init.
 
 import { cloudConfigOf } from "./bootstrap";
-import type { Outcome, SealedVm } from "./sealedVm";
+import type { SealedVm } from "./sealedVm";
+import type { Outcome } from "./serialShell";
 import {
   CALL_LOG,
   type Conditions,
