@@ -27,7 +27,7 @@ export async function create(): Promise<Figure[]> {
     bench.verify({ size: 100 });
     return requests.length;
   });
-  return [atMost("Create 100 servers: requests", Math.max(...counts), 150)];
+  return [atMost("Create 100 servers: requests", Math.max(...counts), 112)];
 }
 
 export async function unchanged(): Promise<Figure[]> {
@@ -69,8 +69,8 @@ export async function roll(): Promise<Figure[]> {
   const slowest = highest(rolls, ({ ms, ideal }) => ms / ideal);
   const evictions = highest(rolls, (each) => Math.abs(each.evictionsPerPod - 1)).evictionsPerPod;
   return [
-    atMost("Roll 100, surge 10: requests", requests, 600),
-    ratioAtMost("Roll 100, surge 10: time against the ideal", slowest.ms, slowest.ideal, 1.1),
+    atMost("Roll 100, surge 10: requests", requests, 490),
+    ratioAtMost("Roll 100, surge 10: time against the ideal", slowest.ms, slowest.ideal, 1.05),
     {
       what: "Roll 100, surge 10: evictions a pod",
       figure: format(evictions, 2),
@@ -91,7 +91,7 @@ export async function destroy(): Promise<Figure[]> {
       return requests.length;
     });
     const what = `Destroy 100 servers, ${pods} pods each: requests`;
-    figures.push({ what, figure: format(Math.max(...counts)) });
+    figures.push(atMost(what, Math.max(...counts), 230));
   }
   return figures;
 }

@@ -23,6 +23,8 @@ export interface Drain {
   readonly node: () => Node | undefined;
   readonly timeoutMs: number;
   readonly timer: StepTimer;
+  /** Other work waits for its end, so that is looked for more often. */
+  readonly isUrgent: boolean;
   /** False when the node is alive, and the run does not have the turn. */
   readonly mayEvict: () => boolean;
   readonly explain: (refusal: BudgetObstacle) => Promise<BudgetObstacle>;
@@ -34,8 +36,8 @@ export interface Drain {
 }
 
 /** Looks often at first, when most drains end, and less often when one drags on. */
-const pollInterval = (elapsedMs: number): number =>
-  Math.min(SECOND / 4 + elapsedMs / 4, 5 * SECOND);
+const pollInterval = (elapsedMs: number, longestMs = 5 * SECOND): number =>
+  Math.min(SECOND / 4 + elapsedMs / 4, longestMs);
 
 /** An evicted pod that its node will never finish: it has no kubelet, or its runtime is down. */
 function isStuck({ metadata }: Pod, node: Node | undefined, now: number): boolean {
@@ -87,7 +89,10 @@ export async function drain(
     if (elapsed >= job.timeoutMs) return explain(obstacle, 0);
     job.onWait(await explain(obstacle, EXPLAIN_EVERY));
     const hasEvictedNone = obstacles.length === running.length;
-    if (!(await job.timer.sleep(pollInterval(elapsed), hasEvictedNone))) return "postponed";
+    // Its pods are all on their way out, and most are gone within a minute.
+    const isEnding = job.isUrgent && obstacles.length === 0 && elapsed < MINUTE;
+    const pause = isEnding ? pollInterval(elapsed, SECOND) : pollInterval(elapsed);
+    if (!(await job.timer.sleep(pause, hasEvictedNone))) return "postponed";
   }
 }
 

@@ -41,6 +41,7 @@ export class Evictor {
         node: () => inventory.nodes.get(name),
         timeoutMs,
         timer,
+        isUrgent: !deletingGroup,
         mayEvict: () => turn.covers(inventory.nodes.get(name)),
         explain: (refusal) => this.budgets.explain(refusal),
         onWait,

@@ -14,6 +14,8 @@ import { hasCreated, type RolloutProgress } from "./rolloutProgress";
 
 /** By now nearly every create has ended, so one look at its actions is enough. */
 const CREATE_TAKES = 45 * SECOND;
+/** Where creates are known to work, a server is asked about only if it has no Node by now. */
+const NODE_TAKES = 150 * SECOND;
 
 interface Arrival {
   readonly server: Server;
@@ -97,7 +99,7 @@ export class JoinTracker {
     const overdue: [Arrival, Member][] = [];
     for (const member of members) {
       const { id } = member.server;
-      if (member.node) this.launcher.forget(id);
+      if (member.node) this.launcher.noteCreated(id);
       const arrival = this.arrivals.get(id);
       if (arrival && isAvailable(member)) {
         this.arrivals.delete(id);
@@ -169,7 +171,8 @@ export class JoinTracker {
     if (!this.launcher.isBuilding || clock.now() - this.askedAt < pause) return false;
 
     if (!patient) this.askEvery = Math.min(2 * this.askEvery, 15 * SECOND);
-    const failures = await this.launcher.findFailures(patient ? Math.min(CREATE_TAKES, pause) : 0);
+    const after = (ms: number): number => (patient ? Math.min(ms, joinTimeoutMs / 4) : 0);
+    const failures = await this.launcher.findFailures(after(CREATE_TAKES), after(NODE_TAKES));
     this.askedAt = clock.now();
     for (const [server, setback] of failures) this.giveUp(server, setback);
     return true;

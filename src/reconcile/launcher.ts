@@ -47,6 +47,8 @@ export class Launcher {
   private readonly orders = new Map<string, Order>();
   /** Servers whose create may still fail, by id. */
   private readonly building = new Map<number, Placed>();
+  /** The offers of which a create has gone well. */
+  private readonly proven = new Set<Offer>();
   private readonly supply: Supply;
   private readonly attacher: SubnetAttacher;
   private versionChecked?: Promise<void>;
@@ -112,15 +114,27 @@ export class Launcher {
     await this.attacher.attachAndStart(server, []);
   }
 
-  /** Its Node has appeared, or it is gone: there is no need to ask about its create. */
+  /** Its create has gone well, as its actions or its Node show. */
+  noteCreated(id: number): void {
+    const placed = this.building.get(id);
+    if (placed) this.proven.add(placed.offer);
+    this.forget(id);
+  }
+
+  /** There is no need to ask about its create. */
   forget(id: number): void {
     this.building.delete(id);
   }
 
-  /** Asks about the creates older than `ageMs`, and returns why each failed one failed. */
-  async findFailures(ageMs: number): Promise<Map<Server, Setback>> {
+  /**
+   * Asks about the creates older than `ageMs`, or than `provenAgeMs` if another of their offer has
+   * gone well. It returns why each failed one failed.
+   */
+  async findFailures(ageMs: number, provenAgeMs: number): Promise<Map<Server, Setback>> {
     const now = this.context.inventory.now();
-    const due = [...this.building.values()].filter(({ server }) => ageOf(server, now) >= ageMs);
+    const due = [...this.building.values()].filter(
+      ({ server, offer }) => ageOf(server, now) >= (this.proven.has(offer) ? provenAgeMs : ageMs),
+    );
     const actions = await this.context.hetzner.actions(due.flatMap(({ actionIds }) => actionIds));
     const failures = new Map<Server, Setback>();
     for (const { server, offer, actionIds, knownShortage } of due) {
@@ -140,8 +154,11 @@ export class Launcher {
         });
         if (isShortage) this.supply.noteShortage({ offer, answer: `${code}: ${detail}` });
         else this.locations.noteFailure(offer.location);
+        this.proven.delete(offer);
+        this.forget(server.id);
+      } else if (!own.some(({ status }) => status === "running")) {
+        this.noteCreated(server.id);
       }
-      if (failed || !own.some(({ status }) => status === "running")) this.forget(server.id);
     }
     return failures;
   }

@@ -189,7 +189,9 @@ export class Reconciler {
     const size = inventory.servers().length;
     const tick = Math.min(Math.max(2 * SECOND, 20 * size), LONGEST_TICK);
     const { joinTimeoutMs } = group.settings.rollingUpdate;
-    return tasks.nextEvent(10 + 3 * size, Math.min(tick, joinTimeoutMs / 10));
+    // A plan's cost grows with the size, and so does the number of events.
+    const gathers = 10 + Math.min(size ** 2 / 200, 3 * size);
+    return tasks.nextEvent(Math.round(gathers), Math.min(tick, joinTimeoutMs / 10));
   }
 
   /** A step that a pause would forbid is only ever planned right after a read of the pause. */

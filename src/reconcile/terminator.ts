@@ -10,6 +10,8 @@ import type { Activity } from "./events";
 import { Evictor, type EvictionOptions } from "./evictor";
 import { HookWatch } from "./hookWatch";
 import { LoadBalancerGuard } from "./loadBalancerGuard";
+import { PowerWatch } from "./power";
+import { ServerReader } from "./serverReader";
 import { Shutdown, type ShutdownOptions } from "./shutdown";
 
 const REBUILD_WAIT = { everyMs: 10 * SECOND, forMs: 15 * MINUTE };
@@ -57,13 +59,18 @@ export class Terminator {
   private readonly drains = new Map<number, DrainOptions>();
   /** The drains that are to end early. */
   private readonly interrupted = new Set<number>();
+  private readonly reader: ServerReader;
   private readonly shutdown: Shutdown;
   private readonly hooks: HookWatch;
   private readonly balancers: LoadBalancerGuard;
   private readonly evictor: Evictor;
 
   constructor(private readonly context: ReconcileContext) {
-    this.shutdown = new Shutdown(context);
+    const power = new PowerWatch(context, () =>
+      this.activities().some(({ phase }) => phase === "draining"),
+    );
+    this.reader = new ServerReader(context, power);
+    this.shutdown = new Shutdown(context, "delete", power);
     this.hooks = new HookWatch(context);
     this.balancers = new LoadBalancerGuard(context);
     this.evictor = new Evictor(context);
@@ -250,7 +257,7 @@ export class Terminator {
     shutdown: Shutdown,
   ): Promise<Server | undefined> {
     const { inventory, clock, tasks } = this.context;
-    let latest = await inventory.reload(server.id);
+    let latest = await this.reader.read(server.id, this.inHand.size - 1);
     // It is locked meanwhile, for longer than a request is retried.
     const deadline = clock.now() + REBUILD_WAIT.forMs;
     while (latest?.status === "rebuilding" && clock.now() < deadline) {

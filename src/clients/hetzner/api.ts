@@ -31,6 +31,12 @@ export interface ApiOptions {
   readonly signal?: AbortSignal;
 }
 
+interface Page<T> {
+  readonly items: T[];
+  /** The number of the last page, as far as the reply tells. */
+  readonly end: number;
+}
+
 export const PAGE_SIZE = 50;
 const PATIENCE = 2 * MINUTE;
 
@@ -48,6 +54,8 @@ function endpointsOf({ path }: Call): Endpoints {
 /** Requests to one Hetzner project: paced, retried, paged and checked. */
 export class HetznerApi {
   private readonly budgets: Readonly<Record<Endpoints, RateBudget>>;
+  /** Of each list that had several pages, by its collection and query. */
+  private readonly lastPages = new Map<string, number>();
 
   constructor(
     private readonly transport: Transport,
@@ -80,7 +88,8 @@ export class HetznerApi {
    * Every item of a collection such as `servers`, by id.
    *
    * There is no cursor, and a deletion moves later items to earlier pages. Reading from the last
-   * page to the first costs one request more, and cannot miss an item that existed throughout.
+   * page to the first cannot miss an item that existed throughout. Finding the last page costs one
+   * request more, unless it is where it was the time before.
    */
   async list<T extends { id: number }>(
     collection: string,
@@ -88,23 +97,38 @@ export class HetznerApi {
     query: Query = {},
     signal?: AbortSignal,
   ): Promise<T[]> {
-    const fetchPage = async (page: number): Promise<{ items: T[]; end: number }> => {
-      const paging = { sort: "id:asc", per_page: `${PAGE_SIZE}`, page: `${page}` };
-      const call = { path: `/${collection}`, query: { ...query, ...paging }, signal };
-      const reply = await this.send(call);
-      const { next_page, last_page } = read(pagination, reply, call).meta.pagination;
-      const items = read(z.object({ [collection]: z.array(item) }), reply, call)[collection] ?? [];
-      return { items, end: next_page === null ? page : (last_page ?? next_page) };
-    };
+    const fetchPage = (page: number): Promise<Page<T>> =>
+      this.page(collection, item, query, page, signal);
+    const key = collection + queryString(query);
 
-    let last = 1;
+    let last = this.lastPages.get(key) ?? 1;
     let { items, end } = await fetchPage(last);
     while (end > last) ({ items, end } = await fetchPage((last = end)));
+    if (end > 1) this.lastPages.set(key, end);
+    else this.lastPages.delete(key);
+
     const found = new Map(items.map((entry) => [entry.id, entry]));
-    for (let page = last - 1; page >= 1; page--) {
+    for (let page = Math.min(last - 1, end); page >= 1; page--) {
       for (const entry of (await fetchPage(page)).items) found.set(entry.id, entry);
     }
     return [...found.values()].sort((a, b) => a.id - b.id);
+  }
+
+  /** One page of a collection, by id. An item that is not on it may still exist. */
+  async page<T>(
+    collection: string,
+    item: z.ZodType<T>,
+    query: Query,
+    page: number,
+    signal?: AbortSignal,
+  ): Promise<Page<T>> {
+    const paging = { sort: "id:asc", per_page: `${PAGE_SIZE}`, page: `${page}` };
+    const call = { path: `/${collection}`, query: { ...query, ...paging }, signal };
+    const reply = await this.send(call);
+    const { next_page, last_page } = read(pagination, reply, call).meta.pagination;
+    const items = read(z.object({ [collection]: z.array(item) }), reply, call)[collection] ?? [];
+    const end = last_page ?? next_page ?? page;
+    return { items, end: next_page === null ? Math.min(end, page) : end };
   }
 
   private send(call: Call): Promise<Reply> {

@@ -48,6 +48,12 @@ export class Servers {
     return this.api.list("servers", schemas.server, query, this.signal);
   }
 
+  /** One page of `list`, counted from 1. A server that is not on it may still exist. */
+  async page(selector: string, page: number): Promise<Server[]> {
+    const query = { label_selector: selector };
+    return (await this.api.page("servers", schemas.server, query, page, this.signal)).items;
+  }
+
   /** Its id. It takes one request, however many there are. */
   async oldest(selector: string): Promise<number | undefined> {
     const query = { label_selector: selector, sort: "id:asc", per_page: "1" };

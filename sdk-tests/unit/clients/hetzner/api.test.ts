@@ -33,6 +33,45 @@ describe("a list from Hetzner", () => {
     });
   }
 
+  it("takes one request for each page once it knows the last", async () => {
+    const { cloud, ids, servers, run } = project(120);
+    await run(servers.list("pool=a"));
+    cloud.requests.length = 0;
+    expect((await run(servers.list("pool=a"))).map(({ id }) => id)).to.deep.equal(ids);
+    expect(cloud.requests).to.have.length(3);
+  });
+
+  for (const [size, requests] of [
+    [0, 2],
+    [60, 3],
+    [230, 6],
+  ]) {
+    it(`has all servers when there were 170 the time before, and are ${size} now`, async () => {
+      const { cloud, ids, servers, run } = project(170);
+      await run(servers.list("pool=a"));
+      ids.splice(size).forEach((id) => cloud.removeServer(id));
+      while (ids.length < size) ids.push(cloud.addServer({ labels }).id);
+      cloud.requests.length = 0;
+      expect((await run(servers.list("pool=a"))).map(({ id }) => id)).to.deep.equal(ids);
+      expect(cloud.requests).to.have.length(requests);
+    });
+  }
+
+  for (const when of [2, 3, 4]) {
+    it(`misses no server when others go before request ${when} of a second list`, async () => {
+      const { cloud, ids, servers, run } = project(151);
+      await run(servers.list("pool=a"));
+      cloud.requests.length = 0;
+      const gone = [ids[0], ids[60], ids[110]];
+      cloud.faults.request = () => {
+        if (cloud.requests.length === when) gone.forEach((id) => cloud.removeServer(id));
+        return undefined;
+      };
+      const listed = (await run(servers.list("pool=a"))).map(({ id }) => id);
+      expect(listed).to.include.members(ids.filter((id) => !gone.includes(id)));
+    });
+  }
+
   it("follows next_page when last_page is not given", async () => {
     const page = (id: number, next_page: number | null): [number, unknown] => [
       200,
