@@ -32,7 +32,7 @@ export interface Settings extends Scope, PassOptions {
 /** What a single pass has come to for one group. */
 export type Verdict = PassOutcome | { readonly kind: "idle"; readonly snapshot: GroupSnapshot };
 
-/** A list of so many takes four requests. */
+/** A list of so many takes three requests. */
 const SERVERS_PER_RESYNC = 3 * PAGE_SIZE;
 const MAX_RESYNC_FACTOR = 3;
 /** Encoded, half of the 8 KiB that servers allow a URL. Beyond it, the list has all groups' servers. */
