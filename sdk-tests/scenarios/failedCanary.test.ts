@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { KubernetesCluster } from "../../src/testing";
 import { addTaint, CNI_TAINT, crashOnBigger, onBiggerNode } from "../support/badTemplates";
 import { cli } from "../support/cli";
 import { BAD_TEMPLATE, BIGGER, failureOf, HOUR, MARK, MINUTE } from "../support/group";
@@ -133,7 +134,8 @@ describe("keepFailedCanary", () => {
         ? { kind: "error", status: 403 }
         : undefined;
     const said: string[] = [];
-    await failureOf(group.up(BAD_TEMPLATE, { onLog: (_, text) => said.push(text) }));
+    const error = await failureOf(group.up(BAD_TEMPLATE, { onLog: (_, text) => said.push(text) }));
+    expect(error).to.contain("was kept").and.not.contain("tainted");
     expect(said.join()).to.contain("may not create nodes");
     expect(labelled(group)).to.deep.equal(group.created);
     await group.up();
@@ -147,6 +149,30 @@ describe("keepFailedCanary", () => {
     expectKept(failed);
     expect(failed.error).to.contain(`kubectl describe node ${failed.canary.name}`);
   });
+
+  const obstacles: Record<string, (group: TestGroup, name: string) => unknown> = {
+    "does not drain": ({ kubernetes }, nodeName) => {
+      kubernetes.addPod({ name: "stuck", nodeName });
+      kubernetes.faults.request = ({ path }) =>
+        path.includes("/eviction") ? { kind: "error", status: 429 } : undefined;
+    },
+    "has a local volume": ({ kubernetes }, nodeName) =>
+      kubernetes.addPod({ name: "db", nodeName, localVolume: true }),
+    "has delete protection": ({ hetzner }, name) => (hetzner.server(name)!.protected = true),
+  };
+  for (const [how, obstruct] of Object.entries(obstacles)) {
+    it(`does not say that it has tainted one that ${how}`, async () => {
+      const group = await keeping();
+      onBiggerNode(group, (name) => [addTaint(group, name, CNI_TAINT), obstruct(group, name)]);
+      const { error, canary } = await fail(group, BIGGER);
+      expect(error)
+        .to.contain(`${canary.name} is still there, and is billed, but was not tainted`)
+        .and.contain("ssh root@")
+        .and.not.match(/was removed|pulumi up deletes it/);
+      expect(group.node(canary).taints).not.to.include(TAINT);
+      expect([labelled(group), group.deleted]).to.deep.equal([[], []]);
+    });
+  }
 
   for (const strategy of ["replace", "rebuild"]) {
     it(`gives the pods back that did not run on it (${strategy})`, async () => {
@@ -260,6 +286,30 @@ describe("a kept canary", () => {
     expect(group.kubernetes.node(canary.name)).to.equal(undefined);
   });
 
+  it("is not deleted through a cluster in which it cannot be drained", async () => {
+    const { group } = await lateJoiner();
+    const cluster = new KubernetesCluster({ clock: group.clock, random: group.world.random });
+    expect(await failureOf(group.up(BIGGER, { cluster }))).to.contain("another cluster");
+    expect(group.deleted).to.be.empty;
+  });
+
+  it("is refused for adoption, which would delete a server that someone has put to work", async () => {
+    const group = new TestGroup({ size: 1, adopt: "pool=old" });
+    await group.addStranger({ labels: { pool: "old", [LABEL]: "true" } });
+    expect(await failureOf(group.up())).to.contain(`remove its label ${LABEL}`);
+    expect(group.deleted).to.be.empty;
+  });
+
+  it("leaves room for a server that is adopted", async () => {
+    const { group, canary } = await fail(
+      await keeping({ size: undefined, minSize: 2, maxSize: 3 }),
+    );
+    const stranger = await group.addStranger({ labels: { pool: "old" } });
+    await group.up({ adopt: "pool=old" });
+    expect(group.members).to.include(stranger);
+    expect(group.deleted).to.deep.equal([canary]);
+  });
+
   it("stays for its delete protection, and preview says so", async () => {
     const { group, canary } = await fail(await keeping());
     canary.protected = true;
@@ -309,7 +359,7 @@ describe("a kept canary", () => {
       expect([code, report.failedCanaries]).to.deep.equal([0, [canary.name]]);
       expect(report.nodes).to.include({ ready: 2, target: 2, dead: 0, cordoned: 0 });
     }
-    expect((await cli(group.world, ["status"])).stdout).to.match(KEPT);
+    expect((await cli(group.world, ["status"])).stdout).to.contain(`${canary.name} was kept`);
     expect((await cli(group.world, ["list"])).stdout)
       .to.match(new RegExp(`${canary.name} +workers +FailedCanary `))
       .and.contain("2/2");

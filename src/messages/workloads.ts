@@ -2,6 +2,7 @@ import type { Stranded } from "../explain/stranded";
 import { formatDuration } from "../model/duration";
 import type { HealthTimeout } from "../plan/verification";
 import { workloadKey, type WorkloadTimeout } from "../plan/workloads";
+import type { KeptCanary } from "../reconcile/failures";
 import { someOf } from "./count";
 import { describeCause } from "./evictions";
 import { describeKeptCanary } from "./failedCanary";
@@ -13,7 +14,7 @@ type Kept = WorkloadTimeout["kept"];
 const REGARDLESS =
   'To roll whether or not pods come back, set rollingUpdate.workloadTimeout to "0s".';
 
-export function describeWorkloadTimeout(failure: WorkloadTimeout, canary?: string): string {
+export function describeWorkloadTimeout(failure: WorkloadTimeout, canary?: KeptCanary): string {
   const { shortfall, timeoutMs, kept, duringSoak } = failure;
   const time = formatDuration(timeoutMs);
   const what = duringSoak
@@ -29,7 +30,7 @@ export function describeWorkloadTimeout(failure: WorkloadTimeout, canary?: strin
 export function describeStrandedPods(
   { workload, cause }: Stranded,
   kept: Kept,
-  canary?: string,
+  canary?: KeptCanary,
 ): string {
   return (
     `displaced pods found room only on other old nodes: ${workloadKey(workload)} would have ` +
@@ -39,14 +40,18 @@ export function describeStrandedPods(
   );
 }
 
-export function describeHealthTimeout(timeout: HealthTimeout, kept: Kept, canary?: string): string {
+export function describeHealthTimeout(
+  timeout: HealthTimeout,
+  kept: Kept,
+  canary?: KeptCanary,
+): string {
   const { failed, timeoutMs, duringSoak } = timeout;
   const time = formatDuration(timeoutMs);
   const what = duringSoak ? `failed for ${time} during soakTime` : `did not hold within ${time}`;
   return `a health check ${what}: ${describeFailedCheck(failed)}. ${stateLeft(kept, canary)} ${wayOut(duringSoak)}`;
 }
 
-function stateLeft(kept: Kept, canary: string | undefined): string {
+function stateLeft(kept: Kept, canary: KeptCanary | undefined): string {
   if (canary) {
     const back = kept.length > 0 ? `: ${someOf(kept)} went back into service` : "";
     return `The roll was called off${back}. ${describeKeptCanary(canary)}`;

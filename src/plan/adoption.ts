@@ -7,6 +7,7 @@ import { poolIdIn } from "../model/pools";
 import { selectorNames } from "../model/selector";
 import type { Group } from "../model/groupRecord";
 import type { Labels } from "../model/types";
+import { isFailedCanary } from "./members";
 import { nodeFinder, serverIdOf } from "./nodes";
 import { OUTDATED_MARK } from "./reasons";
 import { mayGrow } from "./size";
@@ -44,6 +45,12 @@ export function adoptionIssues(
   const objection = (server: Server): string | undefined => {
     const node = nodeOf(server);
     const owner = server.labels[Label.group];
+    if (isFailedCanary({ server })) {
+      return (
+        `is a failed canary that was kept, so pulumi up would delete it. Delete it yourself, or ` +
+        `remove its label ${Label.failedCanary}`
+      );
+    }
     if (!node) return "has no Node in this cluster. Check the kubeconfig, or narrow the selector";
     const keys = [
       ...Object.keys(node.metadata.labels ?? {}),

@@ -23,7 +23,7 @@ import { isOwnNode } from "./ownNode";
 import { isAvailable, isRetiring, isTerminating } from "./phases";
 import type { RemovalReason } from "./reasons";
 import { hasUnconfirmedRebuild, isToBeRebuilt } from "./rebuilds";
-import type { RunState } from "./runState";
+import { knowsItsCluster, type RunState } from "./runState";
 import { limitsFor, type Limits } from "./size";
 import {
   findSlots,
@@ -71,8 +71,11 @@ export function planRollout(
   run: RunState,
 ): RolloutPlan {
   const regular = members.filter(isRegular);
+  // Its Node may be in the saved cluster, where this run could not drain it.
+  const mayBeElsewhere = ({ node }: Member): boolean => !node && !knowsItsCluster(run);
   const isKept = (member: Member): boolean =>
-    isFailedCanary(member) && (!run.isUp || member.server.id === run.keptCanary);
+    isFailedCanary(member) &&
+    (!run.isUp || member.server.id === run.keptCanary || mayBeElsewhere(member));
   const launching = run.launching.filter(({ purpose }) => purpose !== "trial");
   const slots = findSlots(regular, pendingReplacements, { ...run, launching }).flatMap((slot) =>
     settleHeldSlot(slot, rollingUpdate.paused || run.paused),

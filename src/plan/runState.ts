@@ -110,6 +110,9 @@ export function initialRunState(startedAt: number): RunState {
   };
 }
 
+/** In another cluster than the saved one, no old server goes until a new one has joined it. */
+export const knowsItsCluster = (run: RunState): boolean => run.canaryJoined || !run.foreignCluster;
+
 /** The part of a run's state that is settled at its start. */
 export type RunTerms = Pick<
   RunState,

@@ -18,7 +18,7 @@ import {
 } from "./phases";
 import { isToBeRebuilt } from "./rebuilds";
 import { partInEarlierRoll, slotsOf, unneededMembers, type RolloutPlan } from "./rollout";
-import type { RunState } from "./runState";
+import { knowsItsCluster, type RunState } from "./runState";
 import {
   hasSuccessor,
   isAwayForRebuild,
@@ -235,9 +235,6 @@ function stepOut(
   const leavesGap = kind === "delete" && slot !== undefined && !isAvailable(slot.upToDate);
   return leavesGap ? { kind, member, pendingReplacement: replacementOf(member) } : { kind, member };
 }
-
-/** In another cluster than the saved one, no old server goes until a new one has joined it. */
-const knowsItsCluster = (run: RunState): boolean => run.canaryJoined || !run.foreignCluster;
 
 /** It has no successor, and no excess member that must go before one is launched. */
 const isVacant = (slot: Slot): boolean => !hasSuccessor(slot) && slot.excess.length === 0;

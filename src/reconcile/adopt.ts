@@ -1,7 +1,7 @@
 import type { Servers } from "../clients/hetzner/servers";
 import { forEachLimited } from "../clients/concurrency";
 import { adoptedLabels, adoptionIssues } from "../plan/adoption";
-import { predecessorId } from "../plan/members";
+import { isFailedCanary, predecessorId } from "../plan/members";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import type { Server } from "../model/hetzner";
 import { Label } from "../model/keys";
@@ -21,7 +21,9 @@ export async function findAdoptees(
   const adoptees = (adopt ? await hetzner.list(adopt) : []).filter(
     (server) => !isMemberOf(group.id, server) && server.status !== "deleting",
   );
-  const slots = inventory.servers().filter((server) => !inventory.has(predecessorId(server) ?? 0));
+  const slots = inventory
+    .servers()
+    .filter((server) => !isFailedCanary({ server }) && !inventory.has(predecessorId(server) ?? 0));
   return { adoptees, issues: adoptionIssues(group, adoptees, inventory.nodes.all(), slots.length) };
 }
 

@@ -1,9 +1,12 @@
 import type { Server } from "../model/hetzner";
+import { TaintKey } from "../model/keys";
 import { isMemberOf } from "../model/pools";
 import { failedCanaryLabels, placeholderNode } from "../plan/failedCanary";
-import type { Member } from "../plan/members";
+import { isFailedCanary, type Member } from "../plan/members";
+import { hasTaint, nodeFinder } from "../plan/nodes";
 import { canaryIn, type RolloutPlan } from "../plan/rollout";
 import type { ReconcileContext } from "./context";
+import type { KeptCanary } from "./failures";
 import { LoadBalancerGuard } from "./loadBalancerGuard";
 
 /** Keeps the canary that a rollback would delete, as `keepFailedCanary` asks. */
@@ -23,9 +26,18 @@ export class CanaryKeeper {
 
   /** For the failure that begins a rollback. One of pods or of a health check names no server. */
   choose(failed = this.canary): Server | undefined {
-    // No step is taken for a protected server.
-    if (!failed?.protection?.delete) this.kept = failed;
-    return this.kept;
+    return (this.kept = failed);
+  }
+
+  /** The canary as it is now. One that does not drain, or that could not be deleted, is never marked. */
+  outcome(): KeptCanary | undefined {
+    const { inventory } = this.context;
+    const server = this.kept && inventory.get(this.kept.id);
+    if (!server) return undefined;
+    const { name } = server;
+    if (!isFailedCanary({ server })) return { name, state: "unmarked" };
+    const node = nodeFinder(inventory.nodes.all())(server);
+    return { name, state: node && hasTaint(node, TaintKey.failedCanary) ? "tainted" : "labelled" };
   }
 
   /** Later runs go by the server's label alone. It also has the editor taint the Node. */

@@ -155,12 +155,18 @@ export type Failure =
   | { readonly code: "autoscaler-running"; readonly pod: string }
   | { readonly code: "never-empty"; readonly selector: string; readonly rounds: number };
 
+/** The canary that `keepFailedCanary` asks for, and how far its keeping has come. */
+export interface KeptCanary {
+  readonly name: string;
+  /** Its server gets the label, and then its Node the taint. */
+  readonly state: "unmarked" | "labelled" | "tainted";
+}
+
 /** What a failure leaves for a person to look at. */
 export interface Remains {
   /** For the server that the failure is about. */
   readonly login?: Login;
-  /** The name of the canary that stays, as `keepFailedCanary` asks. */
-  readonly keptCanary?: string;
+  readonly keptCanary?: KeptCanary;
 }
 
 export class RolloutError extends Error {

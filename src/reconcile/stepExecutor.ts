@@ -183,7 +183,7 @@ export class StepExecutor {
   }
 
   failure(): unknown {
-    return errorFor(this.failures);
+    return errorFor(this.failures.map((step) => ({ ...step, error: this.revised(step.error) })));
   }
 
   /** The step shows in the very next plan, so that it is never started twice. */
@@ -243,7 +243,18 @@ export class StepExecutor {
     const kept =
       failsCanary && !("isRebuilt" in failure) ? this.canaryKeeper?.choose(server) : undefined;
     const login = server && loginTo(server, group, this.userData);
-    return new RolloutError(failure, { login, keptCanary: kept?.name });
+    return new RolloutError(failure, {
+      login,
+      keptCanary: kept && { name: kept.name, state: "tainted" },
+    });
+  }
+
+  /** A canary's error is made before it is drained, so what it says of it may not have come true. */
+  private revised(error: unknown): unknown {
+    if (!(error instanceof RolloutError) || !error.remains.keptCanary) return error;
+    const keptCanary = this.canaryKeeper?.outcome();
+    if (keptCanary?.state === "tainted") return error;
+    return new RolloutError(error.failure, { ...error.remains, keptCanary });
   }
 
   /** `member` is given when its own step has failed. */

@@ -55,7 +55,9 @@ function groupLines(name: string, facts: GroupFacts, commands: Commands): string
     ...(rollText ? [`Nodes: ${capacity}`, `Lease: ${leases ? lease : "unknown"}`] : []),
     ...(verdict.controller ? describeController(verdict.controller, now.cluster) : []),
     ...describePauses(facts).map((pause) => `Paused: ${pause}`),
-    ...verdict.failedCanaries.map((server) => `Kept: ${describeKeptCanary(server)}`),
+    ...verdict.failedCanaries.map(
+      (name) => `Kept: ${describeKeptCanary({ name, state: "labelled" })}`,
+    ),
     ...commandLines(nextForRoll(facts, verdict, commands)),
     ...problems
       .filter((problem) => !unlisted.includes(problem))
