@@ -7,7 +7,7 @@ type ByKind = Readonly<Partial<Record<Bootstrap["kind"], string>>>;
 
 const AGENT_UNITS: ByKind = { k3s: "k3s-agent", rke2: "rke2-agent", kubeadm: "kubelet" };
 
-const IP_FAMILIES = '"Must share the same IP version" there asks for cluster.ipFamilies.';
+const IP_FAMILIES = 'If that log says "must share the same IP version", set cluster.ipFamilies.';
 
 const LOG_HINTS: ByKind = {
   k3s: IP_FAMILIES,
