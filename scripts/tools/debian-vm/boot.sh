@@ -14,7 +14,7 @@ port=$(printf %d "$3")
 cd "$1"
 [ -e disk ] || cp --sparse=always "$root/disk" disk
 
-kernel="root=/dev/nvme0n1 rw console=ttyS0 quiet net.ifnames=0"
+kernel="root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet net.ifnames=0"
 # These save an emulator time, or give it more.
 kernel="$kernel no_timer_check mitigations=off norandmaps nowatchdog cryptomgr.notests"
 kernel="$kernel systemd.ssh_auto=no systemd.default_timeout_start_sec=600"
@@ -23,9 +23,9 @@ kernel="$kernel systemd.default_device_timeout_sec=600"
 exec "$root/qemu/bin/qemu" -machine q35 -accel tcg -cpu Nehalem -m 2048 \
   -smbios "type=1,manufacturer=Hetzner,product=vServer,serial=$id" \
   -kernel "$root/vmlinuz" -append "$kernel" \
-  -device nvme,serial=disks -device virtio-rng-pci \
-  -drive if=none,id=disk,file=disk,format=raw,cache=unsafe -device nvme-ns,drive=disk \
-  -drive if=none,id=tar,file=stand-ins.tar,format=raw -device nvme-ns,drive=tar \
+  -device virtio-rng-pci \
+  -drive if=none,id=disk,file=disk,format=raw,cache=unsafe -device nvme,serial=disk,drive=disk \
+  -drive if=none,id=tar,file=stand-ins.tar,format=raw -device virtio-blk-pci,drive=tar \
   -netdev "user,id=uplink,restrict=on,ipv6=off,net=192.0.2.0/24,guestfwd=tcp:192.0.2.100:6443-cmd:'$root/busybox' nc 127.0.0.1 $port" \
   -device virtio-net-pci,netdev=uplink,romfile= \
   -netdev hubport,id=a,hubid=1 -device virtio-net-pci,netdev=a,romfile= \

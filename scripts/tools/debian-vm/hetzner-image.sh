@@ -33,13 +33,14 @@ UNIT
 cat >/etc/systemd/system/stand-ins.service <<'UNIT'
 [Unit]
 DefaultDependencies=no
-After=systemd-remount-fs.service systemd-udevd.service
+Requires=dev-vda.device
+After=systemd-remount-fs.service dev-vda.device
 Before=cloud-init-local.service network-pre.target sysinit.target
 [Service]
 Type=oneshot
 RemainAfterExit=true
 StandardOutput=journal+console
-ExecStart=tar -xf /dev/nvme0n2 -C /opt/stand-ins --skip-old-files --no-same-owner
+ExecStart=tar -xf /dev/vda -C /opt/stand-ins --skip-old-files --no-same-owner
 ExecStart=sh /opt/stand-ins/start.sh
 [Install]
 WantedBy=sysinit.target

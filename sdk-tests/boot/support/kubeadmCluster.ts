@@ -8,7 +8,7 @@ import YAML from "yaml";
 import { run } from "../../../scripts/tools/commands";
 import { type ControlPlane, startControlPlane } from "../../support/controlPlane";
 import { KUBERNETES_VERSION, tool } from "../../support/tools";
-import { CONTROL_PLANE, IMAGE } from "./standIns";
+import { CONTROL_PLANE, IMAGE, SLEEP } from "./standIns";
 
 const ENDPOINT = `${CONTROL_PLANE}:6443`;
 const TOKEN = "abcdef.0123456789abcdef";
@@ -89,7 +89,7 @@ export const container = (script = "true") => ({
   name: "main",
   image: IMAGE,
   imagePullPolicy: "IfNotPresent",
-  command: ["/busybox", "sh", "-ec", `${script}; trap exit TERM; /busybox sleep inf & wait`],
+  command: ["/busybox", "sh", "-ec", `${script}; ${SLEEP}`],
 });
 
 const CNI_CONFIG = JSON.stringify({

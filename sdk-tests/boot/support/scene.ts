@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { setTimeout as sleep } from "node:timers/promises";
 import { HetznerCloud, type Listener, serve } from "../../../src/testing";
 import { createStack, type RunOptions, type TestStack } from "../../support/engine";
 import { LIFECYCLE_PROGRAM } from "../../support/engine/scene";
@@ -94,7 +95,9 @@ export class BootScene {
   private async showGuests(): Promise<void> {
     for (const guest of await this.guests.all()) {
       console.log(`--- ${guest.server.name}\n${guest.console()}`);
-      if (!guest.end) console.log((await guest.run(EVIDENCE)).stdout);
+      if (guest.end) continue;
+      const silence = sleep(120_000, { stdout: "Its shell does not answer." });
+      console.log((await Promise.race([guest.run(EVIDENCE), silence])).stdout);
     }
   }
 }

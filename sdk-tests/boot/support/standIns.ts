@@ -18,6 +18,9 @@ const INTERNET = "198.51.100.1";
 /** BusyBox. With no command it sleeps, so it is the sandbox's image too. */
 export const IMAGE = "registry.k8s.io/pause:latest";
 
+/** Shell that stays until it is told to stop. */
+export const SLEEP = "trap exit TERM; /busybox sleep inf & wait";
+
 export const METADATA = "169.254.169.254/hetzner/v1/metadata";
 
 const SCRIPTS = path.join(__dirname, "..", "stand-ins");
@@ -119,7 +122,7 @@ function registry(busybox: string): Files {
   const config = {
     architecture: "amd64",
     os: "linux",
-    config: { Cmd: ["/busybox", "sleep", "inf"] },
+    config: { Cmd: ["/busybox", "sh", "-c", SLEEP] },
     rootfs: { type: "layers", diff_ids: [layer.digest] },
   };
   files[`${repository}/manifests/latest`] = JSON.stringify({
