@@ -279,6 +279,31 @@ describe("a kept canary", () => {
     expect(group.mostServers).to.equal(3);
   });
 
+  it("does not make another cluster the group's, although it is Ready there", async () => {
+    const { group, canary } = await fail(await keeping());
+    const cluster = new KubernetesCluster({ clock: group.clock, random: group.world.random });
+    const status = { conditions: [{ type: "Ready", status: "True" }] };
+    await group.clock.run(
+      cluster.systemTransport({
+        method: "POST",
+        path: "/api/v1/nodes",
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify({ metadata: { name: canary.name }, status }),
+      }),
+    );
+    cluster.patchNode(canary.name, { spec: { taints: [] } });
+    expect(cluster.isReady(canary.name)).to.equal(true);
+    expect(await failureOf(group.destroy({ cluster }))).to.contain("another cluster");
+    expect(group.deleted).to.be.empty;
+  });
+
+  it("stops a destroy through another cluster, even as the only server", async () => {
+    const { group } = await fail(await keeping({ size: 1, rollingUpdate: NO_SURGE }));
+    const cluster = new KubernetesCluster({ clock: group.clock, random: group.world.random });
+    expect(await failureOf(group.destroy({ cluster }))).to.contain("another cluster");
+    expect(group.members).to.deep.equal(group.created);
+  });
+
   it("goes with the group", async () => {
     const { group, canary } = await fail(await keeping());
     await group.destroy();

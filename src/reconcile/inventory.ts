@@ -3,6 +3,7 @@ import { MINUTE, type Clock } from "../clients/clock";
 import type { NodeStore } from "../clients/kubernetes/nodes";
 import type { RemoteClock } from "../clients/remoteClock";
 import type { Observation } from "../plan/assess";
+import { isFailedCanary } from "../plan/members";
 import { cameFrom, isReady, nodeFinder, knownServerId } from "../plan/nodes";
 import type { Now } from "../plan/time";
 import type { Server } from "../model/hetzner";
@@ -54,8 +55,10 @@ export class Inventory {
 
   /** Whether there are members, and none has a Ready Node in this cluster. */
   get mayBeForeign(): boolean {
-    const nodes = this.servers().map(nodeFinder(this.nodes.all()));
-    return nodes.length > 0 && !nodes.some((node) => node && isReady(node));
+    // A canary that has failed here does not show that the others belong here.
+    const servers = this.servers().filter((server) => !isFailedCanary({ server }));
+    const nodes = servers.map(nodeFinder(this.nodes.all()));
+    return this.members.size > 0 && !nodes.some((node) => node && isReady(node));
   }
 
   /** Whether Hetzner has shown a member, even one that is on its way out. */
