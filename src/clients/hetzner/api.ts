@@ -108,7 +108,8 @@ export class HetznerApi {
     else this.lastPages.delete(key);
 
     const found = new Map(items.map((entry) => [entry.id, entry]));
-    for (let page = Math.min(last - 1, end); page >= 1; page--) {
+    // No page is skipped on the word of one past the end, whose numbers Hetzner does not document.
+    for (let page = last - 1; page >= 1; page--) {
       for (const entry of (await fetchPage(page)).items) found.set(entry.id, entry);
     }
     return [...found.values()].sort((a, b) => a.id - b.id);

@@ -42,8 +42,8 @@ describe("a list from Hetzner", () => {
   });
 
   for (const [size, requests] of [
-    [0, 2],
-    [60, 3],
+    [0, 4],
+    [60, 4],
     [230, 6],
   ]) {
     it(`has all servers when there were 170 the time before, and are ${size} now`, async () => {
