@@ -33,16 +33,16 @@ export function serialShell(port: net.Socket, consoleText: () => string): Shell 
 
   async function run(script: string): Promise<Outcome> {
     await (booted ??= nextLine());
-    // A reboot may have lost the script, so it is sent again. The tag tells its answer from a stale one.
+    // A script that is sent again may be answered twice, so the tag says whose answer it is.
     const tag = `${++scripts}:`;
-    const send = () =>
-      port.write(`${Buffer.from(`printf ${tag}\n${script}`).toString("base64")}\n`);
-    send();
+    const line = `${Buffer.from(`printf ${tag}\n${script}`).toString("base64")}\n`;
+    port.write(line);
     for (;;) {
       const [status, ...streams] = (await nextLine()).split(" ");
       const [stdout = "", stderr = ""] = streams.map(decode);
-      if (status.endsWith("ready")) send();
-      else if (stdout.startsWith(tag)) {
+      // A reboot may have lost the line, or only its end.
+      if (status.endsWith("ready")) port.write(`\n${line}`);
+      if (stdout.startsWith(tag)) {
         return { status: Number(status), stdout: stdout.slice(tag.length), stderr };
       }
     }
