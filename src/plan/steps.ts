@@ -34,7 +34,7 @@ export interface Termination {
   /** A failed canary that is to stay gets `keep` where another server would get `delete`. */
   readonly kind: TerminationStep | "keep";
   readonly member: Member;
-  /** To be recorded before a delete, because the server goes before its successor is available. */
+  /** To be recorded first, because the slot's old server goes with no successor that is available. */
   readonly pendingReplacement?: PendingReplacement;
 }
 
@@ -80,7 +80,15 @@ function removeUnneeded(situation: Situation): Termination[] {
     .flatMap((member) => stepOut(member, !awaitsItsPods(member)) ?? [])
     .filter(({ member, kind }) => kind === "drain" || !outlastsSpare(member, plan))
     .filter(({ member, kind }) => budget.tryTerminate(member, kind))
+    .map((step) => withGapLeft(step, plan))
     .map((step) => (isKeeping(step, run) ? { ...step, kind: "keep" } : step));
+}
+
+/** A successor may fail once its predecessor is being deleted. Nothing else would then hold the slot. */
+function withGapLeft(step: Termination, { replace }: RolloutPlan): Termination {
+  const slot = replace.find(({ excess }) => excess.includes(step.member));
+  if (slot?.outdated.phase !== "deleting" || isAvailable(slot.upToDate)) return step;
+  return { ...step, pendingReplacement: replacementOf(slot.outdated) };
 }
 
 const isKeeping = ({ kind, member }: Termination, { keptCanary }: RunState): boolean =>

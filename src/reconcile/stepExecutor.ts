@@ -339,6 +339,9 @@ export class StepExecutor {
       : removal(member, plan, run);
     this.context.events.retiring(member, departure);
     try {
+      // A delete records it itself, when it can no longer be called off.
+      if (step.pendingReplacement && step.kind !== "delete")
+        await this.store.addPending(step.pendingReplacement);
       if (step.kind === "drain") return void (await this.drain(member, plan, slot));
       if (step.kind === "keep") return await this.canaryKeeper?.keep(member);
       if (step.kind === "rebuild") return await this.rebuild(step, plan, slot, run);

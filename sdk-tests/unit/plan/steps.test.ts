@@ -114,6 +114,15 @@ describe("the planner", () => {
       members: [outdated(1, { phase: "drained" }), outdated(2)],
       steps: ["delete 1, pending"],
     },
+    "records a pending replacement when a successor fails during its predecessor's deletion": {
+      minSize: 0,
+      members: [
+        outdated(1, { phase: "deleting" }),
+        successorOf(1, { state: "down", givenUp: true }),
+      ],
+      run: { windingDown: true },
+      steps: ["drain 11, pending"],
+    },
     "completes a pending replacement, above minSize too, before the next goes": {
       minSize: 1,
       ...NO_SURGE,
