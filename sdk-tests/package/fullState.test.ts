@@ -1,7 +1,9 @@
 import { expect } from "chai";
 import fs from "node:fs";
 import path from "node:path";
-import type { RunResult } from "../support/engine";
+import { JOIN_SCRIPT } from "../../src/bootstrap/shared/joinOnce";
+import { cloudConfigOf } from "../support/bootstrap";
+import type { RunResult, Step } from "../support/engine";
 import { FULL_STATES, FullScene } from "./fullState";
 import { manifest } from "./release";
 import { PROGRAM } from "./savedState";
@@ -35,27 +37,41 @@ describe("a saved stack with an autoscaler, placement groups and a firewall", ()
             placementGroup,
             type: serverType.name,
           }));
+      // The autoscaler's Secret holds the join script, and Pulumi replaces a Secret to change it.
+      const isSecretRenewal = ({ op, urn }: Step) =>
+        op.includes("replace") && urn.endsWith(":Secret::scaled-hcloud-config");
       const losses = ({ steps }: RunResult) =>
-        steps.filter(({ op }) => /replace|delete/.test(op)).map(({ op, urn }) => `${op} ${urn}`);
+        steps
+          .filter((step) => /replace|delete/.test(step.op) && !isSecretRenewal(step))
+          .map(({ op, urn }) => `${op} ${urn}`);
+      /** The Secret's contents, with the join script of each user data left out. */
+      const settingsIn = ({ data }: any) => ({
+        ...data,
+        "cluster-config": JSON.parse(atob(data["cluster-config"]), (key, value) => {
+          if (key !== "cloudInit") return value;
+          const { write_files: files, ...rest } = cloudConfigOf(value);
+          return { ...rest, files: files.filter(({ path }: any) => path !== JOIN_SCRIPT) };
+        }),
+      });
       const editing = (scaled: object, fixed: object) => ({
         scaled: { ...groups.scaled, ...scaled },
         fixed: { ...groups.fixed, ...fixed },
       });
 
-      it("would replace or delete no child, and replace no server, in an upgrade that also lowers a size", async () => {
+      it("would lose no child, and replace no server, in an upgrade that also lowers a size", async () => {
         const result = await scene.stack.preview(editing({}, { size: 9 }));
         expect(losses(result)).to.eql([]);
         expect(result.log).to.include("remove sim-fixed-").and.not.to.include("replace sim-");
       });
 
-      it("opens with no server and no child replaced or deleted, and then has no changes", async () => {
+      it("opens with every server, child and autoscaler setting as it was, and then has no changes", async () => {
         const contents = async () => ({
           servers: servers(),
           children: scene.hcloud.ids(),
           firewalls: scene.firewalls(),
           objects: (await scene.objects())
             .filter(({ type }) => type !== "helm.sh/release.v1")
-            .map(({ metadata }) => metadata.uid),
+            .map((each) => (each.data?.["cluster-config"] ? settingsIn(each) : each.metadata.uid)),
         });
         const before = await contents();
         expect(before.servers).to.have.length(13);
