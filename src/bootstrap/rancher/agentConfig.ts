@@ -1,7 +1,7 @@
 // The agent's config files: where they are, and how their keys are read.
 
 import type { Flag } from "../../model/kubeletFlags";
-import { at, listOf, type Mapping, splitPair } from "../shared/data";
+import { listOf, type Mapping, splitPair } from "../shared/data";
 import { nodeIpOf } from "../shared/nodeIp";
 import type { NodeSpec } from "../shared/nodeSpec";
 import type { Flavour } from "./flavour";
@@ -19,15 +19,20 @@ export function entriesOf(config: Mapping, list: string): unknown[] {
   return [...listOf(config[list]), ...listOf(config[`${list}+`])];
 }
 
+/** An empty list gives no flag. A null would give an empty one, on which a switch or a number exits. */
+export function isSet(value: unknown): boolean {
+  return listOf(value).length > 0;
+}
+
 /**
- * What goes to the agent as the user wrote it. A null would become an empty flag, on which a switch
- * or a number makes it exit. `cloud-provider-name` can only repeat an arg, and k3s has no such key.
+ * What goes to the agent as the user wrote it. `cloud-provider-name` can only repeat an arg, and k3s
+ * has no such key.
  */
 export function passedOn(config: Mapping): Mapping {
   const rendered = [...LISTS, "cloud-provider-name"];
   return Object.fromEntries(
     Object.entries(config).filter(
-      ([key]) => at(config, key) !== undefined && !rendered.includes(nameOf(key)),
+      ([key, value]) => isSet(value) && !rendered.includes(nameOf(key)),
     ),
   );
 }
@@ -53,7 +58,7 @@ export function bootKeysOf(
   const nodeIp = nodeIpOf(spec);
   if (!nodeIp) return {};
   // The private interface carries no IPv6, so a cluster that has it may choose another.
-  const isTheirs = interfaceKey && spec.ipFamilies && at(config, interfaceKey) !== undefined;
+  const isTheirs = interfaceKey && spec.ipFamilies && isSet(config[interfaceKey]);
   return {
     "node-ip": nodeIp,
     ...(interfaceKey && spec.privateNetwork && !isTheirs && { [interfaceKey]: "$nic" }),

@@ -13,7 +13,7 @@ import {
   setAtBoot,
 } from "../shared/kubelet";
 import type { NodeSpec } from "../shared/nodeSpec";
-import { bootKeysOf, LISTS, nameOf, pathsOf, splitKubeletArg } from "./agentConfig";
+import { bootKeysOf, isSet, LISTS, nameOf, pathsOf, splitKubeletArg } from "./agentConfig";
 import type { Flavour } from "./flavour";
 
 /** The keys that the package sets, each with what to do instead. */
@@ -34,14 +34,14 @@ export function checkRancher(flavour: Flavour, config: Mapping, spec: NodeSpec):
 function keysThatWeSet(flavour: Flavour, config: Mapping, spec: NodeSpec): OurKeys {
   const path = bootstrapPath(flavour.kind);
   const bootKeys = Object.keys(bootKeysOf(flavour, config, spec));
+  const shortKeys = bootKeys.includes("node-ip") ? ["i"] : [];
   const excluded = spec.externalCloudProvider ? flavour.external.excludes : undefined;
   const exits = `${flavour.kind} exits when given it with cluster.externalCloudProvider; remove it`;
   return new Map([
     ...["server", "s"].map((key) => [key, `use ${path}.server`] as const),
     ...["token", "token-file", "t"].map((key) => [key, `use ${path}.token`] as const),
     ...["node-name", "with-node-id"].map((key) => [key, NAMED_AFTER_SERVER] as const),
-    // `i` is short for `node-ip`.
-    ...[...bootKeys, "i"].map((key) => [key, setAtBoot(spec)] as const),
+    ...[...bootKeys, ...shortKeys].map((key) => [key, setAtBoot(spec)] as const),
     ...(excluded ? [[excluded, exits] as const] : []),
     ["cloud-provider-name", "it follows cluster.externalCloudProvider; set that instead"],
   ]);
@@ -58,7 +58,7 @@ function checkConfig(
     if (value === undefined || value === null) return [];
     if (name === "cloud-provider-name" && agreesOnProvider(value, spec)) return [];
     const reason = ourKeys.get(name);
-    if (reason) return [conflict(path, reason)];
+    if (reason && isSet(value)) return [conflict(path, reason)];
     if (/^-|[A-Z_]/.test(name)) {
       return [{ path, message: "is no key of the agent's; write keys like its own: node-label" }];
     }

@@ -72,7 +72,7 @@ describe("a config that would stop the agent", () => {
   });
 
   it("is warned of, where k3s has no such key", () => {
-    const config = { "tls-san": ["a"], "node-taints": [], "kube-proxy-arg+": ["v=2"], v: 2 };
+    const config = { "tls-san": ["a"], "node-taints": ["a"], "kube-proxy-arg+": ["v=2"], v: 2 };
     const { warnings } = rendered({ bootstrap: { ...k3s, config }, ...dropIn("disable: traefik") });
     expect(warnings?.map(({ path }) => path)).to.deep.equal([
       "cluster.bootstrap.k3s.config.tls-san",
@@ -94,4 +94,17 @@ describe("a config that would stop the agent", () => {
     expect(configOf(userData)).to.deep.include(config);
     expect(userData.warnings).to.equal(undefined);
   });
+
+  it("is not one with an empty list of external addresses beside a cloud provider", () => {
+    const bootstrap = { ...rke2, config: { "node-external-ip": [] } };
+    const userData = rendered({ bootstrap, externalCloudProvider: true });
+    expect(configOf(userData)).not.to.have.property("node-external-ip");
+  });
+
+  for (const key of ["node-ip", "i"]) {
+    it(`is not one with an address under ${key}, where the group sets none`, () => {
+      const config = { [key]: "192.0.2.1" };
+      expect(configOf(rendered({ bootstrap: { ...k3s, config } }))).to.include(config);
+    });
+  }
 });
