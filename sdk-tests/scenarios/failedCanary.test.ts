@@ -117,6 +117,13 @@ describe("keepFailedCanary", () => {
     expect(group.deleted).to.be.empty;
   });
 
+  it("tells of the failure in one Event, which claims no taint before there is one", async () => {
+    const { group, canary } = await fail(await keeping());
+    const failures = group.kubernetes.events().filter(({ reason }) => reason === "Failed");
+    expect(failures).to.have.length(1);
+    expect(failures[0].message).to.contain(`${canary.name} is to be drained, tainted and kept`);
+  });
+
   it("gives no pod and no traffic to one that joins after the run", async () => {
     const failed = await lateJoiner();
     const { group } = failed;

@@ -21,6 +21,7 @@ export interface Sketch {
   localVolume?: boolean;
   givenUp?: boolean;
   trial?: boolean;
+  failedCanary?: boolean;
   reverted?: boolean;
 }
 
@@ -36,6 +37,7 @@ export function member(sketch: Sketch): Member {
   const labels = {
     ...(replaces && { "hcloud-nodegroup/replaces": `${replaces}` }),
     ...(sketch.trial && { "hcloud-nodegroup/origin": "trial" }),
+    ...(sketch.failedCanary && { "hcloud-nodegroup/failed-canary": "true" }),
   };
   const protection = { delete: sketch.protected ?? false };
   return {

@@ -5,6 +5,7 @@ export const HOW_TO_KEEP =
   "canary that fails.";
 
 export function describeKeptCanary({ name, state }: KeptCanary): string {
+  if (state === "chosen") return `The canary ${name} is to be drained, tainted and kept.`;
   if (state === "unmarked") {
     return (
       `The canary ${name} is still there, and is billed, but was not tainted, as happens when one ` +

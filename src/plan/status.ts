@@ -1,7 +1,7 @@
 // Where a run stands when it has no step to take.
 
 import type { GroupSettings } from "../model/types";
-import { hasLocalVolumes, type Member } from "./members";
+import { hasLocalVolumes, isFailedCanary, type Member } from "./members";
 import type { Blockage } from "./obstacles";
 import { isPending } from "./phases";
 import { resettingMembers } from "./repairSteps";
@@ -63,6 +63,7 @@ export function firstNotUp(
   members: readonly Member[],
   { skipAwait, minSize }: GroupSettings,
 ): Member | undefined {
-  const down = members.filter(({ ready }) => !ready);
-  return skipAwait || members.length - down.length >= minSize ? undefined : down[0];
+  const regular = members.filter((member) => !isFailedCanary(member));
+  const down = regular.filter(({ ready }) => !ready);
+  return skipAwait || regular.length - down.length >= minSize ? undefined : down[0];
 }

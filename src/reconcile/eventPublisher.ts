@@ -8,6 +8,7 @@ import type { PhaseChange } from "../plan/phaseChanges";
 import { IN_SERVICE } from "../plan/phases";
 import type { Warning } from "./events";
 import { evidenceOf } from "./evidence";
+import { RolloutError } from "./failures";
 import type { Publish, ServerEvent } from "./groupEvents";
 import type { Inventory } from "./inventory";
 
@@ -89,9 +90,11 @@ export class EventPublisher {
   failed(error: unknown, subject?: Subject): void {
     const event = { reason: "Failed", error } as const;
     const { code, server, node, servers = [] } = evidenceOf(error);
-    // That is also how a step ends when its run is over.
-    if (code === "unexpected" || (!subject && this.failures.has(error))) return;
-    this.failures.add(error);
+    // A run's last error may be a new one for the same failure, with what it has left behind.
+    const failure = error instanceof RolloutError ? error.failure : error;
+    // An unexpected error is also how a step ends when its run is over.
+    if (code === "unexpected" || (!subject && this.failures.has(failure))) return;
+    this.failures.add(failure);
     if (subject) return this.about(subject, event);
     if (node) return this.publish({ ...event, node });
     for (const name of server ? [server] : servers) this.aboutServer(name, event);

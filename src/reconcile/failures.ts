@@ -158,8 +158,8 @@ export type Failure =
 /** The canary that `keepFailedCanary` asks for, and how far its keeping has come. */
 export interface KeptCanary {
   readonly name: string;
-  /** Its server gets the label, and then its Node the taint. */
-  readonly state: "unmarked" | "labelled" | "tainted";
+  /** It is chosen as it fails. Once it is drained, its server gets the label, and its Node the taint. */
+  readonly state: "chosen" | "unmarked" | "labelled" | "tainted";
 }
 
 /** What a failure leaves for a person to look at. */

@@ -245,15 +245,14 @@ export class StepExecutor {
     const login = server && loginTo(server, group, this.userData);
     return new RolloutError(failure, {
       login,
-      keptCanary: kept && { name: kept.name, state: "tainted" },
+      keptCanary: kept && { name: kept.name, state: "chosen" },
     });
   }
 
-  /** A canary's error is made before it is drained, so what it says of it may not have come true. */
+  /** A canary's error is made before it is drained, and so before it is known what became of it. */
   private revised(error: unknown): unknown {
     if (!(error instanceof RolloutError) || !error.remains.keptCanary) return error;
     const keptCanary = this.canaryKeeper?.outcome();
-    if (keptCanary?.state === "tainted") return error;
     return new RolloutError(error.failure, { ...error.remains, keptCanary });
   }
 
