@@ -391,7 +391,9 @@ describe("a kept canary", () => {
       expect([code, report.failedCanaries]).to.deep.equal([0, [canary.name]]);
       expect(report.nodes).to.include({ ready: 2, target: 2, dead: 0, cordoned: 0 });
     }
-    expect((await cli(group.world, ["status"])).stdout).to.contain(`${canary.name} was kept`);
+    expect((await cli(group.world, ["status"])).stdout).to.contain(
+      `${canary.name} was kept, powered on, and is billed. The next pulumi up deletes it`,
+    );
     expect((await cli(group.world, ["list"])).stdout)
       .to.match(new RegExp(`${canary.name} +workers +FailedCanary `))
       .and.contain("2/2");

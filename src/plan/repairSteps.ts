@@ -11,7 +11,7 @@ import { isOutOfService, wasTakenOutOfService } from "./outOfService";
 import { isPastRecall } from "./phases";
 import { canBeReset } from "./reset";
 import { goingMembers, type RolloutPlan } from "./rollout";
-import type { RunState } from "./runState";
+import { knowsItsCluster, type RunState } from "./runState";
 
 export interface RepairStep {
   /** `taint` and `untaint` are about `node.kubernetes.io/out-of-service`. */
@@ -51,7 +51,7 @@ export function repairSteps(
     if (isFailedCanary(member)) return undefined;
     const isOff = server.status === "off";
     if (wasTakenOutOfService(node) && (!isOff || isReady(node))) return "untaint";
-    if (member.scalingDown || (run.foreignCluster && !run.canaryJoined)) return undefined;
+    if (member.scalingDown || !knowsItsCluster(run)) return undefined;
     if (resetting.has(member)) return member.reset === "due" ? "reset" : undefined;
     if (isOff) {
       const staysOff = going.has(member) || (isTended && !needsRestart(member));

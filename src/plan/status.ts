@@ -13,7 +13,7 @@ import {
   unneededMembers,
   type RolloutPlan,
 } from "./rollout";
-import type { RunState } from "./runState";
+import { knowsItsCluster, type RunState } from "./runState";
 import { isAwayForRebuild, membersOf, type Slot } from "./slots";
 
 export type Standing = "finished" | "waiting" | "blocked";
@@ -37,7 +37,7 @@ const isOwed = ({ pendingReplacement, upToDate }: Slot): boolean =>
 
 /** Why no step can be taken. */
 export function findBlockage(plan: RolloutPlan, run: RunState): Blockage {
-  if (run.foreignCluster && !run.canaryJoined) return { kind: "foreign cluster" };
+  if (!knowsItsCluster(run)) return { kind: "foreign cluster" };
   const outage = outageIn(plan);
   if (outage) return { kind: "outage", outage };
   const down = slotsOf(plan)
@@ -63,7 +63,7 @@ export function firstNotUp(
   members: readonly Member[],
   { skipAwait, minSize }: GroupSettings,
 ): Member | undefined {
-  const regular = members.filter((member) => !isFailedCanary(member));
-  const down = regular.filter(({ ready }) => !ready);
-  return skipAwait || regular.length - down.length >= minSize ? undefined : down[0];
+  const counted = members.filter((member) => !isFailedCanary(member));
+  const down = counted.filter(({ ready }) => !ready);
+  return skipAwait || counted.length - down.length >= minSize ? undefined : down[0];
 }
