@@ -2,6 +2,7 @@
 
 import { expect } from "chai";
 import { watchNodeGroups } from "../../src/automation";
+import type { RunOptions } from "../support/engine";
 import { later, output, PLUGIN_STACK_TRACE, said, Scene, secret } from "../support/engine/scene";
 import { startHcloudPlugin } from "../support/hcloudPlugin";
 import { HcloudResources } from "../support/hcloudResources";
@@ -22,6 +23,14 @@ const UNSORTED = {
   kubeletArgs: { "max-pods": 200, "image-gc-high-threshold": 80 },
   cloudInit: { timezone: "UTC", packages: ["jq"], apt: { preserve_sources_list: true, conf: "" } },
   nodeLabels: { zone: "b", disk: "ssd" },
+};
+
+/** A watch must learn why a run has failed, however late the word of it is. */
+const REFUSED: RunOptions = {
+  expectFailure: true,
+  env: {
+    NODE_OPTIONS: `--require ${JSON.stringify(require.resolve("../support/engine/slowNotices.cjs"))}`,
+  },
 };
 
 const CASES: Case[] = [
@@ -103,12 +112,12 @@ describe("a Node.js program and the plugin", function () {
   const groupsOf = (pick: (each: Case) => object | undefined) =>
     Object.fromEntries(valid.filter(pick).map((each) => [nameOf(each), pick(each)!]));
 
-  async function previewOnBoth(args: object, expectFailure = false) {
+  async function previewOnBoth(args: object, options: RunOptions = {}) {
     const previews = [];
     for (const host of ["node", "plugin"]) {
       const watch = watchNodeGroups();
       const { onEvent } = watch;
-      const result = await scene.stack.preview({ ...args, host }, { onEvent, expectFailure });
+      const result = await scene.stack.preview({ ...args, host }, { onEvent, ...options });
       previews.push({ ...result, plans: watch.plans, failures: watch.failures });
     }
     return previews;
@@ -175,9 +184,10 @@ describe("a Node.js program and the plugin", function () {
       }
 
       const groups = { workers: args };
-      const [node, plugin] = await previewOnBoth({ ...scene.args(groups), scaled }, true);
+      const [node, plugin] = await previewOnBoth({ ...scene.args(groups), scaled }, REFUSED);
       expect(plugin.failures).to.have.lengthOf(1).and.deep.equal(node.failures);
-      const [{ message }] = plugin.failures;
+      const [{ code, message }] = plugin.failures;
+      expect(code).to.equal("invalid-args");
       for (const error of expected.errors) expect(message).to.match(error);
       expect(said(plugin)).to.include(message);
       expect(plugin.log).not.to.match(PLUGIN_STACK_TRACE);

@@ -4,7 +4,7 @@ import { someOf } from "../messages/count";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import { isKnown, UNKNOWN, type Unknown } from "../model/unknown";
 import { childArguments } from "./childKind";
-import { notify, type Component } from "./notify";
+import { flush, notify, type Component } from "./notify";
 
 export function isInput(
   value: unknown,
@@ -111,6 +111,7 @@ export async function refuse(
   name: string,
   message: string,
 ): Promise<void> {
+  await flush(); // The engine drops a notice that arrives after the end.
   await settle(new Refusal(name, message, component).urn);
 }
 

@@ -13,13 +13,21 @@ export interface Unregistered {
 
 export type Component = pulumi.Resource | Unregistered;
 
-/** It need not be awaited: the SDK sends its logs in order, and all before the program ends. */
+/** The SDK sends all the logs of a process in order, so this one stands for those before it. */
+let lastNotice: Promise<void> = Promise.resolve();
+
+/** A program does not end before its notices are sent. The engine waits for none: see `flush`. */
 export function notify(component: Component, notice: Notice): void {
   const urn = pulumi.Resource.isInstance(component)
     ? component.urn
     : pulumi.createUrn(component.name, component.type, component.parent);
   // The SDK reads nothing of a resource here but its URN.
-  void pulumi.log.debug(encodeNotice(notice), { urn } as pulumi.Resource);
+  lastNotice = pulumi.log.debug(encodeNotice(notice), { urn } as pulumi.Resource);
+}
+
+/** Resolves once the engine has every notice so far. */
+export function flush(): Promise<void> {
+  return lastNotice;
 }
 
 export function warn(
