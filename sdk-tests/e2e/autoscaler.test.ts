@@ -13,6 +13,7 @@ import { startControlPlane, type ControlPlane } from "../support/controlPlane";
 import { startDaemon } from "../support/daemon";
 import { createStack, type RunOptions, type TestStack } from "../support/engine";
 import { eventually } from "../support/eventually";
+import { runAsSteps } from "../support/steps";
 
 const UPSTREAM_CHART = process.env.TEST_AUTOSCALER_CHART;
 const chart = { path: path.resolve(UPSTREAM_CHART ?? `${__dirname}/../support/stand-in-chart`) };
@@ -38,7 +39,7 @@ const builders = { serverType: "cpx42", location: "fsn1", minSize: 0, maxSize: 3
 
 describe(`the autoscaler, with ${whichChart}`, function () {
   this.timeout(600_000);
-  this.bail(true);
+  runAsSteps(this);
 
   let plane: ControlPlane;
   let simulator: Omit<RunningSimulator, "kubernetes">;

@@ -10,6 +10,7 @@ import { freePorts, startDaemon, type Daemon } from "../support/daemon";
 import { createStack, type TestStack } from "../support/engine";
 import { LIFECYCLE_PROGRAM } from "../support/engine/scene";
 import { eventually } from "../support/eventually";
+import { runAsSteps } from "../support/steps";
 
 const DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments";
 const CONTROLLER = "app.kubernetes.io/name=hcloud-nodegroup-controller";
@@ -23,7 +24,7 @@ const APP_IS_UP = {
 
 describe("the installed controller, on a real control plane", function () {
   this.timeout(600_000);
-  this.bail(true);
+  runAsSteps(this);
 
   let plane: ControlPlane;
   let simulator: Omit<RunningSimulator, "kubernetes">;

@@ -10,6 +10,7 @@ import { startControlPlane, type ControlPlane } from "../support/controlPlane";
 import { createStack, type RunOptions, type TestStack } from "../support/engine";
 import { LIFECYCLE_PROGRAM, said } from "../support/engine/scene";
 import { eventually } from "../support/eventually";
+import { runAsSteps } from "../support/steps";
 
 const REPLICAS = 6;
 const ROLE = "node-role.kubernetes.io/worker";
@@ -60,7 +61,7 @@ class PodHistory {
 
 describe("a node group on a real control plane", function () {
   this.timeout(600_000);
-  this.bail(true);
+  runAsSteps(this);
 
   let plane: ControlPlane;
   let api: Transport;

@@ -12,6 +12,7 @@ import { createStack, type RunOptions, type TestStack } from "../support/engine"
 import { LIFECYCLE_PROGRAM, said } from "../support/engine/scene";
 import { REPOSITORY } from "../support/engine/workspace";
 import { eventually } from "../support/eventually";
+import { runAsSteps } from "../support/steps";
 
 const PODS = "/api/v1/namespaces/default/pods";
 const DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments";
@@ -32,7 +33,7 @@ const FIRST_RIGHTS = {
 
 describe("a roll that a budget blocks, on a real control plane", function () {
   this.timeout(600_000);
-  this.bail(true);
+  runAsSteps(this);
 
   let plane: ControlPlane;
   let simulator: Omit<RunningSimulator, "kubernetes">;

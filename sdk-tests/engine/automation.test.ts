@@ -5,10 +5,11 @@ import { expect } from "chai";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
 import { createAutomationWorkspace } from "../support/engine/automation";
 import { REPOSITORY, type Workspace } from "../support/engine/workspace";
+import { runAsSteps } from "../support/steps";
 
 describe("the Automation API example", function () {
   this.timeout(400_000);
-  this.bail(true);
+  runAsSteps(this);
   let simulator: RunningSimulator;
   let workspace: Workspace;
 

@@ -6,9 +6,11 @@ import { createStack, type RunResult, type TestStack } from "../support/engine";
 import { later, LIFECYCLE_PROGRAM } from "../support/engine/scene";
 import { startHcloudPlugin, type HcloudPlugin } from "../support/hcloudPlugin";
 import { HcloudResources } from "../support/hcloudResources";
+import { runAsSteps } from "../support/steps";
 
 describe("a spread group's placement groups", function () {
-  this.timeout(300_000).bail(true);
+  this.timeout(300_000);
+  runAsSteps(this);
   let simulator: RunningSimulator;
   let plugin: HcloudPlugin;
   let stack: TestStack;

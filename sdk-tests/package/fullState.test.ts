@@ -4,6 +4,7 @@ import path from "node:path";
 import { JOIN_SCRIPT } from "../../src/bootstrap/shared/joinOnce";
 import { cloudConfigOf } from "../support/bootstrap";
 import type { RunResult, Step } from "../support/engine";
+import { runAsSteps } from "../support/steps";
 import { FULL_STATES, FullScene } from "./fullState";
 import { manifest } from "./release";
 import { PROGRAM } from "./savedState";
@@ -18,7 +19,7 @@ describe("a saved stack with an autoscaler, placement groups and a firewall", ()
   for (const file of files) {
     describe(`of ${path.parse(file).name}`, function () {
       this.timeout(600_000);
-      this.bail(true);
+      runAsSteps(this);
       const scene = new FullScene();
       let groups: Record<string, object>;
 

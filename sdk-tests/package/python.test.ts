@@ -8,12 +8,14 @@ import { PULUMI_VERSION } from "../../scripts/tools";
 import { startSimulator, type RunningSimulator } from "../../src/testing";
 import { runCommand } from "../support/engine/command";
 import { REPOSITORY } from "../support/engine/workspace";
+import { runAsSteps } from "../support/steps";
 import { tool } from "../support/tools";
 import { ExampleProject, packedPlugin } from "./exampleProject";
 import { run, scratchFolder } from "./release";
 
 describe("the Python example, outside the checkout", function () {
-  this.timeout(900_000).bail(true);
+  this.timeout(900_000);
+  runAsSteps(this);
   let simulator: RunningSimulator;
   let project: ExampleProject;
 

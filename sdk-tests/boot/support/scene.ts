@@ -4,6 +4,7 @@ import { HetznerCloud, type Listener, serve } from "../../../src/testing";
 import { createStack, type RunOptions, type TestStack } from "../../support/engine";
 import { LIFECYCLE_PROGRAM } from "../../support/engine/scene";
 import { eventually } from "../../support/eventually";
+import { runAsSteps } from "../../support/steps";
 import { KUBERNETES_VERSION, tool, type ToolName } from "../../support/tools";
 import { type Guest, Guests } from "./guests";
 import { type KubeadmCluster, startKubeadmCluster } from "./kubeadmCluster";
@@ -30,7 +31,8 @@ export class BootScene {
   /** For the tests of the enclosing `describe`, which are steps: the first to fail is the last. */
   static of(suite: Mocha.Suite, image: ToolName): BootScene {
     const scene = new BootScene(image);
-    suite.timeout(2 * PATIENCE_MS).bail(true);
+    suite.timeout(2 * PATIENCE_MS);
+    runAsSteps(suite);
     suite.beforeAll(() => scene.start());
     suite.afterEach(async function () {
       if (this.currentTest?.state === "failed") await scene.showGuests();

@@ -1,5 +1,6 @@
 import { startSimulator, type RunningSimulator } from "../../../src/testing";
 import { createStack, type RunResult, type StackOptions, type TestStack } from "../engine";
+import { runAsSteps } from "../steps";
 
 export const LIFECYCLE_PROGRAM = "sdk-tests/engine/programs/lifecycle.ts";
 
@@ -26,7 +27,8 @@ export class Scene {
   /** For the tests of the enclosing `describe`, which are steps: the first to fail is the last. */
   static of(suite: Mocha.Suite, options: Partial<StackOptions> = {}): Scene {
     const scene = new Scene();
-    suite.timeout(300_000).bail(true);
+    suite.timeout(300_000);
+    runAsSteps(suite);
     suite.beforeAll(async () => {
       scene.simulator = await startSimulator();
       const env = { HCLOUD_ENDPOINT: scene.simulator.hcloudEndpoint };
