@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { watchNodeGroups } from "../../src/automation";
-import { Scene } from "../support/engine/scene";
+import { said, Scene } from "../support/engine/scene";
 
 const urnOf = (team: string) =>
   `urn:pulumi:dev::test::test:index:${team}$hcloud-nodegroup:index:NodeGroup::workers`;
@@ -63,6 +63,21 @@ describe("one watch, over several commands of the real engine", function () {
       expectFailure: true,
     });
     expect(refusals()).to.deep.equal([[urnOf("red"), "invalid-args", ["image"]]]);
+  });
+
+  // The SDK sends its logs in order, and holds each until its resource is registered.
+  it("has them while the log of a resource that depends on the group is held up", async () => {
+    const teams = { red: { lateImage: 1.5, app: true } };
+    await scene.stack.preview(args(teams), { ...options, expectFailure: true });
+    expect(refusals()).to.deep.equal([[urnOf("red"), "invalid-args", ["image"]]]);
+  });
+
+  it("has a warning of an arg while such a log is held up", async () => {
+    const controller = { install: false, image: "example.com/node:24" };
+    const result = await scene.stack.preview(args({ red: { controller, app: true } }), options);
+    const { warnings } = watch.plans.find(({ urn }) => urn === urnOf("red"))!;
+    const [{ message }] = warnings.filter(({ code }) => code === "arg");
+    expect(said(result)).to.include(message).and.include("deploying");
   });
 
   it("has the args that Hetzner does not know, once", async () => {

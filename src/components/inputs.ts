@@ -1,10 +1,11 @@
 import type { AsyncLocalStorage } from "node:async_hooks";
 import * as pulumi from "@pulumi/pulumi";
+import type { Notice } from "../automation/notice";
 import { someOf } from "../messages/count";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import { isKnown, UNKNOWN, type Unknown } from "../model/unknown";
 import { childArguments } from "./childKind";
-import { flush, notify, type Component } from "./notify";
+import { notify, queueNotice, type Component } from "./notify";
 
 export function isInput(
   value: unknown,
@@ -61,30 +62,26 @@ export function unwatched<T>(promise: Promise<T>): Promise<T> {
   return promise;
 }
 
-/** Fails the program, with no stack trace, if there are issues. */
+/** Fails the program, with no stack trace, if there are issues. The error's `cause` has them. */
 export function throwIfInvalid(
   component: Component,
   subject: string,
   issues: readonly ValidationIssue[],
 ): void {
   if (issues.length === 0) return;
-  const message = reportInvalid(component, subject, issues);
+  const cause = new InvalidArgsError(subject, issues);
+  queueNotice(component, noticeOf(cause));
   const resource = pulumi.Resource.isInstance(component) ? component : undefined;
-  if (!isInlineProgram()) throw new pulumi.ResourceError(message, resource, true);
+  const hideStack = !isInlineProgram();
+  const error = new pulumi.ResourceError(cause.message, resource, hideStack);
+  error.cause = cause;
   // The Automation API prints an error twice: first its stack, and then its message.
-  const stack = `${subject}: invalid ${someOf(issues.map(({ path }) => path))}`;
-  throw Object.assign(new pulumi.ResourceError(message, resource), { stack });
+  if (!hideStack) error.stack = `${subject}: invalid ${someOf(issues.map(({ path }) => path))}`;
+  throw error;
 }
 
-/** Tells a watch, and returns the words for the error. */
-function reportInvalid(
-  component: Component,
-  subject: string,
-  issues: readonly ValidationIssue[],
-): string {
-  const { message } = new InvalidArgsError(subject, issues);
-  notify(component, { type: "failure", failure: { code: "invalid-args", message, issues } });
-  return message;
+function noticeOf({ message, issues }: InvalidArgsError): Notice {
+  return { type: "failure", failure: { code: "invalid-args", message, issues } };
 }
 
 /** The SDK gives each inline program a store of its own, and any other program none. */
@@ -105,14 +102,14 @@ class Refusal extends pulumi.CustomResource {
   }
 }
 
-/** Has the engine end the run with this message, on the component's row. */
+/** Tells a watch, and then has the engine end the run with the error, on the component's row. */
 export async function refuse(
   component: pulumi.Resource,
   name: string,
-  message: string,
+  error: InvalidArgsError,
 ): Promise<void> {
-  await flush(); // The engine drops a notice that arrives after the end.
-  await settle(new Refusal(name, message, component).urn);
+  await notify(component, noticeOf(error));
+  await settle(new Refusal(name, error.message, component).urn);
 }
 
 /**
@@ -126,6 +123,6 @@ export async function refuseSettled(
   issues: readonly ValidationIssue[],
 ): Promise<void> {
   if (issues.length === 0) return;
-  await refuse(component, name, reportInvalid(component, subject, issues));
+  await refuse(component, name, new InvalidArgsError(subject, issues));
   throwIfInvalid(component, subject, issues); // Under `setMocks`, nothing checks a resource.
 }

@@ -6,6 +6,7 @@ import { ClusterAutoscaler, type ClusterAutoscalerArgs } from "../components/clu
 import { refuse, settle } from "../components/inputs";
 import { NodeGroup } from "../components/nodeGroup";
 import { inRun } from "../components/run";
+import { InvalidArgsError } from "../model/errors";
 import { AUTOSCALER_TYPE, NODE_GROUP_TYPE } from "../model/resourceTypes";
 import { toArgs } from "./args";
 import { RenameWarnings } from "./renames";
@@ -33,8 +34,9 @@ export class Components {
         return await this.component(type, name, args, options);
       } catch (error) {
         // An older engine would hand it to the program, which prints it with a stack trace.
-        if (pulumi.ResourceError.isInstance(error) && !error.resource) {
-          await refuse(new pulumi.ComponentResource(type, name, {}, options), name, error.message);
+        const cause = pulumi.ResourceError.isInstance(error) && !error.resource && error.cause;
+        if (cause instanceof InvalidArgsError) {
+          await refuse(new pulumi.ComponentResource(type, name, {}, options), name, cause);
         }
         throw error;
       }

@@ -1,9 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { NodeGroup } from "pulumi-hcloud-nodegroup";
 
-/** A group named `workers` for each team, each under a parent of its own type. */
+/**
+ * A group named `workers` for each team, each under a parent of its own type. With `app`, the
+ * program logs on a resource that depends on the group.
+ */
 export default function program({ cluster, teams }: any) {
-  for (const [team, { lateImage, ...given }] of Object.entries<any>(teams)) {
+  for (const [team, { lateImage, app, ...given }] of Object.entries<any>(teams)) {
     const parent = new pulumi.ComponentResource(`test:index:${team}`, team);
     const image = lateImage && Promise.resolve(lateImage);
     const args = {
@@ -14,6 +17,9 @@ export default function program({ cluster, teams }: any) {
       size: 1,
       ...given,
     };
-    new NodeGroup("workers", args, { parent });
+    const dependsOn = new NodeGroup("workers", args, { parent });
+    if (!app) continue;
+    const resource = new pulumi.ComponentResource("test:index:App", team, {}, { dependsOn });
+    void pulumi.log.info("deploying", resource);
   }
 }
