@@ -69,6 +69,13 @@ describe("an inline program", function () {
     });
   }
 
+  it("runs after one in the same process whose group was refused under a failed parent", async () => {
+    const script = path.join(__dirname, "programs/afterRefusal.cjs");
+    const options = { cwd: REPOSITORY, env: workspace.env };
+    const { stdout } = await promisify(execFile)(process.execPath, [script], options);
+    expect(stdout).to.equal("failed\nsucceeded\n");
+  });
+
   it("with no main and no SDK in reach fails as the troubleshooting page says", async () => {
     const failure = await failureOf(run("up", { projectSettings: PROJECT }));
     const page = fs.readFileSync(path.join(REPOSITORY, "docs/troubleshooting.md"), "utf8");

@@ -5,7 +5,7 @@ import { someOf } from "../messages/count";
 import { InvalidArgsError, type ValidationIssue } from "../model/errors";
 import { isKnown, UNKNOWN, type Unknown } from "../model/unknown";
 import { childArguments } from "./childKind";
-import { notify, queueNotice, type Component } from "./notify";
+import { notify, type Component } from "./notify";
 
 export function isInput(
   value: unknown,
@@ -70,7 +70,7 @@ export function throwIfInvalid(
 ): void {
   if (issues.length === 0) return;
   const cause = new InvalidArgsError(subject, issues);
-  queueNotice(component, noticeOf(cause));
+  void notify(component, noticeOf(cause));
   const resource = pulumi.Resource.isInstance(component) ? component : undefined;
   const hideStack = !isInlineProgram();
   const error = new pulumi.ResourceError(cause.message, resource, hideStack);

@@ -14,17 +14,8 @@ export interface Unregistered {
 
 export type Component = pulumi.Resource | Unregistered;
 
-/** For a program that is about to throw: the SDK sends its logs in order, and all before it ends. */
-export function queueNotice(component: Component, notice: Notice): void {
-  const urn = pulumi.Resource.isInstance(component)
-    ? component.urn
-    : pulumi.createUrn(component.name, component.type, component.parent);
-  // The SDK reads nothing of a resource here but its URN.
-  void pulumi.log.debug(encodeNotice(notice), { urn } as pulumi.Resource);
-}
-
-/** Resolves once the engine has answered, so that the run may then end. */
-export function notify(component: pulumi.Resource, notice: Notice): Promise<void> {
+/** Resolves once the engine has answered. A program does not end before that, but a run may. */
+export function notify(component: Component, notice: Notice): Promise<void> {
   return logNow(component, LogSeverity.DEBUG, encodeNotice(notice));
 }
 
@@ -42,21 +33,23 @@ export async function warn(
 }
 
 /**
- * A component must not wait for `pulumi.log`. Its one queue holds each log until that log's resource
- * is registered, and a resource that depends on the component waits for the component in turn.
+ * `pulumi.log` has one queue for the process, which stands still while a log's resource is not
+ * registered. That is for ever if it has failed, or if it depends on a component that awaits a log.
  */
-async function logNow(
-  component: pulumi.Resource,
-  severity: LogSeverity,
-  message: string,
-): Promise<void> {
+async function logNow(component: Component, severity: LogSeverity, message: string): Promise<void> {
   const engine = pulumi.runtime.getEngine();
   if (!engine) return;
   const release = pulumi.runtime.rpcKeepAlive();
-  const answer = component.urn.apply((urn) => {
+  const answer = urnOf(component).apply((urn) => {
     const request = new LogRequest().setUrn(urn).setSeverity(severity).setMessage(message);
     return new Promise<void>((resolve) => engine.log(request, () => resolve()));
   });
   // This is the public way to await an Output. The engine reports a failed registration itself.
   await pulumi.isSecret(answer).then(release, release);
+}
+
+function urnOf(component: Component): pulumi.Output<string> {
+  return pulumi.Resource.isInstance(component)
+    ? component.urn
+    : pulumi.createUrn(component.name, component.type, component.parent);
 }
