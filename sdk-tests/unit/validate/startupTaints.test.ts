@@ -49,6 +49,12 @@ describe("startupTaints", () => {
   itRefuses([
     ["text that is no taint", { startupTaints: ["cni"] }, "startupTaints[0]", /is not a taint/],
     [
+      "two taints in one text, without their values, which may be secrets",
+      { startupTaints: ["a=secret:NoExecute,b=secret"] },
+      "startupTaints[0]",
+      /^"a=…:NoExecute,b=…" is not a taint/,
+    ],
+    [
       "a key of the nodes' lifecycle",
       { cluster: { startupTaints: ["node.kubernetes.io/not-ready:NoSchedule"] } },
       "cluster.startupTaints[0]",

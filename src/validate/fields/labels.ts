@@ -65,7 +65,8 @@ function toTaint(key: string, value: string | undefined, effect: TaintEffect): T
 function readTaint(text: string): Taint {
   const [, key = "", value = "", word = ""] = /^([^=:]*)(?:=([^:]*))?:([^:]*)$/.exec(text) ?? [];
   const effect = findWord(EFFECTS, word.trim());
-  if (!effect) refuse(`${quote(text)} is not a taint. ${TAINT_FORM}`);
+  // Its value may be a secret.
+  if (!effect) refuse(`${quote(text.replace(/=[^:]+/g, "=…"))} is not a taint. ${TAINT_FORM}`);
   if (!isLabelValue(value.trim())) refuse(`has an invalid value: ${VALUE_RULE}`);
   return toTaint(taintKey(key.trim()), value.trim(), effect);
 }
